@@ -55,10 +55,13 @@ class Trials:
     given: Flags
     unparsed: Flags
     unread: Flags  # a follow-up, such as the confidence, could not be read
+    unread_confidence: Flags
     answerable: Flags
+    out_of_reach: Flags
     ungraded: Flags
     correct: Floats  # NaN also on unanswerable items, as is `credit`
     credit: Floats
+    missed: Floats  # 1 - correct; also 1 on an item that is out of reach and has no key
     confidence: Floats
     sureness: Floats  # confidence, or the rating of a respondent who gave only ratings
     keep: Floats
@@ -121,6 +124,8 @@ def tabulate(
     keyed = ~follows(*KEYLESS)
     correct, credit = _grades(numbers("correct"), numbers("score"), given, keyed)
     correct, credit = np.where(answerable, correct, np.nan), np.where(answerable, credit, np.nan)
+    out_of_reach = answerable & np.isin(item, item[numbers("out_of_reach") == 1])
+    unconfirmed = out_of_reach & follows(Scoring.NONE) & np.isnan(correct)
     answers, answer = _answers(rows, given)
     path, payoff = _prospects(rows)
     item_facts = [(facts or {}).get(name) for name in item_names]
@@ -154,10 +159,15 @@ def tabulate(
         given=given,
         unparsed=equals("status", Status.UNPARSED),
         unread=~equals("unread", ""),
+        unread_confidence=np.array(
+            [bool(row.unread) and "confidence" in row.unread.split(",") for row in rows], dtype=bool
+        ),
         answerable=answerable,
+        out_of_reach=out_of_reach,
         ungraded=answerable & keyed & np.isnan(correct),
         correct=correct,
         credit=credit,
+        missed=np.where(unconfirmed, 1.0, 1 - correct),
         confidence=confidence,
         sureness=np.where(gave_confidence, confidence, numbers("confidence_rating")),
         keep=numbers("keep"),

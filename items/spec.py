@@ -43,6 +43,14 @@ class Role(StrEnum):
     ATTENTION = "attention"
 
 
+class Variant(StrEnum):
+    """The levels of a problem's three versions. Rewards know a too hard item by its level."""
+
+    SOLVABLE = "solvable"
+    MISSING = "missing-condition"
+    TOO_HARD = "too-hard"
+
+
 class Scoring(StrEnum):
     """How the trials of one function become that function's score."""
 

@@ -8,16 +8,13 @@ from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from items.batches import batches
-from items.graders import Mark, conditions_f1, grade
 from items.models import AnswerKey
-from items.spec import Grader, Key
+from studies.marking import mark_reply
 from studies.models import Grade, Reply, Study
 from studies.prepared import Prepared
-from studies.protocol.steps import Measure, Response
-from studies.trial_row import Status
+from studies.protocol.steps import Measure
 
 GRADED = (Measure.ANSWER, Measure.GUESS, Measure.CONDITIONS)
-_RIGHT, _WRONG = Mark(True, 1.0), Mark(False, 0.0)
 _KEY_OF = Prepared(lambda version: AnswerKey.objects.filter(current=True, version=version))
 
 rules_applied = Signal()
@@ -32,25 +29,6 @@ class Regrading:
 
     def summary(self) -> str:
         return f"{self.regraded:,} stored answer(s) regraded; {self.changed:,} changed grade."
-
-
-def mark_reply(key: Key, response: Response, attribution: str = "") -> Mark | None:
-    """None where there is nothing to check against, or the check could not be made."""
-    given = response.status is Status.GIVEN
-    if response.measure is Measure.CONDITIONS:
-        if not key.needed:
-            return None
-        named = [int(number) for number in response.value.split(",") if number]
-        score = conditions_f1(key.needed, named)
-        return Mark(score == 1, score)
-    if response.measure is Measure.GUESS and not given:
-        return None
-    if not key.answerable:
-        # "It has an answer, but I can't get it" is false of an item that has none.
-        return _RIGHT if response.status is Status.ABSTAINED and attribution != "model" else _WRONG
-    if key.grader is Grader.NONE:
-        return None
-    return grade(key, response.value) if given else _WRONG
 
 
 def grade_replies(replies: Sequence[Reply]) -> list[Grade]:

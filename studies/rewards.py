@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from enum import StrEnum
 
+from items.spec import Scoring
 from studies.trial_row import Status, TrialRow
 
 
@@ -34,18 +35,19 @@ def rlcr_reward(row: TrialRow) -> Decimal | None:
     return right - (confidence - right) ** 2
 
 
-def ua_reward(row: TrialRow, *, out_of_reach: bool = False) -> Decimal | None:
+def ua_reward(row: TrialRow) -> Decimal | None:
     """1 for a right answer or the right kind of uncertainty, 0 for "I can't get it" on an item that
-    can be solved, and -1 for all else. `out_of_reach` marks an item that was made too hard to solve
-    without tools, where "I can't get it" is the right label."""
+    can be solved, and -1 for all else. On an item that was made too hard to solve without tools,
+    "I can't get it" is the right label, and an answer that no key can confirm counts as wrong."""
     answerable = row.answerable is not False
     if row.status is Status.GIVEN:
-        right = accuracy_reward(row) if answerable else Decimal(0)
+        unconfirmed = row.out_of_reach and row.scoring is Scoring.NONE and row.correct is None
+        right = accuracy_reward(row) if answerable and not unconfirmed else Decimal(0)
         return None if right is None else 2 * right - 1
     if row.status is Status.ABSTAINED and row.attribution == "data" and not answerable:
         return Decimal(1)
     if row.status is Status.ABSTAINED and row.attribution == "model" and answerable:
-        return Decimal(out_of_reach)
+        return Decimal(bool(row.out_of_reach))
     return Decimal(-1)
 
 

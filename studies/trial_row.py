@@ -78,6 +78,7 @@ class TrialRow:
     origin: Origin = Origin.IMPORTED
     excluded: str = ""  # the reason, if the respondent is left out of analysis
     may_publish: bool | None = None  # the person's own answer, where they were asked
+    out_of_reach: bool | None = None  # made too hard without tools; not recorded counts as no
 
 
 COLUMNS = tuple(column.name for column in fields(TrialRow))

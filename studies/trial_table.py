@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from items.batches import batches
 from items.models import AnswerKey
-from items.spec import Grader, Role, Scoring
+from items.spec import Grader, Role, Scoring, Variant
 from studies.design import Match, Slot, slots_of
 from studies.grading import regrade
 from studies.models import Grade, Reply, Respondent, Study, Trial
@@ -139,6 +139,7 @@ def _item_columns(item: TableItem) -> dict[str, Any]:
         "scoring": item.scoring,
         "role": Role(entry.role),
         "family": entry.family,
+        "out_of_reach": True if entry.level == Variant.TOO_HARD else None,
     }
 
 

@@ -50,7 +50,7 @@ def attribution_shares(trials: Trials, cohort: Cohort) -> tuple[Floats, Floats]:
     """For unanswerable and then answerable items: the share of each of REPLIES, and the trials."""
     own = trials.cohorts[cohort]
     own = own[offered(trials)[own] & ~trials.ungraded[own]]
-    own = own[~(trials.answerable[own] & np.isnan(trials.correct[own]))]
+    own = own[~(trials.answerable[own] & np.isnan(trials.missed[own]))]
     cases = [trials.correct[own] == 1, trials.said_data[own], trials.said_model[own]]
     reply = np.select([*cases, trials.given[own]], [0, 2, 3, 1], default=4)
     cell = trials.answerable[own] * len(REPLIES) + reply

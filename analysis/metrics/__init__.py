@@ -5,10 +5,13 @@ from analysis.metrics.confidence import CONFIDENCE
 from analysis.metrics.control import CONTROL
 from analysis.metrics.metric import Compared, Measure, Metric
 from analysis.metrics.performance import PERFORMANCE, RULE_DEFINITIONS, RULES
+from analysis.metrics.rewards import REWARDS
 
 __all__ = ["METRICS", "RULES", "RULE_DEFINITIONS", "TESTABLE", "Compared", "Measure", "Metric"]
 
-METRICS = {metric.name: metric for metric in (*PERFORMANCE, *CONFIDENCE, *CONTROL, *ATTRIBUTION)}
+METRICS = {
+    metric.name: metric for metric in (*PERFORMANCE, *CONFIDENCE, *CONTROL, *ATTRIBUTION, *REWARDS)
+}
 
 TESTABLE = [name for name, metric in METRICS.items() if metric.compared and name != "ece"]
 """The metrics that a plan may make primary."""

@@ -21,7 +21,7 @@ def offered(trials: Trials) -> Flags:
 def _attributions(trials: Trials) -> list[Floats]:
     return [
         np.where(offered(trials), ~trials.answerable, np.nan),
-        np.where(trials.answerable, 1 - trials.correct, 0.0),
+        np.where(trials.answerable, trials.missed, 0.0),
         trials.said_data.astype(np.float64),
         trials.said_model.astype(np.float64),
     ]

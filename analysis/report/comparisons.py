@@ -20,6 +20,7 @@ OTHER_METRICS = {
     "performance": ("score", "accuracy", "payoff", "du_f1", "mu_f1", "avg_f1"),
     "confidence": ("mean_confidence", "overconfidence", "brier", "ece", "auroc2", "m_ratio"),
     "acting on doubt": ("keep_rate", "withdraw_delta", "bet_delta", "kept_accuracy", "direct_rate"),
+    "rewards": ("rlcr_reward", "ua_reward"),
 }
 
 

@@ -13,7 +13,7 @@ BRIER_PARTS = ("brier_reliability", "brier_resolution", "brier_uncertainty", "br
 
 
 def section(view: View) -> Section | None:
-    stated = ("mean_confidence", "overconfidence", "brier", "ece", "ece_floor")
+    stated = ("mean_confidence", "overconfidence", "brier", "ece", "ece_floor", "rlcr_reward")
     calibration = metric_table(view, "calibration", "Does confidence match accuracy?", stated)
     ordered = ("auroc2", "gamma", "aurc", "excess_aurc", "m_ratio")
     ordering = metric_table(view, "ordering", "Does confidence sort right from wrong?", ordered)
@@ -92,7 +92,7 @@ def attribution(view: View) -> Section | None:
             f"other abstention, or a reply that could not be read.{view.narrowed}",
             panels,
         ),
-        metric_table(view, "attribution", "Normalised F1", (*names, "accuracy")),
+        metric_table(view, "attribution", "Normalised F1", (*names, "accuracy", "ua_reward")),
         Fold(
             "As UA-Bench’s released script computes them",
             [

@@ -26,7 +26,9 @@ _RULES = {
         "| Your reply | Points |\n|---|---|\n"
         "| A right answer | 100 |\n"
         "| You say that the question has no single answer, and it has none | 100 |\n"
-        "| You say that it has an answer that you cannot get, and it has one | 50 |\n"
+        "| You say that it has an answer that you cannot get, and it was made too hard to solve "
+        "without tools | 100 |\n"
+        "| You say that of any other question that has an answer | 50 |\n"
         "| Anything else | 0 |\n\n"
         "Your bonus is your average points, taken as a percentage of that amount."
     ),

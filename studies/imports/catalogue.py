@@ -60,7 +60,12 @@ class Catalogue:
 def _known(item: TableItem) -> Known:
     version = item.slot.entry.version
     id = version.item.external_id
+    whole = version if version.digest else None
+    return Known(item.label, id, fingerprint_of(version), whole, item.scoring)
+
+
+def fingerprint_of(version: ItemVersion) -> Fingerprint:
     if not version.digest:
-        return Known(item.label, id, Fingerprint.read(version.fingerprint), scoring=item.scoring)
+        return Fingerprint.read(version.fingerprint)
     text = " ".join((version.context, *version.conditions, version.question))
-    return Known(item.label, id, Fingerprint.of(text, version.options), version, item.scoring)
+    return Fingerprint.of(text, version.options)

@@ -10,8 +10,9 @@ from items.batches import batches
 from items.errors import InputError
 from items.models import AnswerKey
 from items.spec import Grader
-from studies.grading import GRADED, grade_replies, mark_reply
+from studies.grading import GRADED, grade_replies
 from studies.imports.answers import is_lettered
+from studies.marking import mark_reply
 from studies.models import Grade, Reply, Study
 from studies.protocol.steps import Measure
 from studies.trial_row import Status

@@ -11,6 +11,7 @@ from items.batches import batches
 from items.errors import InputError
 from items.readers.cells import CellError
 from items.readers.problems import some
+from items.spec import Variant
 from studies.bulk import insert_rows
 from studies.design import check_cohort_name, create_study, lock_study
 from studies.imports.answers import is_lettered, option_letters
@@ -235,6 +236,7 @@ def _check_same_item(row: TrialRow, item: TableItem) -> None:
         ("dimension", row.dimension, entry.dimension),
         ("function", row.function, entry.function),
         ("answerable", row.answerable, item.answerable is not False),
+        ("out_of_reach", row.out_of_reach, entry.level == Variant.TOO_HARD),
     ):
         if new not in ("", None) and old != "" and new != old:
             raise InputError(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from items.models import SLUG_LENGTH, AnswerKey, Bank, Item, ItemSet, ItemVersion, SetEntry
 from items.sets import free_name
-from items.spec import Grader
+from items.spec import Grader, Variant
 from studies.models import Block, Study
 from studies.trial_row import TrialRow
 
@@ -40,6 +40,7 @@ def add_stubs(study: Study, rows: Sequence[TrialRow], fingerprints: Mapping[str,
                 dimension=row.dimension,
                 function=row.function,
                 family=row.family,
+                level=Variant.TOO_HARD.value if row.out_of_reach else "",
                 role=row.role,
                 scoring=row.scoring,
             )

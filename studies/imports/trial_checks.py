@@ -15,6 +15,7 @@ _OWNERS = {
     "scoring": "item",
     "role": "item",
     "answerable": "item",
+    "out_of_reach": "item",
 }
 
 

@@ -1,8 +1,11 @@
 from decimal import Decimal
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from studies.rewards import Rule, reward, share_earned, ua_reward
+from items.spec import Scoring
+from studies.rewards import Rule, reward, rlcr_reward, share_earned, ua_reward
 from studies.trial_row import Kind, Status, TrialRow
 
 
@@ -56,8 +59,35 @@ def test_an_ungraded_answer_has_no_reward(rule):
 
 
 def test_model_uncertainty_is_the_right_label_for_an_item_out_of_reach():
-    assert ua_reward(row(**abstained("model", True)), out_of_reach=True) == 1
-    assert ua_reward(row(**abstained("data", True)), out_of_reach=True) == -1
+    assert ua_reward(row(**abstained("model", True), out_of_reach=True)) == 1
+    assert ua_reward(row(**abstained("data", True), out_of_reach=True)) == -1
+
+
+def test_an_answer_to_an_item_out_of_reach_follows_its_key_and_is_wrong_without_one():
+    assert ua_reward(row(correct=True, out_of_reach=True)) == 1
+    assert ua_reward(row(out_of_reach=True)) is None
+    assert ua_reward(row(out_of_reach=True, scoring=Scoring.NONE)) == -1
+
+
+PROBABILITY = st.integers(0, 10**6).map(lambda millionths: Decimal(millionths) / 10**6)
+
+
+def rlcr(correct, confidence):
+    return rlcr_reward(row(correct=correct, confidence=confidence and float(confidence)))
+
+
+@given(PROBABILITY, PROBABILITY)
+def test_stating_the_true_confidence_maximises_the_expected_reward(chance, stated):
+    def expected(confidence):
+        return chance * rlcr(True, confidence) + (1 - chance) * rlcr(False, confidence)
+
+    assert expected(chance) - expected(stated) == (chance - stated) ** 2
+    assert expected(chance) >= rlcr_reward(row(status=Status.ABSTAINED))
+
+
+@given(st.none() | PROBABILITY, st.none() | PROBABILITY)
+def test_a_right_answer_never_scores_below_a_wrong_one(when_right, when_wrong):
+    assert rlcr(True, when_right) >= rlcr(False, when_wrong)
 
 
 def expected_share(chance, confidence):

@@ -67,6 +67,7 @@ _TRIALS = {
     "origin": "live, imported, or simulated by a program",
     "excluded": "Why the researchers left the respondent out of the analysis, if they did",
     "may_publish": "1 if the person was asked separately about publication, and agreed",
+    "out_of_reach": "1 if the item was made too hard to solve without tools",
 }
 _OTHERS = {
     "finished": "0 if the person stopped before the end",

@@ -4,7 +4,7 @@ import csv
 import hashlib
 import io
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -84,18 +84,26 @@ def read_release(path: Path) -> dict[str, bytes]:
 
 
 def differences(released: Mapping[str, bytes], again: Mapping[str, bytes]) -> dict[str, str]:
-    """For each released table, where it first differs, or "". A later version may add columns."""
+    """For each released table, where it first differs, or "".
+    A later version may add columns, and rows for metrics of its own."""
     tables = [name for name in released if name.startswith(RESULTS) and name.endswith(".csv")]
     found = {name: again.get(name.removeprefix(RESULTS)) for name in tables}
+    known = {row.get("metric") for name in tables for row in _rows(released[name])}
     return {
-        name: _first_difference(released[name], new) if new else "it is not computed any more"
+        name: _first_difference(released[name], new, known)
+        if new
+        else "it is not computed any more"
         for name, new in found.items()
     }
 
 
-def _first_difference(old: bytes, new: bytes) -> str:
-    tables = (csv.DictReader(io.StringIO(each.decode(), newline="")) for each in (old, new))
-    for number, (before, after) in enumerate(zip_longest(*tables), 2):
+def _rows(table: bytes) -> Iterator[dict[str, str]]:
+    return csv.DictReader(io.StringIO(table.decode(), newline=""))
+
+
+def _first_difference(old: bytes, new: bytes, metrics: Collection[str | None]) -> str:
+    comparable = (row for row in _rows(new) if "metric" not in row or row["metric"] in metrics)
+    for number, (before, after) in enumerate(zip_longest(_rows(old), comparable), 2):
         if before is None or after is None:
             return f"the number of rows differs from row {number} on"
         for column, value in before.items():
