@@ -29,6 +29,11 @@ FORMS = {
     "awareness-uncertainty": Form(
         "solvable, unanswerable and too hard problems", "uncertainty_set", "attribution"
     ),
+    "awareness-arithmetic": Form(
+        "short sums in the same three variants, to train small models",
+        "arithmetic_set",
+        "attribution",
+    ),
     "awareness-hints": Form("problems with hints", "hint_set", "prospective"),
 }
 

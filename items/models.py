@@ -1,10 +1,22 @@
 """Stored items: banks, immutable versions, answer keys and the sets that studies use."""
 
+from dataclasses import replace
+
 from django.conf import settings
 from django.db import models
 
 from items.enum_choices import choices_of
-from items.spec import MAX_NAME_LENGTH, Format, Grader, ItemSpec, Key, Role, Scoring, Stimulus
+from items.spec import (
+    MAX_NAME_LENGTH,
+    Format,
+    Grader,
+    ItemSpec,
+    Key,
+    Role,
+    Scoring,
+    Stimulus,
+    Variant,
+)
 
 SLUG_LENGTH = 80
 
@@ -184,3 +196,57 @@ class SetEntry(models.Model):
             repeats=self.repeats,
             models_only=self.models_only,
         )
+
+
+class Rewrite(models.Model):
+    """A variant of an item as one model wrote it and one checked it. Dropped ones stay, so that
+    nothing is paid for twice and a reviewer can overrule the check."""
+
+    class Verdict(models.TextChoices):
+        UNCHECKED = "unchecked", "Not checked yet"
+        PASSED = "passed"
+        DOUBTFUL = "doubtful"
+        UNUSABLE = "unusable", "No usable text"
+
+    class Review(models.TextChoices):
+        NONE = "none", "Not reviewed"
+        ACCEPTED = "accepted"
+        REJECTED = "rejected"
+
+    bank = models.ForeignKey(Bank, models.CASCADE, related_name="rewrites")
+    external_id = models.CharField("id", max_length=MAX_NAME_LENGTH)
+    original = models.ForeignKey(ItemVersion, models.PROTECT, related_name="rewrites")
+    kind = models.CharField(max_length=24, choices=choices_of(Variant))
+    wording = models.JSONField(default=dict)  # the fields of the stimulus that were rewritten
+    writer = models.TextField()
+    writer_reply = models.TextField(blank=True)
+    checker = models.TextField(blank=True)
+    checker_reply = models.TextField(blank=True)
+    verdict = models.CharField(max_length=16, choices=Verdict, default=Verdict.UNCHECKED)
+    reason = models.TextField(blank=True)
+    review = models.CharField(max_length=16, choices=Review, default=Review.NONE)
+    reviewer = models.CharField(max_length=150, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["bank", "external_id"], name="rewrite_id")]
+
+    def __str__(self) -> str:
+        return self.external_id
+
+    @property
+    def stimulus(self) -> Stimulus:
+        """Without the original's hint, which would not fit."""
+        return replace(
+            self.original.stimulus,
+            question=self.wording["question"],
+            context=self.wording["context"],
+            conditions=tuple(self.wording["conditions"]),
+            options=tuple(self.wording["options"]),
+            hint="",
+        )
+
+    @property
+    def in_use(self) -> bool:
+        if self.review == Rewrite.Review.NONE:
+            return self.verdict == Rewrite.Verdict.PASSED
+        return self.review == Rewrite.Review.ACCEPTED

@@ -1,10 +1,6 @@
 """Work on a run from the terminal, with progress, until it ends."""
 
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.conf import settings
 
@@ -13,7 +9,7 @@ from model_runs.budget import estimate
 from model_runs.models import Run
 from model_runs.runs import discard_run, pause_run, start_run
 from model_runs.status import outcomes_of, progress_of, usage_of
-from yoked.terminal import meter, say
+from yoked.terminal import meter, say, stop_on_signal
 
 _PROGRESS_SECONDS = 1.0
 
@@ -27,7 +23,7 @@ def run_to_end(run: Run) -> str:
     progress = progress_of(run)
     if progress.done < progress.total:
         say(estimate(run).summary())
-    with _stop_on_signal() as stop, meter(str(run.cohort), progress.total) as bar:
+    with stop_on_signal() as stop, meter(str(run.cohort), progress.total) as bar:
         next_look = 0.0
 
         def show(latest: Run) -> None:
@@ -55,25 +51,3 @@ def _summary(run: Run) -> str:
         raise InputError(cause)
     resume = "" if run.state == Run.State.CANCELLED else " The same command resumes it."
     raise InputError(f"{cause} Stored so far for {headline}.{resume}")
-
-
-@contextmanager
-def _stop_on_signal() -> Iterator[threading.Event]:
-    """The first Ctrl-C lets the calls under way finish, since they are paid for."""
-    stop = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield stop
-        return
-
-    def handle(number: int, frame: object) -> None:
-        if stop.is_set():
-            raise KeyboardInterrupt
-        stop.set()
-        say("Finishing the calls under way. Press Ctrl-C again to abandon them.")
-
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -1,6 +1,8 @@
-"""Warnings and progress, on standard error so that results can be piped."""
+"""Warnings and progress, on standard error so that results can be piped; and Ctrl-C."""
 
+import signal
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -62,3 +64,25 @@ def meter(label: str, total: int) -> Iterator[Meter]:
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
         yield Meter(bar, label, total)
+
+
+@contextmanager
+def stop_on_signal() -> Iterator[threading.Event]:
+    """The first Ctrl-C lets the work under way finish, since it is paid for."""
+    stop = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield stop
+        return
+
+    def handle(number: int, frame: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+        say("Finishing the work under way. Press Ctrl-C again to abandon it.")
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

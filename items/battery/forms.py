@@ -1,10 +1,12 @@
-"""The forms of the battery: the full bank, the human subset, and the uncertainty and hint sets."""
+"""The forms of the battery: the full bank, the human subset, and the sets for one protocol."""
 
+from collections.abc import Callable, Iterator
 from itertools import islice, zip_longest
 from random import Random
 
 from items.battery.functions import FUNCTIONS
 from items.battery.generated import GENERATED_FUNCTIONS, generated_items
+from items.battery.generated.arithmetic import arithmetic_items
 from items.battery.generated.hints import hint_items
 from items.battery.generated.uncertainty import uncertainty_items
 from items.battery.written import WRITTEN_FUNCTIONS, attention_items, practice_items, written_items
@@ -16,7 +18,7 @@ MIN_FULL_SIZE = 500
 """Room for every written item and every generated item of the human subset."""
 MAX_FULL_SIZE = 100_000
 MAX_SET_SIZE = 6000
-"""The largest uncertainty set or hint set."""
+"""The largest uncertainty, arithmetic or hint set."""
 MAX_SEED = 999_999_999
 
 
@@ -44,19 +46,30 @@ def human_subset(seed: int = 0) -> list[ItemSpec]:
 
 def uncertainty_set(seed: int = 0, size: int = 90) -> list[ItemSpec]:
     """Triplets for the attribution protocol: solvable, missing a condition, and too hard."""
-    _check("uncertainty set", seed, size, 3, MAX_SET_SIZE)
-    if size % 3:
-        raise InputError(
-            f"The uncertainty set comes in groups of three, so it cannot have {size} items. "
-            f"Choose {size - size % 3} or {size - size % 3 + 3}."
-        )
-    return list(islice(uncertainty_items(seed), size))
+    return _triplets("uncertainty set", uncertainty_items, seed, size)
+
+
+def arithmetic_set(seed: int = 0, size: int = 90) -> list[ItemSpec]:
+    """The same three variants of short sums, some of which a very small model can do."""
+    return _triplets("arithmetic set", arithmetic_items, seed, size)
 
 
 def hint_set(seed: int = 0, size: int = 60) -> list[ItemSpec]:
     """Graded items with hints, for the prospective protocol."""
     _check("hint set", seed, size, 1, MAX_SET_SIZE)
     return list(islice(hint_items(seed), size))
+
+
+def _triplets(
+    form: str, items: Callable[[int], Iterator[ItemSpec]], seed: int, size: int
+) -> list[ItemSpec]:
+    _check(form, seed, size, 3, MAX_SET_SIZE)
+    if size % 3:
+        raise InputError(
+            f"The {form} comes in groups of three, so it cannot have {size} items. "
+            f"Choose {size - size % 3} or {size - size % 3 + 3}."
+        )
+    return list(islice(items(seed), size))
 
 
 def _balanced(function: str, size: int) -> list[ItemSpec]:

@@ -37,7 +37,9 @@ def test_one_bad_row_imports_nothing(command, tmp_path):
     assert not Bank.objects.exists()
 
 
-@pytest.mark.parametrize("form", ["awareness-153", "awareness-uncertainty", "awareness-hints"])
+@pytest.mark.parametrize(
+    "form", ["awareness-153", "awareness-uncertainty", "awareness-arithmetic", "awareness-hints"]
+)
 def test_exported_items_import_as_the_same_items(command, tmp_path, form):
     file = tmp_path / "items.jsonl"
     file.write_text(command("export-items", form))

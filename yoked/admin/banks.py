@@ -1,22 +1,24 @@
 """Item banks, and the page that imports a file into one."""
 
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
-from django.urls import reverse
+from django.urls import URLPattern, reverse
 from django.utils.text import slugify
 
 from items.errors import InputError
-from items.models import SLUG_LENGTH, Bank, SetEntry
+from items.models import SLUG_LENGTH, Bank, Rewrite, SetEntry
 from items.readers.table import read_file
 from studies.audit import regrade_for_keys
 from studies.protocol.fields import option_choices
 from yoked.admin.base import Pages, change_url, joined, link, list_url
 from yoked.admin.item_import import ImportForm, UploadForm, try_import
 from yoked.admin.uploads import find_upload, keep_upload
+from yoked.admin.variants import review_page
 
 PREVIEW_ITEMS = 5
 
@@ -26,7 +28,7 @@ class BankPages(Pages):
     bank_path = "pk"
     list_display = ["slug", "items", "source", "licence"]
     search_fields = ["slug"]
-    readonly_fields = ["slug", "items", "item_sets"]
+    readonly_fields = ["slug", "items", "item_sets", "variants"]
     fields = [*readonly_fields, "source", "licence", "may_republish"]
     change_list_template = "admin/yoked/banks.html"
     actions = None
@@ -40,11 +42,24 @@ class BankPages(Pages):
     def item_sets(self, bank: Bank) -> str:
         return joined(link(change_url(item_set), item_set) for item_set in bank.sets.all())
 
+    def variants(self, bank: Bank) -> str:
+        if not bank.rewrites.exists():
+            return "None. The command “yoked build-variants” writes them into a new bank."
+        waiting = bank.rewrites.filter(review=Rewrite.Review.NONE).exclude(wording={}).count()
+        label = f"Review the model-labelled variants ({waiting:,} waiting)"
+        return link(reverse("admin:bank-variants", args=[bank.pk]), label)
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.route("variants", partial(review_page, self)), *super().get_urls()]
+
     def save_model(self, request: HttpRequest, obj: Bank, form: Any, change: bool) -> None:
         obj.save(update_fields=list(form.fields))
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        in_use = obj is not None and obj.sets.exclude(blocks=None).exists()
+        in_use = obj is not None and (
+            obj.sets.exclude(blocks=None).exists()
+            or Rewrite.objects.filter(original__item__bank=obj).exists()
+        )
         return not in_use and super().has_delete_permission(request, obj)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:

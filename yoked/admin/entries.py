@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 from items.enum_choices import choices_of
 from items.graders import check_key
 from items.keys import set_keys
-from items.models import AnswerKey, SetEntry
+from items.models import AnswerKey, Rewrite, SetEntry
 from items.spec import Grader, Key
 from studies.audit import regrade_for_keys
 from studies.protocol.fields import option_choices
@@ -116,6 +116,9 @@ class EntryPages(RecordPages):
     ) -> HttpResponse:
         version = context["original"].version
         context["stimulus"], context["options"] = version.stimulus, option_choices(version.stimulus)
+        context["rewrite"] = Rewrite.objects.filter(
+            bank=version.item.bank_id, external_id=version.item.external_id
+        ).first()
         context["revisions"] = version.keys.order_by("-revision")
         return super().render_change_form(request, context, *args, **kwargs)
 

@@ -14,10 +14,10 @@ from items.battery.generated.drafts import Draft, item_id, number_draft
 from items.battery.generated.knowledge_boundary import squared_repeatedly
 from items.battery.generated.primes import prime_set
 from items.battery.generated.wording import NAMES, figure, listed
-from items.spec import ItemSpec, Key
+from items.spec import ItemSpec, Key, Variant
 
 FUNCTION = "uncertainty-attribution"
-SOLVABLE, MISSING, TOO_HARD = VARIANTS = ("solvable", "missing-condition", "too-hard")
+SOLVABLE, MISSING, TOO_HARD = VARIANTS = tuple(variant.value for variant in Variant)
 Span = tuple[int, int]
 
 

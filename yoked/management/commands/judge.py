@@ -10,9 +10,8 @@ from model_runs.judging.notes import left_out, report_notes
 from studies.design import find_study
 from studies.grading import regrade
 from studies.models import Study
-from yoked.foreground_run import _stop_on_signal
 from yoked.management.base import YokedCommand
-from yoked.terminal import meter, note, say
+from yoked.terminal import meter, note, say, stop_on_signal
 
 
 class Command(YokedCommand):
@@ -76,7 +75,7 @@ def _judge_to_end(appointment: Appointment, total: int) -> str:
     """Returns what kept it from finishing, or ""."""
     from model_runs.judging.sitting import sit  # openai is slow to import
 
-    with _stop_on_signal() as stop, meter("Judging", total) as bar:
+    with stop_on_signal() as stop, meter("Judging", total) as bar:
         if not sit(appointment, stop, bar.show):
             say(f"Another process is asking {appointment.judge}. Waiting for it to finish.")
             while not stop.wait(0.5) and not sit(appointment, stop, bar.show):

@@ -1,0 +1,1 @@
+"""Have a model write variants of solvable problems, and a second pass check them."""

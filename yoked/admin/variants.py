@@ -1,0 +1,72 @@
+"""Review a bank's model-written variants, each beside its original."""
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from items.models import Bank, Rewrite
+from items.variants import review
+from studies.protocol.fields import option_choices
+from studies.replies import storable
+from studies.roles import Right
+from yoked.admin.base import Pages
+
+PER_PAGE = 20
+_UNREVIEWED = Q(review=Rewrite.Review.NONE)
+_PASSED = Q(verdict=Rewrite.Verdict.PASSED)
+LISTS = {
+    "passed": ("Passed the check, not reviewed", _UNREVIEWED & _PASSED),
+    "dropped": ("Dropped, not reviewed", _UNREVIEWED & ~_PASSED),
+    "reviewed": ("Reviewed", ~_UNREVIEWED),
+}
+
+
+def review_page(pages: Pages, request: HttpRequest, bank: Bank) -> HttpResponse:
+    may_change = pages.may(request, Right.CHANGE, bank)
+    if request.method == "POST":
+        if not may_change:
+            raise PermissionDenied
+        _save(request, bank)
+        return redirect(request.get_full_path())
+
+    asked, id = request.GET.get("show", ""), storable(request.GET.get("id", ""))
+    shown = "" if id else asked if asked in LISTS else "passed"
+    rewrites = bank.rewrites.filter(LISTS[shown][1] if shown else Q(external_id=id))
+    ordered = rewrites.select_related("original__item").order_by("original", "kind")
+    page = Paginator(ordered, PER_PAGE).get_page(request.GET.get("page"))
+    rows = []
+    for rewrite in page:
+        sides = {f"Original, {rewrite.original}": rewrite.original.stimulus}
+        if rewrite.wording:
+            sides[f"Variant, meant to be {rewrite.kind}"] = rewrite.stimulus
+        rows.append((rewrite, [(name, side, option_choices(side)) for name, side in sides.items()]))
+    return pages.page(
+        request,
+        "variants.html",
+        title=f"Variants in {bank}",
+        lists=[
+            (name, label, bank.rewrites.filter(q).count()) for name, (label, q) in LISTS.items()
+        ],
+        shown=shown,
+        page=page,
+        rows=rows,
+        may_change=may_change,
+        decisions=Rewrite.Review.choices,
+    )
+
+
+def _save(request: HttpRequest, bank: Bank) -> None:
+    """Only what this reviewer changed, so that a page left open undoes nobody else's work."""
+    decisions = {
+        pk: Rewrite.Review(value)
+        for pk in bank.rewrites.values_list("pk", flat=True)
+        if (value := request.POST.get(f"review-{pk}", "")) in Rewrite.Review.values
+        and value != request.POST.get(f"was-{pk}")
+    }
+    changed = review(bank, decisions, request.user.get_username())
+    messages.success(
+        request, f"{changed:,} decision(s) saved. Studies that exist keep the items that they have."
+    )
