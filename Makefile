@@ -1,6 +1,5 @@
 PYTHON ?= python3
 VENV ?= .venv
-MODEL_VENV ?= .venv-model
 OTREE_VENV ?= .venv-otree
 BIN := $(VENV)/bin
 
@@ -21,8 +20,8 @@ lint: $(VENV)/installed-dev
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -m django makemigrations --check --dry-run
 
 # A small real model answers real items beside a person in a browser. Downloads the model.
-real-model: $(VENV)/installed-dev $(MODEL_VENV)/installed
-	TRANSFORMERS=$(abspath $(MODEL_VENV))/bin/transformers $(BIN)/pytest -s tests/browser/real_model.py
+real-model: $(VENV)/installed-train
+	$(BIN)/pytest -s tests/browser/real_model.py
 
 # Serving, against oTree in the same run. Needs Linux and PostgreSQL's server programs.
 bench: $(VENV)/installed-dev $(OTREE_VENV)/installed
@@ -47,9 +46,9 @@ $(VENV)/installed-dev: $(VENV)/installed requirements-dev.txt
 	$(BIN)/pip install --quiet -r requirements-dev.txt
 	touch $@
 
-$(MODEL_VENV)/installed:
-	$(PYTHON) -m venv $(MODEL_VENV)
-	$(MODEL_VENV)/bin/pip install --quiet torch==2.13.0 'transformers[serving]' requests
+# Without it, the tests that train a model are skipped.
+$(VENV)/installed-train: $(VENV)/installed-dev requirements-train.txt
+	$(BIN)/pip install --quiet -c requirements-dev.txt -r requirements-train.txt
 	touch $@
 
 $(OTREE_VENV)/installed:

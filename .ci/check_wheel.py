@@ -41,6 +41,9 @@ def main(folder: Path) -> None:
     assert "<svg" in (folder / "results" / "report.html").read_text(encoding="utf-8")
     for arguments in ("load-study rlcr", "export rlcr --out t.xlsx", "doctor"):
         subprocess.run([YOKED, *arguments.split()], cwd=folder, check=True)
+    train = "train --bank awareness-arithmetic --reward ua --model any --out trained"
+    refusal = subprocess.run([YOKED, *train.split()], cwd=folder, capture_output=True, text=True)
+    assert refusal.returncode == 1 and 'pip install ".[train]"' in refusal.stderr, refusal.stderr
     print("The installed wheel serves the demo and analyses it.")
 
 

@@ -1,11 +1,15 @@
 """Put a trial into words for a model. Only the format line differs from what a person reads."""
 
+from typing import TYPE_CHECKING
+
 from items.spec import Stimulus
 from model_runs.parsing import visible_text
 from studies.protocol.engine import Prompt
 from studies.protocol.fields import OPT_OUT_LABELS, Field, Input, option_choices
-from studies.protocol.steps import Measure, OptOut, StepKind
-from studies.trials import ShownTrial
+from studies.protocol.steps import Measure, OptOut, Protocol, StepKind
+
+if TYPE_CHECKING:  # training scripts use this module without Django
+    from studies.trials import ShownTrial
 
 Message = dict[str, str]
 
@@ -30,20 +34,35 @@ _ANSWER_FORMS = {
 }
 
 
-def conversation(shown: ShownTrial, preamble: str) -> list[Message]:
+def conversation(shown: "ShownTrial", preamble: str) -> list[Message]:
     """The messages that ask the current step. They follow from what is stored and nothing else,
     so a resumed run says what an unbroken one would have said."""
-    instructions = "\n\n".join(filter(None, [preamble, shown.protocol.instructions]))
     messages: list[Message] = []
     seen: Stimulus | None = None
     for prompt in shown.prompts_so_far():
         if seen is None or prompt.step.fresh_chat:
-            messages, seen = [{"role": "system", "content": instructions}], None
-        messages.append({"role": "user", "content": _turn(prompt, seen)})
+            messages = opening(shown.protocol, prompt, preamble)
+        else:
+            messages.append({"role": "user", "content": _turn(prompt, seen)})
         seen = prompt.stimulus
         if reply := shown.stored.get(prompt.step.measure):
             messages.append(_said(reply.raw))
     return messages
+
+
+def opening(protocol: Protocol, prompt: Prompt, preamble: str = "") -> list[Message]:
+    """The start of a chat."""
+    instructions = "\n\n".join(filter(None, [preamble, protocol.instructions]))
+    return [
+        {"role": "system", "content": instructions},
+        {"role": "user", "content": _turn(prompt, None)},
+    ]
+
+
+def without_system(messages: list[Message]) -> list[Message]:
+    """For a model that takes no system message."""
+    system, first, *rest = messages
+    return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
 
 
 def second_request(prompt: Prompt, unreadable: str) -> list[Message]:

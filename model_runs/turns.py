@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from model_runs.completion import Completion, read_completion
 from model_runs.models import Call, Run
-from model_runs.prompts import Message, conversation, second_request
+from model_runs.prompts import Message, conversation, second_request, without_system
 from model_runs.reading import read_reply
 from model_runs.structured import response_format
 from studies.models import Trial
@@ -98,8 +98,7 @@ def chat_request(
     if "max_tokens" in refused:
         parameters["max_completion_tokens"] = parameters.get("max_tokens")
     if "system" in refused:
-        system, first, *rest = messages
-        messages = [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
+        messages = without_system(messages)
     kept = {
         name: value
         for name, value in parameters.items()

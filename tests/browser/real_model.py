@@ -3,9 +3,6 @@
 The file's name keeps it out of `make test`, since it downloads a model and takes minutes.
 """
 
-import os
-import socket
-import subprocess
 from collections import Counter
 
 import pytest
@@ -17,8 +14,8 @@ from model_runs.models import Call
 from studies.design import find_study
 from studies.models import Reply
 from tests.browser.test_participant import begin, press
-from tests.model_runs.test_control import wait_until
 from tests.shared import shared_data
+from tests.stock_server import stock_server
 from tests.yoked.test_commands import table
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -27,23 +24,9 @@ ITEMS = 12
 
 @pytest.fixture
 def local_model(monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-
-    def listening():
-        assert server.poll() is None, "transformers serve has stopped"
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", port)) == 0
-
-    program = os.environ.get("TRANSFORMERS", "transformers")
-    address = ["--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen([program, "serve", *address], stdout=subprocess.DEVNULL) as server:
-        try:
-            wait_until(listening, seconds=300)
-            monkeypatch.setenv("YOKED_PROVIDER_LOCAL_URL", f"http://127.0.0.1:{port}/v1")
-            yield
-        finally:
-            server.terminate()
+    with stock_server() as url:
+        monkeypatch.setenv("YOKED_PROVIDER_LOCAL_URL", url)
+        yield
 
 
 def test_a_real_model_shows_in_the_report_beside_a_person(

@@ -1,0 +1,50 @@
+"""Find the items that a model must not be trained on if a study is to measure it fairly."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from items.models import Item, ItemSet, ItemVersion, Rewrite, SetEntry
+from studies.imports.catalogue import fingerprint_of
+from studies.models import Block
+
+Node = tuple[Hashable, ...]
+
+
+def held_out(item_set: ItemSet) -> dict[str, str]:
+    """The ids of the set's items that a study uses or that are related to one it uses, each with
+    that study's name. Relation carries on: a copy of a variant's original is related too."""
+    neighbours: defaultdict[Node, list[Node]] = defaultdict(list)
+    for one, other in _relations():
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+
+    in_use = Block.objects.values_list("item_set__entries__version__item", "study__slug")
+    studies: dict[Node, str] = {("item", item): study for item, study in in_use}
+    waiting = list(studies)
+    while waiting:
+        node = waiting.pop()
+        for neighbour in neighbours[node]:
+            if neighbour not in studies:
+                studies[neighbour] = studies[node]
+                waiting.append(neighbour)
+
+    own = item_set.entries.values_list("version__item", "version__item__external_id")
+    return {id: studies["item", item] for item, id in own if ("item", item) in studies}
+
+
+def _relations() -> Iterator[tuple[Node, Node]]:
+    """Items are related by a wording in any bank, by a family in one bank, and by a rewrite."""
+    for version in ItemVersion.objects.iterator():
+        if (wording := fingerprint_of(version)).text:
+            yield ("item", version.item_id), ("wording", *wording.in_any_order)
+
+    in_families = SetEntry.objects.exclude(family="")
+    for item, bank, family in in_families.values_list("version__item", "item_set__bank", "family"):
+        yield ("item", item), ("family", bank, family)
+
+    rewrites = Rewrite.objects.values_list("bank", "external_id", "original__item")
+    originals = {(bank, id): original for bank, id, original in rewrites}
+    variants = Item.objects.filter(bank__in={bank for bank, _ in originals})
+    for item, bank, id in variants.values_list("pk", "bank", "external_id"):
+        if (bank, id) in originals:
+            yield ("item", item), ("item", originals[bank, id])

@@ -1,0 +1,115 @@
+"""What the warm-up and GRPO share: loading, the trainer's settings, progress and saving."""
+
+from pathlib import Path
+from typing import Any
+
+import datasets
+import torch
+import transformers
+from accelerate import PartialState
+from accelerate.utils import gather_object
+from jinja2 import TemplateError
+from peft import LoraConfig
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    PrinterCallback,
+    TrainerCallback,
+)
+
+from items.errors import InputError
+from model_runs.prompts import without_system
+from model_runs.training.folder import Watcher, save_whole
+from model_runs.training.recipe import Recipe
+
+
+def silence() -> None:
+    """Turn off the libraries' own bars and advice. Their errors still show."""
+    datasets.disable_progress_bars()
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+
+
+def processes() -> Any:
+    """Accelerate's view of this process and any that were launched with it."""
+    return PartialState(cpu=not torch.accelerator.is_available())
+
+
+def load(name: str) -> tuple[Any, Any]:
+    """The weights stay in 32 bits: in 16, steps as small as GRPO's are rounded away."""
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
+        model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot load the model “{name}”. Give a Hugging Face name or a model's folder. "
+            f"({str(error).strip().splitlines()[0]})"
+        ) from error
+    if not tokenizer.chat_template:
+        raise InputError(f"“{name}” has no chat template. Choose an instruction-tuned model.")
+    return model, tokenizer
+
+
+def dataset(rows: list[dict[str, Any]], tokenizer: Any) -> Any:
+    """A template that refuses a system message gets what a study's run would then send."""
+    try:
+        tokenizer.apply_chat_template(rows[0]["prompt"], tokenize=False)
+    except TemplateError:
+        rows = [row | {"prompt": without_system(row["prompt"])} for row in rows]
+    return datasets.Dataset.from_list(rows)
+
+
+def adapter(recipe: Recipe) -> Any:
+    rank = recipe.lora_rank
+    settings = {"target_modules": "all-linear", "task_type": "CAUSAL_LM"}
+    return LoraConfig(r=rank, lora_alpha=2 * rank, **settings) if rank else None
+
+
+def common_settings(recipe: Recipe, folder: Path) -> dict[str, Any]:
+    on_cpu = not torch.accelerator.is_available()
+    return {
+        "output_dir": str(folder),
+        "seed": recipe.seed,
+        "use_cpu": on_cpu,
+        "bf16": torch.cuda.is_available() and torch.cuda.is_bf16_supported(),
+        "activation_checkpointing": not on_cpu,  # it saves memory, and costs time
+        "dataloader_pin_memory": not on_cpu,
+        "logging_steps": 1,
+        "disable_tqdm": True,
+        "report_to": "none",
+    }
+
+
+class _Watching(TrainerCallback):  # type: ignore[misc]
+    def __init__(self, watcher: Watcher, saves: bool) -> None:
+        self._watcher, self._saves = watcher, saves
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **unused: Any) -> None:
+        # Every process must stop at the same step, or the others would wait for ever.
+        if any(gather_object([self._watcher(state.global_step, state.log_history)])):
+            control.should_training_stop, control.should_save = True, self._saves
+
+
+def watch(trainer: Any, watcher: Watcher, *, saves: bool) -> None:
+    """With `saves`, a training that the watcher stops leaves a checkpoint."""
+    trainer.remove_callback(PrinterCallback)
+    trainer.add_callback(_Watching(watcher, saves))
+
+
+def save_model(trainer: Any, target: Path) -> None:
+    """Save a whole model that any server can load, with its adapter merged in."""
+    model = trainer.accelerator.unwrap_model(trainer.model)
+    if hasattr(model, "merge_and_unload"):
+        model = model.merge_and_unload()
+        weights = model.state_dict()
+    else:
+        weights = trainer.accelerator.get_state_dict(trainer.model_wrapped)  # gathers any shards
+    model.config.use_cache = True  # the trainer turns it off
+
+    def save(folder: Path) -> None:
+        model.save_pretrained(folder, state_dict=weights)
+        trainer.processing_class.save_pretrained(folder)
+
+    if trainer.is_world_process_zero():
+        save_whole(target, save)
+    trainer.accelerator.wait_for_everyone()

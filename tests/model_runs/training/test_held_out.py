@@ -1,0 +1,69 @@
+"""Items that a study uses, and all that is related to them, are known for what they are."""
+
+from dataclasses import replace
+
+import pytest
+
+from items.banks import store_items
+from items.battery.forms import arithmetic_set
+from items.builtin import find_set
+from items.sets import derive_set, specs_of
+from model_runs.training.held_out import held_out
+from tests.builders import CITIES, choice_item, make_study, number_item, sums
+from tests.model_runs.variant_writer import build_variants
+
+pytestmark = pytest.mark.django_db
+
+
+def held(name):
+    return held_out(find_set(name))
+
+
+def test_nothing_is_held_out_until_a_study_uses_it(command):
+    store_items("bank", sums(3))
+    assert held("bank") == {}
+    derive_set(find_set("bank"), "one", ["sum-1"], "")
+    command("create-study", "exam", "--bank", "one")
+    assert held("bank") == {"sum-1": "exam"}
+
+
+def test_a_copy_under_another_id_layout_or_option_order():
+    make_study([choice_item(), number_item()])
+    copies = [
+        choice_item("a", options=CITIES[::-1], key="C"),
+        number_item("b", "What  is **9 + 9**?"),
+        number_item("sum", "What is 9 + 8?", "17"),
+    ]
+    store_items("other", copies)
+    assert held("other") == {"a": "study", "b": "study"}
+
+
+def test_a_rewording_of_an_item_in_use():
+    make_study([number_item()])
+    store_items("study-bank", [number_item(question="Add 9 to 9."), *sums(1)])
+    assert held("study-bank") == {"sum": "study"}
+
+
+def test_the_rest_of_a_triplet_in_any_bank():
+    items = arithmetic_set(size=9)
+    make_study([replace(items[0], id="x", family="")])
+    store_items("training", items)
+    assert set(held("training")) == {item.id for item in items[:3]}
+
+
+def test_variants_and_originals_both_ways(command, chat):
+    store_items("plain", sums(3))
+    build_variants(command, chat, "plain", "varied")
+    # The link holds even without the copies of the originals.
+    kept = [item for item in specs_of(find_set("varied")) if item.level != "solvable"]
+    store_items("varied", [replace(item, family="") for item in kept], drop_others=True)
+    derive_set(find_set("plain"), "first", ["sum-0"], "")
+    derive_set(find_set("varied"), "second", ["sum-1~too-hard"], "")
+    command("create-study", "a", "--bank", "first")
+    command("create-study", "b", "--bank", "second", "--protocol", "attribution")
+    assert held("plain") == {"sum-0": "a", "sum-1": "b"}
+    assert held("varied") == {
+        f"sum-{n}~{kind}": study
+        for n, study in enumerate("ab")
+        for kind in ("missing-condition", "too-hard")
+    }
