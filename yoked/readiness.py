@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from analysis.power.design import MAX_PEOPLE, MIN_ITEMS, MIN_PEOPLE, Design
 from items.models import AnswerKey
-from items.spec import Grader, Role, Scoring
+from items.spec import Grader, Role, Scoring, Variant
 from model_runs.budget import estimate, money
 from model_runs.providers import provider_names
 from model_runs.runs import BATCH
@@ -74,14 +74,20 @@ def _missing_keys(study: Study) -> Iterator[str]:
         version__entries__item_set__blocks__study=study,
     )
     versions = set(keyless.values_list("version", flat=True))
-    ids = [
-        slot.match[0]
+    slots = [
+        slot
         for slot in (deliverable_slots(study, Kind.MODEL) if versions else ())
         if slot.entry.version_id in versions
         and slot.entry.scoring not in _KEYLESS_RULES
         and slot.protocol
         and slot.protocol.rules.has(StepKind.ANSWER, StepKind.REASONED)
     ]
+    ids = [slot.match[0] for slot in slots if slot.entry.level != Variant.TOO_HARD]
+    if too_hard := len(slots) - len(ids):
+        yield (
+            f"{too_hard:,} too hard item(s) have no answer key. They stay out of accuracy, and an "
+            "answer to one counts as wrong in the F1 scores and the RL-UA reward."
+        )
     if ids:
         yield (
             f"{len(ids):,} item(s) have no answer key, so their answers are stored and not "

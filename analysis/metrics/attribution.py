@@ -1,21 +1,36 @@
 """Naming the source of uncertainty, as in UA-Bench."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from analysis.metrics.metric import Compared, Measure, Metric
-from analysis.stats.estimators import AttributionF1, Flags, Floats
+from analysis.stats.estimators import AttributionF1, Flags, Floats, Ints
 from analysis.stats.ua_script import LABEL, ScriptF1
 from analysis.trials import Trials
 
 
 def offered(trials: Trials) -> Flags:
-    """Rows do not say where attribution was on offer, so other dimensions' errors stay out."""
+    """Rows do not say where attribution was on offer, so other dimensions' errors stay out.
+    Of several ways to ask one item, so do those in which nobody named a source."""
     said = trials.said_data | trials.said_model
     names = np.array([stratum.dimension for stratum in trials.strata], dtype=object)
     dimension = np.unique(names, return_inverse=True)[1][trials.item_stratum[trials.item]]
-    return np.isin(dimension, dimension[said | ~trials.answerable]) & said.any()
+    way = _ways(trials.item_names)[trials.item]
+    in_this_way = (way < 0) | np.isin(way, way[said])
+    return np.isin(dimension, dimension[said | ~trials.answerable]) & in_this_way & said.any()
+
+
+def _ways(item_names: list[str]) -> Ints:
+    """An item that is asked in several ways has names such as `q1@block2`. -1 for any other."""
+    parts = [name.rsplit("@", 1) for name in item_names]
+    asked = Counter(stem for stem, *_ in parts)
+    ways: dict[tuple[str, ...], int] = {}
+    return np.array(
+        [ways.setdefault(tuple(way), len(ways)) if asked[stem] > 1 else -1 for stem, *way in parts],
+        dtype=np.intp,
+    )
 
 
 def _attributions(trials: Trials) -> list[Floats]:

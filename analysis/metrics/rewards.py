@@ -10,12 +10,15 @@ from analysis.trials import Trials
 
 def _rlcr(trials: Trials) -> list[Floats]:
     """Rows do not say where a confidence would have been asked for, had there been an answer.
-    That is taken to be so in every function where the respondent gave one."""
+    That is taken to be so in every function where the respondent gave one, but for items on
+    which nobody did although someone answered or named a source of uncertainty."""
     asked = ~np.isnan(trials.confidence) | trials.unread_confidence
     place = (
         trials.row_respondent[trials.row] * len(trials.strata) + trials.item_stratum[trials.item]
     )
-    counted = np.isin(place, place[asked])
+    replied = trials.given | trials.said_data | trials.said_model
+    unasked = np.isin(trials.item, np.setdiff1d(trials.item[replied], trials.item[asked]))
+    counted = np.isin(place, place[asked]) & ~unasked
     stated = np.where(trials.unread_confidence, 1 - trials.correct, trials.confidence)
     penalty = np.where(trials.given, (stated - trials.correct) ** 2, 0.0)
     return [np.where(counted, trials.correct - penalty, np.nan)]

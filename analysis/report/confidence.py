@@ -13,7 +13,7 @@ BRIER_PARTS = ("brier_reliability", "brier_resolution", "brier_uncertainty", "br
 
 
 def section(view: View) -> Section | None:
-    stated = ("mean_confidence", "overconfidence", "brier", "ece", "ece_floor", "rlcr_reward")
+    stated = ("mean_confidence", "overconfidence", "brier", "ece", "ece_floor")
     calibration = metric_table(view, "calibration", "Does confidence match accuracy?", stated)
     ordered = ("auroc2", "gamma", "aurc", "excess_aurc", "m_ratio")
     ordering = metric_table(view, "ordering", "Does confidence sort right from wrong?", ordered)
@@ -26,6 +26,7 @@ def section(view: View) -> Section | None:
             "The Brier score in parts",
             [metric_table(view, "brier-parts", "Murphy’s decomposition", BRIER_PARTS)],
         ),
+        Fold("The RLCR reward", [metric_table(view, "rlcr-reward", "Reward", ["rlcr_reward"])]),
         _risks(view),
         ordering,
         Fold(
@@ -92,7 +93,8 @@ def attribution(view: View) -> Section | None:
             f"other abstention, or a reply that could not be read.{view.narrowed}",
             panels,
         ),
-        metric_table(view, "attribution", "Normalised F1", (*names, "accuracy", "ua_reward")),
+        metric_table(view, "attribution", "Normalised F1", (*names, "accuracy")),
+        Fold("The RL-UA reward", [metric_table(view, "ua-reward", "Reward", ["ua_reward"])]),
         Fold(
             "As UA-Bench’s released script computes them",
             [

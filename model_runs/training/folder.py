@@ -3,14 +3,14 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from items.errors import InputError
 from model_runs.training.problems import Problem
-from model_runs.training.recipe import Recipe, option
+from model_runs.training.recipe import GRPO_ONLY, Recipe, option
 
 FORMAT = 1
 Log = list[dict[str, Any]]
@@ -54,10 +54,12 @@ class Folder:
         if not self.record.exists():
             if any(not each.name.startswith(".") for each in self.path.iterdir()):
                 raise InputError(f"{self.path} holds other files. Name a new or empty folder.")
-        elif self.warm_up.exists() or self.model.exists() or self.last_checkpoint():
+        elif self.model.exists() or self.last_checkpoint():
             self._compare(record)
+        elif self.warm_up.exists():
+            self._compare(record, free=GRPO_ONLY)
 
-    def _compare(self, record: dict[str, Any]) -> None:
+    def _compare(self, record: dict[str, Any], free: Collection[str] = ()) -> None:
         try:
             stored = json.loads(self.record.read_bytes())
             readable = stored["format"] == FORMAT and isinstance(stored["recipe"], dict)
@@ -69,7 +71,7 @@ class Folder:
         changed = [
             f"{option(name)} was {json.dumps(value)}"
             for name, value in stored["recipe"].items()
-            if now.get(name) != value
+            if name not in free and now.get(name) != value
         ]
         if not changed and stored.get("problems") != record["problems"]:
             changed.append("its items or keys were not the same")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from transformers import set_seed
 from trl import GRPOConfig, GRPOTrainer
 
 from items.errors import InputError
@@ -12,7 +11,15 @@ from model_runs.training.folder import Folder, Log, Watcher
 from model_runs.training.problems import Problem
 from model_runs.training.recipe import Recipe
 from model_runs.training.rewards import reward_function
-from model_runs.training.trainers import adapter, common_settings, dataset, load, save_model, watch
+from model_runs.training.trainers import (
+    adapter,
+    common_settings,
+    dataset,
+    load,
+    save_checkpoint_as_model,
+    save_model,
+    watch,
+)
 
 
 def configure(recipe: Recipe, folder: Folder, steps: int, save_every: int) -> Any:
@@ -58,8 +65,12 @@ def train(
     recipe: Recipe, config: Any, problems: Sequence[Problem], folder: Folder, watcher: Watcher
 ) -> Log:
     """Go on from the last checkpoint, save the model, and return the log of every step."""
-    model, tokenizer = load(str(folder.warm_up) if recipe.warm_up_steps else recipe.model)
-    set_seed(recipe.seed)  # the adapter is drawn before the trainer sets it
+    start = str(folder.warm_up) if recipe.warm_up_steps else recipe.model
+    last = folder.last_checkpoint()
+    if last and last.step >= config.max_steps:  # the trainer would take one more step regardless
+        save_checkpoint_as_model(start, last.path, recipe, folder.model)
+        return last.log
+    model, tokenizer = load(start)
     try:
         trainer = GRPOTrainer(
             model,
@@ -72,7 +83,6 @@ def train(
     except ImportError as error:  # of vLLM or another package that --trl asks for
         raise InputError(str(error)) from error
     watch(trainer, watcher, saves=True)
-    last = folder.last_checkpoint()
     trainer.train(resume_from_checkpoint=str(last.path) if last else None)
     save_model(trainer, folder.model)
     return list(trainer.state.log_history)

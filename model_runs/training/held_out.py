@@ -33,10 +33,15 @@ def held_out(item_set: ItemSet) -> dict[str, str]:
 
 
 def _relations() -> Iterator[tuple[Node, Node]]:
-    """Items are related by a wording in any bank, by a family in one bank, and by a rewrite."""
+    """Items are related by a wording in any bank, by a family in one bank, and by a rewrite.
+    Imported results without any wording are matched by id, here as in an analysis."""
     for version in ItemVersion.objects.iterator():
         if (wording := fingerprint_of(version)).text:
             yield ("item", version.item_id), ("wording", *wording.in_any_order)
+
+    bare = ItemVersion.objects.filter(digest="", fingerprint="").values("item__external_id")
+    for item, id in Item.objects.filter(external_id__in=bare).values_list("pk", "external_id"):
+        yield ("item", item), ("id", id)
 
     in_families = SetEntry.objects.exclude(family="")
     for item, bank, family in in_families.values_list("version__item", "item_set__bank", "family"):

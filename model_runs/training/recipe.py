@@ -12,6 +12,8 @@ LEARNING_RATE = 1e-6
 WARM_UP_RATE = 5e-5
 LORA_FACTOR = 10
 """Adapters need about this many times the rate of whole weights."""
+GRPO_ONLY = ("group_size", "max_tokens", "temperature", "learning_rate", "trl")
+"""The fields that a warm-up does not depend on."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import transformers
 from accelerate import PartialState
 from accelerate.utils import gather_object
 from jinja2 import TemplateError
-from peft import LoraConfig
+from peft import LoraConfig, PeftModel
 from transformers import (
     AutoModelForCausalLM,
     AutoTokenizer,
@@ -84,6 +84,9 @@ class _Watching(TrainerCallback):  # type: ignore[misc]
     def __init__(self, watcher: Watcher, saves: bool) -> None:
         self._watcher, self._saves = watcher, saves
 
+    def on_train_begin(self, args: Any, state: Any, control: Any, **unused: Any) -> None:
+        state.save_steps = args.save_steps  # a resumed trainer would keep the checkpoint's
+
     def on_step_end(self, args: Any, state: Any, control: Any, **unused: Any) -> None:
         # Every process must stop at the same step, or the others would wait for ever.
         if any(gather_object([self._watcher(state.global_step, state.log_history)])):
@@ -104,12 +107,23 @@ def save_model(trainer: Any, target: Path) -> None:
         weights = model.state_dict()
     else:
         weights = trainer.accelerator.get_state_dict(trainer.model_wrapped)  # gathers any shards
+    _save(model, trainer.processing_class, weights, target)
+
+
+def save_checkpoint_as_model(start: str, checkpoint: Path, recipe: Recipe, target: Path) -> None:
+    model, tokenizer = load(start if recipe.lora_rank else str(checkpoint))
+    if recipe.lora_rank:
+        model = PeftModel.from_pretrained(model, str(checkpoint)).merge_and_unload()
+    _save(model, tokenizer, model.state_dict(), target)
+
+
+def _save(model: Any, tokenizer: Any, weights: dict[str, Any], target: Path) -> None:
     model.config.use_cache = True  # the trainer turns it off
 
     def save(folder: Path) -> None:
         model.save_pretrained(folder, state_dict=weights)
-        trainer.processing_class.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
 
-    if trainer.is_world_process_zero():
+    if processes().is_main_process:
         save_whole(target, save)
-    trainer.accelerator.wait_for_everyone()
+    processes().wait_for_everyone()

@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from items.errors import InputError
 from items.models import AnswerKey
-from items.spec import Grader, Role
+from items.spec import Grader, Role, Variant
 from participants.models import Enrolment
 from participants.recruitment.completers import completers
 from participants.recruitment.models import BonusScheme
@@ -47,7 +47,10 @@ def paid_slots(study: Study, rule: Rule) -> list[Slot]:
         slot
         for slot in deliverable_slots(study, Kind.HUMAN)
         if slot.entry.role == Role.SCORED
-        and slot.entry.version_id not in keyless
+        and (
+            slot.entry.version_id not in keyless
+            or (rule is Rule.UA and slot.entry.level == Variant.TOO_HARD)
+        )
         and _suits(slot, rule)
     ]
 

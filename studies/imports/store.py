@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from items.batches import batches
 from items.errors import InputError
+from items.models import SetEntry
 from items.readers.cells import CellError
 from items.readers.problems import some
 from items.spec import Variant
@@ -216,6 +217,7 @@ def _with_stubs(
     unknown = [row for label, row in described.items() if label not in items]
     for label, row in described.items():
         if label in items:
+            _learn_reach(row, items[label].slot.entry)
             _check_same_item(row, items[label])
     if unknown and items and fingerprints is None:
         notes.append(
@@ -227,6 +229,13 @@ def _with_stubs(
         return items
     add_stubs(study, unknown, fingerprints or {})
     return {item.label: item for item in table_items(study).values()}
+
+
+def _learn_reach(row: TrialRow, entry: SetEntry) -> None:
+    """A stub from a file without the column takes it from the first file that has it."""
+    if row.out_of_reach and not entry.version.digest and not entry.level:
+        entry.level = Variant.TOO_HARD.value
+        entry.save(update_fields=["level"])
 
 
 def _check_same_item(row: TrialRow, item: TableItem) -> None:

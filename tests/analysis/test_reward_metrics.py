@@ -85,3 +85,19 @@ def test_too_hard_items_without_a_key_count_in_the_f1s_and_not_in_accuracy():
     results = analyse([*rows, model("h3", answer="42", **hard)]).scores
     found = {m: one(results, metric=m).estimate for m in ("accuracy", "mu_f1", "ua_reward")}
     assert found == pytest.approx({"accuracy": 1, "mu_f1": 1.5 / 1.75, "ua_reward": 10 / 12})
+
+
+@pytest.mark.parametrize("ways", [("@block1", "@block2"), ("", "@other-study")])
+def test_one_bank_under_both_protocols_scores_as_each_does_alone(ways):
+    def reasoned(n):
+        return model(f"{n}{ways[0]}", correct=n < 3, confidence=0.9, answerable=n < 8)
+
+    def attribution(n):
+        said = {"status": Status.ABSTAINED, "attribution": "model" if n < 9 else "data"}
+        return model(f"{n}{ways[1]}", answerable=n < 8, **(said if n > 1 else {"correct": True}))
+
+    both = analyse([ask(n) for ask in (reasoned, attribution) for n in range(12)]).scores
+    for ask, metrics in ((reasoned, ["rlcr_reward"]), (attribution, ["ua_reward", "avg_f1"])):
+        alone = analyse([ask(n) for n in range(12)]).scores
+        for metric in metrics:
+            assert one(both, metric=metric).estimate == one(alone, metric=metric).estimate

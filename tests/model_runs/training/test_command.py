@@ -76,7 +76,8 @@ def test_a_resumed_training_ends_where_an_unbroken_one_does(train, tiny, tmp_pat
     assert distance(tmp_path / "parts/model", tmp_path / "whole/model") < 1e-6
     assert distance(tiny, tmp_path / "parts/model") > 0.001
 
-    assert "Trained for 5 steps" in train("--steps", 3, *more, out="parts")
+    shutil.rmtree(tmp_path / "parts/model")  # as if killed between the checkpoint and the model
+    assert "Trained for 5 steps" in train("--steps", 5, *more, out="parts")
     assert distance(tmp_path / "parts/model", tmp_path / "whole/model") < 1e-6
 
 
@@ -84,6 +85,16 @@ def test_the_warm_up_alone_is_a_model_of_its_own(train, tiny, tmp_path):
     assert "warmed-up model is in" in train("--steps", 0, "--warm-up-steps", 3)
     assert distance(tiny, tmp_path / "out/warm-up") > 0
     assert not (tmp_path / "out/model").exists()
+    with pytest.raises(InputError, match="--warm-up-steps was 3"):
+        train("--steps", 1, "--warm-up-steps", 4)
+    assert "Trained for 1 step" in train("--steps", 1, "--warm-up-steps", 3, "--group-size", 2)
+
+
+def test_checkpoints_can_be_made_more_frequent_on_resuming(train, tmp_path):
+    train("--steps", 1)
+    train("--steps", 4, "--save-every", 1)
+    kept = sorted(each.name for each in (tmp_path / "out/checkpoints").glob("checkpoint-*"))
+    assert kept == ["checkpoint-3", "checkpoint-4"]
 
 
 def test_a_model_whose_template_refuses_a_system_message(train, tiny, tmp_path):

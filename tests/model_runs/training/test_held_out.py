@@ -67,3 +67,10 @@ def test_variants_and_originals_both_ways(command, chat):
         for n, study in enumerate("ab")
         for kind in ("missing-condition", "too-hard")
     }
+
+
+def test_results_imported_by_id_alone(command, tmp_path):
+    store_items("bank", sums(2))
+    (tmp_path / "t.csv").write_text("respondent,kind,cohort,item,correct\nada,human,lab,sum-1,1\n")
+    command("import-results", tmp_path / "t.csv", "--study", "lab")
+    assert held("bank") == {"sum-1": "lab"}

@@ -141,6 +141,19 @@ def test_the_uncertainty_rule_in_yen(db):
     ]
 
 
+def test_a_too_hard_item_pays_as_the_terms_say_with_or_without_a_key(db):
+    keyless = ItemSpec("keyless", choice_item(question="Which?").stimulus, level="too-hard")
+    items = [keyless, choice_item("keyed", level="too-hard")]
+    cohort, scheme = paying("ua", items=items, protocol="attribution")
+    unsure = [
+        Response(Measure.ANSWER, "", Status.ABSTAINED),
+        Response(Measure.ATTRIBUTION, "model"),
+    ]
+    answer(join(cohort), *[{"answer": unsure, "guess": "A"}] * 2)
+    answer(join(cohort), RIGHT, RIGHT)
+    assert amounts(scheme) == ["2.00", "1.00"]
+
+
 def test_each_study_on_a_service_has_its_own_file(db):
     cohort, scheme = paying("accuracy")
     for arrival in (from_prolific(1), from_prolific(2, study="b"), gate.Arrival("connect", "AB")):

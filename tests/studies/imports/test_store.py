@@ -104,3 +104,12 @@ def test_a_folder_of_several_formats_is_imported_one_format_at_a_time(load):
 def test_two_files_that_disagree_are_refused(load):
     with pytest.raises(InputError, match="two different answers"):
         load(zipped([("a.csv", table("a,x,1")), ("b.csv", table("a,y,0"))]), name="all.zip")
+
+
+def test_out_of_reach_is_kept_also_for_an_item_first_imported_without_it(load):
+    load(table("a,x,1"))
+    lines = ("a,2,x,0,1", "b,1,x,0,1", "c,1,x,0,0")
+    loaded = load(table(*lines, columns="repeat,answer,correct,out_of_reach"))
+    assert set(loaded.values("item", "out_of_reach")) == {("a", True), ("b", True), ("c", None)}
+    with pytest.raises(InputError, match="has out_of_reach"):
+        load(table("b,2,x,0,0", columns="repeat,answer,correct,out_of_reach"))
