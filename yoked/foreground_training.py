@@ -129,7 +129,7 @@ def _summary(folder: Folder, log: Log, extent: Extent) -> str:
     first, last = curve.mean_reward(points[:span]), curve.mean_reward(points[-span:])
     lines = [
         f"Trained for {counted(done, 'step')}. The mean reward was {first:.2f} over the first "
-        f"{counted(span, 'step')}, and {last:.2f} over the last."
+        f"{counted(span, 'step')}, and {last:.2f} over as many at the end."
     ]
     if all(point.groups_without_signal == 1 for point in points):
         lines.append(
