@@ -112,7 +112,7 @@ def test_stopping_stores_the_calls_under_way(spawn, command, chat, how):
     wait_until(lambda: len(gate.held) == 3)
     if how == "interrupt":
         process.send_signal(signal.SIGINT)
-        assert any("Finishing the calls" in line for line in process.stderr)
+        assert any("Finishing the work" in line for line in process.stderr)
     else:
         command("runs", "study", f"--{how}", "m")
         lease = Worker.objects.get().expires_at
