@@ -22,7 +22,7 @@ from tests.participants.rules import set_rules
 from tests.person import Person
 from tests.studies import answering
 from yoked.release.people import common_answers
-from yoked.release.recomputing import TRIALS, checksums, read_release
+from yoked.release.recomputing import TRIALS, checksums, differences, read_release
 
 pytestmark = pytest.mark.usefixtures("db", "no_pdfs")
 RESPONDENTS = "data/description-respondents_data.csv"
@@ -157,6 +157,20 @@ def test_it_is_recomputed_from_its_own_files(study, release, command, django_ass
     (folder / "SHA256SUMS").write_bytes(checksums(files))
     with pytest.raises(InputError, match=r"scores\.csv: row 2, estimate: 0\.95 then, 0\.9 now"):
         call_command("recompute", str(folder))
+
+
+@pytest.mark.parametrize(
+    ("later", "found"),
+    [
+        (b"metric,estimate,note,standing_note\nbrier,0.2,Few items. | ECE: Biased.,None.\n", ""),
+        (b"metric,estimate,extra,note\nnew,1,1,\nbrier,0.2,7,Too few items.\n", ""),
+        (b"metric,estimate,note\nbrier,0.3,Too few items.\n", "row 2, estimate: 0.2 then, 0.3 now"),
+        (b"metric,estimate,note\nbrier,,No figure.\n", "row 2, estimate: 0.2 then, nothing now"),
+    ],
+)
+def test_a_later_version_may_add_and_reword_but_not_change_a_figure(later, found):
+    released = b"metric,estimate,note,standing_note\nbrier,0.2,Too few items.,No percentile.\n"
+    assert differences({"results/t.csv": released}, {"t.csv": later}) == {"results/t.csv": found}
 
 
 def test_it_overwrites_nothing_and_needs_an_answer(release, tmp_path):

@@ -25,6 +25,7 @@ TRIALS = "data/description-trials_data.csv"
 INPUTS = "analysis/inputs.json"
 CHECKSUMS = "SHA256SUMS"
 RESULTS = "results/"
+NOTES = ("note", "standing_note")
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def read_release(path: Path) -> dict[str, bytes]:
 
 def differences(released: Mapping[str, bytes], again: Mapping[str, bytes]) -> dict[str, str]:
     """For each released table, where it first differs, or "".
-    A later version may add columns, and rows for metrics of its own."""
+    A later version may add columns, add rows for metrics of its own, and reword the notes."""
     tables = [name for name in released if name.startswith(RESULTS) and name.endswith(".csv")]
     found = {name: again.get(name.removeprefix(RESULTS)) for name in tables}
     known = {row.get("metric") for name in tables for row in _rows(released[name])}
@@ -107,8 +108,9 @@ def _first_difference(old: bytes, new: bytes, metrics: Collection[str | None]) -
         if before is None or after is None:
             return f"the number of rows differs from row {number} on"
         for column, value in before.items():
-            if not _same(value, after.get(column, "")):
-                return f"row {number}, {column}: {value} then, {after.get(column, 'nothing')} now"
+            if column not in NOTES and not _same(value, after.get(column, "")):
+                then, now = value or "nothing", after.get(column) or "nothing"
+                return f"row {number}, {column}: {then} then, {now} now"
     return ""
 
 
