@@ -27,15 +27,17 @@ class Estimate:
     output_tokens: int
     cost: float | None
     measured: bool  # from this run's own calls, rather than assumed
+    answer_tokens: int = ANSWER_TOKENS  # assumed of each answer, unless measured
 
     def summary(self) -> str:
         tokens = f"{self.input_tokens:,} input and {self.output_tokens:,} output tokens"
         cost = "" if self.cost is None else f", costing about {money(self.cost)}"
-        basis = (
-            "going by the calls so far"
-            if self.measured
-            else f"assuming {ANSWER_TOKENS} tokens an answer; a reasoning model uses many more"
-        )
+        if self.measured:
+            basis = "going by the calls so far"
+        elif self.answer_tokens < ANSWER_TOKENS:
+            basis = f"assuming that each answer reaches the limit of {self.answer_tokens} tokens"
+        else:
+            basis = f"assuming {ANSWER_TOKENS} tokens an answer; a reasoning model uses many more"
         calls = f"about {self.calls:,} calls with {tokens}{cost}"
         return f"{self.trials:,} trials to go: {calls} ({basis})."
 
@@ -49,6 +51,7 @@ def estimate(run: Run) -> Estimate:
     left = run.trials.filter(done=False)
     counts = dict(left.order_by().values_list("protocol").annotate(Count("pk")))
     calls, asked, said = 0, 0.0, 0.0
+    longest = min(ANSWER_TOKENS, run.max_tokens or ANSWER_TOKENS)
     for protocol in Protocol.objects.filter(pk__in=counts):
         # Positions are shuffled, so the first trials are a fair sample.
         sample = shown_trials(left.filter(protocol=protocol).order_by("position")[:_SAMPLE])
@@ -57,8 +60,7 @@ def estimate(run: Run) -> Estimate:
         characters = sum(len(message["content"]) for chat in first for message in chat)
         context = characters / max(1, len(sample)) / CHARACTERS_PER_TOKEN
         for step in protocol.rules.steps:
-            reply = ANSWER_TOKENS if step.kind in _LONG_STEPS else FOLLOW_UP_TOKENS
-            reply = min(reply, run.max_tokens or reply)
+            reply = longest if step.kind in _LONG_STEPS else min(FOLLOW_UP_TOKENS, longest)
             calls += counts[protocol.pk]
             asked += counts[protocol.pk] * context
             said += counts[protocol.pk] * reply
@@ -68,7 +70,7 @@ def estimate(run: Run) -> Estimate:
         asked = calls * run.input_tokens / run.call_count
         said = calls * run.output_tokens / run.call_count
     cost = run.cost_of(asked, said)
-    return Estimate(sum(counts.values()), calls, round(asked), round(said), cost, measured)
+    return Estimate(sum(counts.values()), calls, round(asked), round(said), cost, measured, longest)
 
 
 def affordable_calls(run: Run) -> int | None:

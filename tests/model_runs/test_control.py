@@ -52,6 +52,18 @@ def test_a_dry_run_estimates_calls_and_cost_and_leaves_nothing(db, run_model, ch
 
 
 @pytest.mark.parametrize(
+    ("limit", "expected"),
+    [
+        (64, "840 output tokens (assuming that each answer reaches the limit of 64 tokens)"),
+        (4000, "3,200 output tokens (assuming 300 tokens an answer;"),
+    ],
+)
+def test_an_estimate_names_the_length_of_answer_that_it_used(db, run_model, limit, expected):
+    make_study(sums(10))
+    assert expected in run_model("--dry-run", "--max-tokens", limit)
+
+
+@pytest.mark.parametrize(
     ("cap", "raised", "message"),
     [
         (("--max-cost", 0.99), ("--max-cost", 100), "spending cap of 0.99"),
