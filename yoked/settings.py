@@ -47,6 +47,7 @@ if PROXIES:
 SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SESSION_COOKIE_SECURE
 SECURE_HSTS_SECONDS = 180 * 24 * 60 * 60 * SESSION_COOKIE_SECURE
 BACKUP_DIR = Path(_folder).expanduser() if (_folder := env.str("YOKED_BACKUP_DIR", "")) else None
+BACKUP_DAYS = 14  # how long any backup lives that the site makes by itself
 JOIN_LIMIT = _count("YOKED_JOIN_LIMIT", 200)
 ERASURE_LEDGER = Path(env.str("YOKED_ERASURE_LEDGER", "") or DATA_DIR / "erased.txt").expanduser()
 

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 from django.utils import timezone
 
 from items.errors import InputError
-from participants.erasure import ledger_entries
+from participants.privacy.ledger import ledger_entries
 from yoked.backups.restoring import check_backup, holds_data, restore_backup
 from yoked.backups.taking import take_backup
 from yoked.data_dir import exclusively

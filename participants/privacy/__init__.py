@@ -1,0 +1,1 @@
+"""Erasure, and what a person may see of their own data."""
