@@ -16,6 +16,6 @@ forwarded_allow_ips = ""  # YOKED_PROXIES alone says whether a proxy's headers c
 
 
 def post_worker_init(worker: Any) -> None:
-    from yoked.server import start_web_worker
+    from yoked.ops.server import start_web_worker
 
     start_web_worker()

@@ -56,7 +56,7 @@ def _dispatch(arguments: list[str]) -> None:
         raise InputError(f"There is no command “{arguments[0]}”. {advice}")
     ours = commands[name] == "yoked" or name in _ACCOUNT_COMMANDS
     if ours and name not in _AS_IT_IS and not _HELP & {*arguments[1:2]}:
-        from yoked.database import ensure_migrated
+        from yoked.ops.database import ensure_migrated
 
         ensure_migrated()
     execute_from_command_line(["yoked", name, *arguments[1:]])

@@ -11,7 +11,7 @@ import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
 from items.errors import InputError
-from yoked.data_dir import open_data_dir, stored_secret
+from yoked.ops.data_dir import open_data_dir, stored_secret
 
 env = environ.Env()
 
@@ -105,7 +105,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
-    "yoked.middleware.health_checks",
+    "yoked.ops.middleware.health_checks",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -113,7 +113,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "yoked.middleware.size_limit",
+    "yoked.ops.middleware.size_limit",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -205,7 +205,7 @@ USE_TZ = True
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"discreet": {"()": "yoked.logs.DiscreetFormatter"}},
+    "formatters": {"discreet": {"()": "yoked.ops.logs.DiscreetFormatter"}},
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "level": "WARNING", "formatter": "discreet"}
     },

@@ -6,7 +6,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from participants.previews import discard_old_previews
-from yoked.backups.daily import back_up_if_due
+from yoked.ops.backups.daily import back_up_if_due
 
 
 @shared_task(name="yoked.keep_house", ignore_result=True)  # type: ignore[untyped-decorator]

@@ -12,9 +12,9 @@ from django.db import IntegrityError
 from benchmarks.servers import Site, free_port
 from tests.builders import link_of, make_study
 from tests.production.conftest import small_study
-from yoked.backups import daily
-from yoked.diagnosis import VARIABLES
-from yoked.logs import DiscreetFormatter
+from yoked.ops.backups import daily
+from yoked.ops.doctor import VARIABLES
+from yoked.ops.logs import DiscreetFormatter
 
 ROOT = Path(__file__).parents[2]
 PROXIED = {"Host": "study.example.org", "X-Forwarded-Proto": "https"}

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from yoked.backups.taking import take_backup
 from yoked.management.base import YokedCommand
+from yoked.ops.backups.taking import take_backup
 
 
 class Command(YokedCommand):

@@ -10,7 +10,7 @@ from yoked.demo.study import VISITORS, demo_study
 from yoked.foreground_run import run_to_end
 from yoked.links import DEFAULT_HOST, DEFAULT_PORT, participant_link, report_link
 from yoked.management.base import YokedCommand
-from yoked.server import Server
+from yoked.ops.server import Server
 
 
 class Command(YokedCommand):

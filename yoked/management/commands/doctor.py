@@ -1,8 +1,8 @@
 from typing import Any
 
 from items.errors import InputError
-from yoked.diagnosis import Level, diagnose
 from yoked.management.base import YokedCommand
+from yoked.ops.doctor import Level, diagnose
 
 
 class Command(YokedCommand):

@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from yoked.management.base import YokedCommand
-from yoked.server import replay_after_restore
+from yoked.ops.server import replay_after_restore
 from yoked.terminal import note
 
 

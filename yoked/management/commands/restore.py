@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from items.errors import InputError
 from participants.privacy.ledger import ledger_entries
-from yoked.backups.restoring import check_backup, holds_data, restore_backup
-from yoked.backups.taking import take_backup
-from yoked.data_dir import exclusively
 from yoked.management.base import YokedCommand
+from yoked.ops.backups.restoring import check_backup, holds_data, restore_backup
+from yoked.ops.backups.taking import take_backup
+from yoked.ops.data_dir import exclusively
 from yoked.terminal import note
 
 

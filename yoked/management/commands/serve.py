@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from yoked.accounts import first_admin
 from yoked.links import DEFAULT_HOST, DEFAULT_PORT, absolute
 from yoked.management.base import YokedCommand
-from yoked.server import Server
+from yoked.ops.server import Server
 
 
 class Command(YokedCommand):

@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from items.errors import InputError
-from yoked.data_dir import exclusively
+from yoked.ops.data_dir import exclusively
 
 
 def ensure_migrated() -> None:

@@ -15,7 +15,7 @@ from model_runs import dispatch
 from participants.erasure import replay_erasures
 from yoked.chores import start_chores
 from yoked.cli import GC_THRESHOLD
-from yoked.middleware import MAX_UPLOAD_BYTES
+from yoked.ops.middleware import MAX_UPLOAD_BYTES
 from yoked.terminal import note, say
 
 THREADS = 8

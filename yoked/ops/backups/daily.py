@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from yoked.backups.taking import take_backup
+from yoked.ops.backups.taking import take_backup
 
 KEPT = 14
 

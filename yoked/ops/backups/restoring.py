@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from items.batches import batches
 from items.errors import InputError
 from studies.bulk import insert_rows
-from yoked.backups.archive import MANIFEST, Manifest, Table, decoder, kept_models, member_of
+from yoked.ops.backups.archive import MANIFEST, Manifest, Table, decoder, kept_models, member_of
 
 _HOLDING_DATA = ("studies_study", "items_bank")
 

@@ -18,7 +18,7 @@ from django.utils import timezone
 from items.errors import InputError
 from model_runs.providers import find_provider, provider_names
 from yoked.accounts import DEMO_ADMIN
-from yoked.backups.daily import daily_backups
+from yoked.ops.backups.daily import daily_backups
 
 LOW_DISK = 2**30
 PATIENCE_SECONDS = 5

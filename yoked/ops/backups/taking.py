@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from items.batches import batches
 from items.errors import InputError
-from yoked.backups.archive import MANIFEST, Manifest, Table, encoded, kept_models, member_of
+from yoked.ops.backups.archive import MANIFEST, Manifest, Table, encoded, kept_models, member_of
 
 
 def take_backup(path: Path) -> Manifest:

@@ -1,0 +1,1 @@
+"""Running a site: its server, database, data folder, backups, doctor and logs."""
