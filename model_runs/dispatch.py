@@ -11,11 +11,11 @@ from model_runs.leases import remove_dead_workers
 from model_runs.models import Run
 from model_runs.providers import provider_names
 from model_runs.runs import settle, stop_run
+from studies.jobs.poller import shutting_down
 
 POLL_SECONDS = 2.0
 logger = logging.getLogger(__name__)
 
-shutting_down = threading.Event()
 _working: set[int] = set()
 _working_lock = threading.Lock()
 

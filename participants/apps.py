@@ -5,4 +5,4 @@ class ParticipantsConfig(AppConfig):
     name = "participants"
     label = "participants"
     verbose_name = "Participants"
-    chores = ["participants.retention.erase_due_identifiers", "participants.scrubbing.scrub"]
+    job_modules = ["participants.retention", "participants.scrubbing"]

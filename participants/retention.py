@@ -7,9 +7,11 @@ from participants.models import Invitation, PrivateCode, QuestionAnswer, StudyRu
 from participants.opening import close_study
 from participants.recruitment.gate import forget_identifiers
 from participants.scrubbing import scrub
+from studies.jobs.kinds import periodic
 from studies.models import Study
 
 
+@periodic(seconds=3)
 def erase_due_identifiers() -> int:
     """Return how many studies were due."""
     due = StudyRules.objects.filter(keep_until__lte=timezone.localdate(), identifiers_erased=False)

@@ -3,13 +3,15 @@
 from django.db import connection
 
 from participants.models import Erasure, StudyRules
+from studies.jobs.kinds import periodic
 
 _PATIENCE_MS = 1000
 
 
+@periodic(seconds=3)
 def scrub() -> None:
     """Rewrite the files if anything was erased since the last time. A long export can keep the
-    old pages in use; the chore then tries again."""
+    old pages in use; the next call then tries again."""
     pending = [
         rows.model.objects.filter(pk__in=ids)
         for rows in (Erasure.objects.all(), StudyRules.objects.all())

@@ -91,6 +91,7 @@ INSTALLED_APPS = [
     "model_runs",
     "model_runs.judging",
     "studies",
+    "studies.jobs",
     "items",
     "yoked.site.YokedAdminConfig",
     "axes",

@@ -18,6 +18,7 @@ from items.models import AnswerKey, Bank
 from model_runs.judging.models import Appointment, ManualVerdict
 from participants.models import CohortRules, StudyRules
 from studies.grading import regrade
+from studies.jobs.kinds import periodic
 from studies.models import Grade, Reply, Respondent, Study, Trial
 
 PAGE = "site.html"
@@ -109,6 +110,7 @@ def current_files(choices: Choices, *, stale: bool) -> ZipFile | None:
     return cache.opened(cache.entry_for(choices.study, choices.others, choices.query()))
 
 
+@periodic(seconds=3)
 def make_wanted_reports() -> None:
     while entry := cache.claim_next():
         asked = parse_qs(entry.choices)

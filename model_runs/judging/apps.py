@@ -4,7 +4,7 @@ from django.apps import AppConfig
 class JudgingConfig(AppConfig):
     name = "model_runs.judging"
     label = "judging"
-    chores = ["model_runs.judging.background.judge_in_background"]
+    job_modules = ["model_runs.judging.background"]
 
     def ready(self) -> None:
         from model_runs.judging.erasure import forget_erased

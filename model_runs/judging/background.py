@@ -9,10 +9,12 @@ from items.errors import InputError
 from model_runs.dispatch import shutting_down
 from model_runs.judging.models import Appointment
 from model_runs.providers import provider_names
+from studies.jobs.kinds import periodic
 
 logger = logging.getLogger(__name__)
 
 
+@periodic(seconds=3)
 def judge_in_background() -> None:
     due = Appointment.objects.filter(background=True, judge__provider__in=provider_names())
     for appointment in due.select_related("judge", "study").order_by("pk"):

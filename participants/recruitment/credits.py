@@ -9,6 +9,7 @@ from participants.recruitment.completers import completers
 from participants.recruitment.fetching import Unreachable
 from participants.recruitment.models import Credit, Listing
 from participants.recruitment.sona import CreditAddress, Refused, request_credit
+from studies.jobs.kinds import periodic
 from studies.models import Cohort
 
 LEASE = timedelta(minutes=2)  # well above the time that one request can take
@@ -22,6 +23,7 @@ def earned_credits() -> QuerySet[Credit]:
     return Credit.objects.filter(recruit__enrolment__in=completers())
 
 
+@periodic(seconds=3)
 def grant_due_credits() -> None:
     due = Credit.objects.filter(
         state=Credit.State.PENDING,

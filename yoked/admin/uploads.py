@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core import signing
 
 from items.errors import InputError
+from studies.jobs.kinds import periodic
 
 KEEP_SECONDS = 24 * 60 * 60
 
@@ -33,8 +34,9 @@ def find_upload(ticket: str, user_id: object) -> tuple[Path, str]:
     return _folder() / name, filename
 
 
+@periodic(seconds=3)
 def delete_old_uploads() -> None:
-    """A chore, because an abandoned file of results may hold names and addresses."""
+    """An abandoned file of results may hold names and addresses."""
     for upload in _folder().iterdir():
         with suppress(FileNotFoundError):
             if time.time() - upload.stat().st_mtime > KEEP_SECONDS:

@@ -13,7 +13,7 @@ from waitress.server import create_server
 from items.errors import InputError
 from model_runs import dispatch
 from participants.erasure import replay_erasures
-from yoked.chores import start_chores
+from studies.jobs import poller
 from yoked.cli import GC_THRESHOLD
 from yoked.ops.middleware import MAX_UPLOAD_BYTES
 from yoked.terminal import note, say
@@ -56,7 +56,7 @@ class Server:
         try:
             server.run()
         finally:
-            dispatch.shutting_down.set()
+            poller.shutting_down.set()
 
 
 def replay_after_restore() -> None:
@@ -65,19 +65,19 @@ def replay_after_restore() -> None:
 
 
 def start_background_work() -> None:
+    """With a broker, Celery's workers do the jobs, so that none holds up a participant."""
     if not settings.CELERY_BROKER_URL:
         dispatch.watch(dispatch.work_in_thread)
-    start_chores(dispatch.shutting_down)
+        poller.start_polling()
+    poller.start_periodic_work()
 
 
 def start_web_worker() -> None:
-    """For each process of another web server. With a broker, Celery's workers do all the rest, so
-    that a large report never holds up a participant."""
+    """For each process of another web server."""
     get_resolver().check()  # loads every view before the first request
     gc.freeze()
     gc.set_threshold(GC_THRESHOLD)
-    if not settings.CELERY_BROKER_URL:
-        start_background_work()
+    start_background_work()
 
 
 def _listen(host: str, port: int) -> socket.socket:

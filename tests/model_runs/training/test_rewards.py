@@ -167,5 +167,5 @@ def test_the_rewards_need_neither_django_nor_torch_and_the_site_needs_no_torch()
         return set(run.stdout.split())
 
     assert not {"django", "torch"} & imported("import model_runs.training.rewards")
-    site = "import yoked.wsgi, yoked.urls, yoked.tasks, yoked.management.commands.train"
+    site = "import yoked.wsgi, yoked.urls, yoked.celery, yoked.management.commands.train"
     assert not {"torch", "transformers", "trl"} & imported(site)

@@ -2,16 +2,15 @@ import logging
 from datetime import timedelta
 
 import pytest
-from django.apps import apps
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from items.errors import InputError
 from participants.recruitment import gate
 from participants.recruitment.credits import grant_due_credits
 from participants.recruitment.models import Credit, Listing
 from participants.recruitment.sona import read_credit_address
+from studies.jobs.kinds import periodic_work
 from studies.models import Respondent
 from tests.builders import make_study
 from tests.participants.recruitment import people
@@ -38,7 +37,7 @@ def later():
 
 
 def test_a_chore_credits_those_who_finished_and_nobody_else(cohort, sona):
-    (chore,) = map(import_string, apps.get_app_config("recruitment").chores)
+    (chore,) = [each.function for each in periodic_work() if each.function is grant_due_credits]
     people.finish(student(cohort, sona))
     student(cohort, sona, "unfinished")
     student(cohort, sona, "screened-out").respondent.trials.all().delete()

@@ -7,7 +7,8 @@ from django.core.management.base import CommandParser
 from items.errors import InputError
 from model_runs import dispatch
 from model_runs.providers import provider_names
-from yoked.chores import start_chores
+from studies.jobs import poller
+from studies.jobs.kinds import job_kinds
 from yoked.management.base import YokedCommand
 from yoked.terminal import say
 
@@ -29,17 +30,18 @@ class Command(YokedCommand):
         from celery.signals import worker_shutting_down
 
         from model_runs.tasks import enqueue
-        from yoked.celery import app
+        from yoked.celery import app, hand_out
 
         worker_shutting_down.connect(_finish_calls)
         say(f"Working for providers: {', '.join(provider_names()) or 'none is set up'}.")
         dispatch.watch(enqueue)
-        start_chores(dispatch.shutting_down)
+        poller.start_polling(hand_out)
+        poller.start_periodic_work()
         # Threads, because the work is waiting for HTTP and its state is in the database.
         app.Worker(
             hostname=f"yoked-{secrets.token_hex(3)}@%h",
             pool_cls="threads",
-            concurrency=runs,
+            concurrency=runs + sum(kind.at_once for kind in job_kinds().values()),
             quiet=True,
             without_gossip=True,
             without_mingle=True,
@@ -47,4 +49,4 @@ class Command(YokedCommand):
 
 
 def _finish_calls(**details: object) -> None:
-    dispatch.shutting_down.set()
+    poller.shutting_down.set()
