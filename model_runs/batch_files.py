@@ -11,8 +11,8 @@ from django.db import transaction
 from items.batches import batches
 from items.errors import InputError
 from model_runs.calls import advance, store_calls
-from model_runs.client import Exchange, outcome_of_response
-from model_runs.faults import Fault, Remedy
+from model_runs.chat.client import Exchange, outcome_of_response
+from model_runs.chat.faults import Fault, Remedy
 from model_runs.models import Run
 from model_runs.providers import Provider
 from model_runs.turns import Turn, model_trials, request_for

@@ -8,13 +8,13 @@ from django.db import transaction
 from django.db.models import F
 
 from items.spec import MAX_NAME_LENGTH
-from model_runs.completion import read_completion
+from model_runs.chat.completion import read_completion
 from model_runs.models import Call, Run
 from model_runs.turns import ModelTrial, Turn, next_move
 from studies.replies import Submission, storable, store_replies
 
 if TYPE_CHECKING:
-    from model_runs.client import Exchange
+    from model_runs.chat.client import Exchange
 
 CHARACTERS_PER_TOKEN = 4
 

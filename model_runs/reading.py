@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from model_runs import parsing
-from model_runs.completion import Completion
+from model_runs.chat.completion import Completion
 from model_runs.structured import unwrap
 from studies.protocol.engine import Prompt
 from studies.protocol.fields import Field, Input, confidence_response, opted_out

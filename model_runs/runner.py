@@ -9,9 +9,9 @@ from django.db import OperationalError, close_old_connections
 from model_runs import leases
 from model_runs.budget import affordable_calls, cap_message
 from model_runs.calls import advance, store_calls
-from model_runs.client import ChatClient, Exchange
+from model_runs.chat.client import ChatClient, Exchange
+from model_runs.chat.pacing import Sender
 from model_runs.models import Run, Worker
-from model_runs.pacing import Sender
 from model_runs.providers import find_provider
 from model_runs.runs import settle, stop_run
 from model_runs.turns import Turn, model_trials, request_for

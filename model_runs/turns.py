@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from model_runs.completion import Completion, read_completion
+from model_runs.chat.completion import Completion, read_completion
 from model_runs.models import Call, Run
 from model_runs.prompts import Message, conversation, second_request, without_system
 from model_runs.reading import read_reply

@@ -42,7 +42,7 @@ def chat(monkeypatch):
     """A chat server, set up as the provider "mock". Waits between retries are cut short."""
     server = ChatServer()
     monkeypatch.setenv("YOKED_PROVIDER_MOCK_URL", server.url)
-    monkeypatch.setattr("model_runs.pacing.FIRST_WAIT", 0.002)
+    monkeypatch.setattr("model_runs.chat.pacing.FIRST_WAIT", 0.002)
     yield server
     server.stop()
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from items.spec import Grader, Key, Stimulus
-from model_runs.completion import Completion
+from model_runs.chat.completion import Completion
 from model_runs.parsing.wrapping import plain, visible_text
 from model_runs.prompts import Message
 

@@ -11,15 +11,15 @@ from django.db import OperationalError, close_old_connections
 
 from items.batches import batches
 from items.spec import MAX_NAME_LENGTH
-from model_runs.client import ChatClient, Exchange
-from model_runs.completion import read_completion
+from model_runs.chat.client import ChatClient, Exchange
+from model_runs.chat.completion import read_completion
+from model_runs.chat.pacing import Sender
 from model_runs.judging.answers import Answer, free_items, free_keys
 from model_runs.judging.appointments import cases_to_judge
 from model_runs.judging.erasure import forget_calls
 from model_runs.judging.lease import Lease
 from model_runs.judging.models import Appointment, JudgeCall
 from model_runs.judging.prompt import Case, messages_for, read_verdict
-from model_runs.pacing import Sender
 from model_runs.providers import find_provider
 from model_runs.runner import DATABASE_PATIENCE_SECONDS, TICK_SECONDS
 from model_runs.turns import ATTEMPTS, chat_request

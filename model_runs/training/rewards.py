@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from items.spec import Grader, Scoring, Variant
-from model_runs.completion import Completion
+from model_runs.chat.completion import Completion
 from model_runs.reading import read_reply
 from model_runs.training.problems import REASONED, Problem, read_problem
 from studies.marking import mark_reply

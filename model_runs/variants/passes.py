@@ -13,9 +13,9 @@ from items.models import Bank, ItemSet, ItemVersion, Rewrite
 from items.sets import entries_of, specs_of
 from items.spec import ItemSpec, Variant
 from items.variants import KINDS, add_originals, is_solvable, variant_bank, variant_id
-from model_runs.client import ChatClient
-from model_runs.completion import Completion, read_completion
-from model_runs.pacing import Sender
+from model_runs.chat.client import ChatClient
+from model_runs.chat.completion import Completion, read_completion
+from model_runs.chat.pacing import Sender
 from model_runs.prompts import Message
 from model_runs.providers import Provider
 from model_runs.runner import TICK_SECONDS

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from items.spec import Stimulus, Variant
-from model_runs.completion import Completion
+from model_runs.chat.completion import Completion
 from model_runs.parsing.wrapping import plain, visible_text
 from model_runs.prompts import Message
 

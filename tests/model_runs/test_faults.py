@@ -11,7 +11,7 @@ from django.db import OperationalError
 
 from items.errors import InputError
 from model_runs import runner
-from model_runs.faults import Remedy, classify, retry_after
+from model_runs.chat.faults import Remedy, classify, retry_after
 from model_runs.models import Call, Claim, Run
 from model_runs.providers import Provider, find_provider
 from studies.models import Cohort, Reply

@@ -13,7 +13,7 @@ from items.models import Bank, ItemVersion, Rewrite
 from items.sets import specs_of
 from items.spec import Format, Grader, Key, Stimulus, Variant
 from items.variants import variant_id
-from model_runs.completion import Completion
+from model_runs.chat.completion import Completion
 from model_runs.variants import prompts
 from studies.design import find_study
 from tests.builders import choice_item, number_item, sums, text_item

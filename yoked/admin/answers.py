@@ -9,7 +9,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 
-from model_runs.completion import read_completion
+from model_runs.chat.completion import read_completion
 from studies.grading import regrade
 from studies.models import Grade, Study, Trial
 from studies.protocol.fields import option_choices

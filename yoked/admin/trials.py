@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from model_runs.completion import read_completion
+from model_runs.chat.completion import read_completion
 from studies.models import Trial
 from studies.protocol.fields import option_choices
 from studies.protocol.steps import Measure

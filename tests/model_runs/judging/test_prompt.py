@@ -5,7 +5,7 @@ import json
 import pytest
 
 from items.spec import Grader, Key, Stimulus
-from model_runs.completion import Completion
+from model_runs.chat.completion import Completion
 from model_runs.judging.prompt import Case, messages_for, read_verdict
 
 ORDERS = [

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from model_runs.client import ChatClient, Exchange
-from model_runs.faults import Fault, Remedy
+from model_runs.chat.client import ChatClient, Exchange
+from model_runs.chat.faults import Fault, Remedy
 
 Job = TypeVar("Job")
 

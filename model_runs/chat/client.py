@@ -9,8 +9,8 @@ from typing import Any, Self
 import httpx2
 import openai
 
-from model_runs.completion import read_completion
-from model_runs.faults import Fault, Remedy, classify
+from model_runs.chat.completion import read_completion
+from model_runs.chat.faults import Fault, Remedy, classify
 from model_runs.providers import Provider
 
 TIMEOUT = httpx2.Timeout(600, connect=10)

@@ -1,0 +1,1 @@
+"""One way to call a provider, for runs, the judge and the variant writer."""
