@@ -6,7 +6,7 @@ class AnalysisConfig(AppConfig):
     label = "analysis"
 
     def ready(self) -> None:
-        from analysis.stored.cache import forget_erased
+        from analysis.database.kept_results import forget_erased
         from studies.signals import respondent_erased
 
         respondent_erased.connect(forget_erased)

@@ -1,32 +1,47 @@
 """From trial rows to the result tables."""
 
-from collections.abc import Iterable, Sequence
+import sys
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from multiprocessing import get_context
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from analysis.cohorts import Cohort, Ignored, split_rows
-from analysis.columns import Record
-from analysis.comparing.group_tests import group_tests
-from analysis.comparing.sensitivity import sensitivity
-from analysis.comparing.table import ComparisonTable
-from analysis.describing.baselines import baselines
-from analysis.describing.correlations import correlations
-from analysis.describing.items import item_table
-from analysis.describing.monitoring import monitoring
-from analysis.describing.reliability import reliability
-from analysis.exclusions import excluded_table, restored, screened
-from analysis.focus import Focus, focus_of, populations
-from analysis.forking import forked_map
+from analysis.data.cohorts import (
+    AnalysedCohort,
+    Ignored,
+    excluded_table,
+    restored,
+    screened,
+    split_rows,
+)
+from analysis.data.inputs import AnalysisInputs
+from analysis.data.participation import (
+    Focus,
+    Overlap,
+    Participation,
+    focus_of,
+    overlaps,
+    participation,
+    populations,
+)
+from analysis.data.trials import Stratum, tabulate
 from analysis.metrics import METRICS
-from analysis.participation import Match, Participation, matches, participation
-from analysis.recorder import Recorder
-from analysis.scopes import FUNCTION, scopes_of
-from analysis.scoring import Scored, ScoreLines, ScoreTables, primary_metric, recorded
-from analysis.setting import Setting
-from analysis.trials import Stratum, tabulate
+from analysis.metrics.samples import FUNCTION, scopes_of
+from analysis.tables.columns import Record
+from analysis.tables.comparisons import ComparisonTable
+from analysis.tables.correlations import correlations, reliability
+from analysis.tables.items import baselines, item_table
+from analysis.tables.monitoring import monitoring
+from analysis.tables.recorder import Recorder
+from analysis.tables.scores import Scored, ScoreLines, ScoreTables, primary_metric, recorded
+from analysis.tables.sensitivity import sensitivity
+from analysis.tables.standing import group_tests
 from studies.trial_row import TrialRow
 
 OTHER_TABLES = (
@@ -51,9 +66,9 @@ class Results:
     sensitivity: pd.DataFrame
     excluded: pd.DataFrame
     primary_metric: str
-    setting: Setting
+    inputs: AnalysisInputs
     participation: Sequence[Participation]
-    matches: Sequence[Match]
+    overlaps: Sequence[Overlap]
     ignored: Ignored
 
     @property
@@ -65,7 +80,7 @@ class Results:
         return self.own.respondents
 
     @property
-    def cohorts(self) -> list[Cohort]:
+    def cohorts(self) -> list[AnalysedCohort]:
         """Pools, then groups of people, then models."""
         return list(self.own.trials.cohorts)
 
@@ -114,7 +129,7 @@ class Results:
 
     @cached_property
     def baselines(self) -> pd.DataFrame:
-        return baselines(self.own.trials, self.setting.items)
+        return baselines(self.own.trials, self.inputs.items)
 
     @cached_property
     def monitoring(self) -> pd.DataFrame:
@@ -126,7 +141,7 @@ class Results:
 
     @cached_property
     def correlations(self) -> pd.DataFrame:
-        peers, outside = populations(self.cohorts), self.setting.outside
+        peers, outside = populations(self.cohorts), self.inputs.outside
         return correlations(peers, self.monitoring, self.scores, self.primary_metric, outside)
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -137,15 +152,15 @@ class Results:
 
 
 def analyse(
-    rows: Iterable[TrialRow], setting: Setting | None = None, processes: int = 1
+    rows: Iterable[TrialRow], inputs: AnalysisInputs | None = None, processes: int = 1
 ) -> Results:
-    setting = setting or Setting()
-    rows = screened(rows, setting.plan)
-    by_cohort, ignored = split_rows(restored(rows) if setting.include_excluded else rows)
-    trials = tabulate(by_cohort, setting.items)
-    primary, scopes = primary_metric(trials, setting.plan), scopes_of(trials)
-    recorder = Recorder(trials, setting.by_id_alone)
-    scores = ScoreTables(recorder, scopes, setting.plan.assigned)
+    inputs = inputs or AnalysisInputs()
+    rows = screened(rows, inputs.plan)
+    by_cohort, ignored = split_rows(restored(rows) if inputs.include_excluded else rows)
+    trials = tabulate(by_cohort, inputs.items)
+    primary, scopes = primary_metric(trials, inputs.plan), scopes_of(trials)
+    recorder = Recorder(trials, inputs.by_id_alone)
+    scores = ScoreTables(recorder, scopes, inputs.plan.assigned)
     comparisons = ComparisonTable(recorder, scopes, primary)
 
     def lines(metric: str) -> tuple[ScoreLines, list[Record]]:
@@ -155,12 +170,28 @@ def analyse(
     own, compared = zip(*forked_map(lines, list(METRICS), processes), strict=True)
     return Results(
         own=scores.joined(own),
-        comparisons=comparisons.joined(compared, setting.plan),
-        sensitivity=sensitivity(rows, primary, setting),
+        comparisons=comparisons.joined(compared, inputs.plan),
+        sensitivity=sensitivity(rows, primary, inputs),
         excluded=excluded_table(rows),
         primary_metric=primary.name,
-        setting=setting,
+        inputs=inputs,
         participation=participation(by_cohort, trials),
-        matches=matches(trials),
+        overlaps=overlaps(trials),
         ignored=ignored,
     )
+
+
+T = TypeVar("T")
+_inherited: list[Callable[[str], Any]] = []
+
+
+def forked_map(work: Callable[[str], T], names: Sequence[str], processes: int) -> list[T]:
+    """Stays in this process where forking is unsafe: beside other threads, and off Linux."""
+    if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
+        return [*map(work, names)]
+    with ProcessPoolExecutor(processes, get_context("fork"), _inherited.append, (work,)) as pool:
+        return [*pool.map(_call_inherited, names)]
+
+
+def _call_inherited(name: str) -> Any:
+    return _inherited[0](name)

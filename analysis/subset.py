@@ -8,12 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.cohorts import split_rows
+from analysis.data.cohorts import split_rows
+from analysis.data.trials import NO_FUNCTION, tabulate
 from analysis.metrics import RULES
-from analysis.stats.composite import nested_weights
-from analysis.stats.correlation import MIN_POINTS, pearson, spearman
-from analysis.stats.estimators import Floats, Ints, ratio
-from analysis.trials import NO_FUNCTION, tabulate
+from analysis.stats.agreement import MIN_POINTS, pearson, spearman
+from analysis.stats.estimators import Floats, Ints, nested_weights, ratio
 from analysis.wording import counted, listed
 from items.errors import InputError
 from items.spec import Scoring
@@ -80,9 +79,9 @@ def item_scores(rows: Iterable[TrialRow]) -> dict[str, dict[str, float]]:
     """
     trials = tabulate({c: found for c, found in split_rows(rows)[0].items() if not c.people})
     value = np.full(len(trials.item), np.nan)
-    for rule, measure in RULES.items():
+    for rule, formula in RULES.items():
         follows = np.array([stratum.scoring == rule for stratum in trials.strata], dtype=bool)
-        scores = measure.values(trials)[:, 0]
+        scores = formula.values(trials)[:, 0]
         if rule == Scoring.CONDITIONS:
             scores = np.where(trials.correct == 1, trials.conditions_f1, np.nan)
         value = np.where(follows[trials.item_stratum[trials.item]], scores, value)

@@ -16,7 +16,6 @@ from operator import attrgetter
 import numpy as np
 
 from analysis.stats import jackknife, sparse
-from analysis.stats.composite import nested_weights
 from analysis.stats.estimators import (
     Auroc,
     Calibration,
@@ -26,6 +25,7 @@ from analysis.stats.estimators import (
     Mean,
     MeanWhenRight,
     Statistic,
+    nested_weights,
 )
 from analysis.stats.interval import Estimate
 from analysis.stats.ranking import Aurc, Gamma

@@ -1,7 +1,7 @@
 """What a stored study gives to planning: its items' weights, or its data as a pilot."""
 
-from analysis.power.basis import Basis, assumed
 from analysis.power.pilot import from_pilot
+from analysis.power.precision import Basis, assumed
 from items.spec import Role, Scoring
 from studies.models import Study
 from studies.trial_table import table_items, trial_rows

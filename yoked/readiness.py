@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from analysis.power.design import MAX_PEOPLE, MIN_ITEMS, MIN_PEOPLE, Design
+from analysis.power.design import MAX_PEOPLE, MIN_ITEMS, MIN_PEOPLE, PowerDesign
 from items.models import AnswerKey
 from items.spec import Grader, Role, Scoring, Variant
 from model_runs.budget import estimate, money
@@ -101,12 +101,12 @@ def _precision(study: Study, cohorts: Sequence[Cohort]) -> str:
 
     basis = assumed_for(study)
     sizes = [cohort.places for cohort in cohorts if cohort.places is not None]
-    people, items = min(*sizes, MAX_PEOPLE) if sizes else Design.people, basis.items or 0
+    people, items = min(*sizes, MAX_PEOPLE) if sizes else PowerDesign.people, basis.items or 0
     if people < MIN_PEOPLE or items < MIN_ITEMS:
         return f"An interval needs {MIN_PEOPLE} people in a cohort and {MIN_ITEMS} scored items."
     share = max(1 / (study_rules(study).forms or 1), 1 / items)
     runs = min((run.repeats for run in study.runs.all()), default=1)
-    points = 100 * precision(Design(people, items, runs, share), basis.variances).difference
+    points = 100 * precision(PowerDesign(people, items, runs, share), basis.variances).difference
     design = f"With {people:,} people in a cohort and {items:,} scored items"
     if points >= 100:
         return f"{design}, no difference from a model is likely to be detected. Add items."

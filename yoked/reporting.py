@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
-from analysis.report.facts import BlockFacts, StepFacts, StudyFacts
+from analysis.data.inputs import AnalysisInputs
+from analysis.database.sources import Sources, read_sources
+from analysis.report.document import BlockFacts, StepFacts, StudyFacts
 from analysis.report.page import Report
 from analysis.results import Results, analyse
-from analysis.setting import Setting
-from analysis.stored.sources import Sources, read_sources
-from analysis.tables import table_csv
+from analysis.tables.columns import table_csv
 from items.spec import Role
 from model_runs.judging.notes import report_notes
 from model_runs.prompts import format_line
@@ -43,14 +43,14 @@ def result_files(
     """Every file of the analysis by its path, and the report that report.html shows."""
     sources = read_sources(study, others, include_excluded, outside)
     facts = study_facts(study, sources)
-    results = analysed(sources.rows, sources.setting)
+    results = analysed(sources.rows, sources.inputs)
     del sources
     return files_of(results, facts)
 
 
-def analysed(rows: Sequence[TrialRow], setting: Setting) -> Results:
+def analysed(rows: Sequence[TrialRow], inputs: AnalysisInputs) -> Results:
     large = len(rows) > TRIALS_FOR_ONE_PROCESS
-    return analyse(rows, setting, min(os.cpu_count() or 1, MAX_PROCESSES) if large else 1)
+    return analyse(rows, inputs, min(os.cpu_count() or 1, MAX_PROCESSES) if large else 1)
 
 
 def files_of(results: Results, facts: StudyFacts) -> tuple[dict[str, bytes], Report]:

@@ -11,8 +11,8 @@ from zipfile import ZipFile
 from django.db import DatabaseError
 from django.db.models import Count, Max, Model, Q, QuerySet
 
+from analysis.database import kept_results
 from analysis.models import AnalysisPlan, OutsideColumn, StoredReport
-from analysis.stored import cache
 from items.errors import InputError
 from items.models import AnswerKey, Bank
 from model_runs.judging.models import Appointment, ManualVerdict
@@ -92,27 +92,29 @@ def make(entry: StoredReport, choices: Choices) -> None:
     state = choices.state
     files, report = result_files(choices.study, choices.others, choices.include_excluded)
     page = report.html(lambda name: f"?{choices.query(state=state, file=name)}")
-    cache.store(entry, state, {**files, PAGE: page.encode()})
+    kept_results.store(entry, state, {**files, PAGE: page.encode()})
 
 
 def current_files(choices: Choices, *, stale: bool) -> ZipFile | None:
     """None while a large report is being made. With `stale`, the last one will do meanwhile."""
-    entry = cache.entry_for(choices.study, choices.others, choices.query())
+    entry = kept_results.entry_for(choices.study, choices.others, choices.query())
     if entry.failed:
-        cache.update(entry, failed=False)
+        kept_results.update(entry, failed=False)
         raise InputError("The analysis failed; the server's log says why. Asking again retries it.")
     if not entry.wanted and entry.state == choices.state:
-        return cache.opened(entry)
+        return kept_results.opened(entry)
     if choices.large:
-        cache.update(entry, wanted=True)
-        return cache.opened(entry) if stale else None
+        kept_results.update(entry, wanted=True)
+        return kept_results.opened(entry) if stale else None
     make(entry, choices)
-    return cache.opened(cache.entry_for(choices.study, choices.others, choices.query()))
+    return kept_results.opened(
+        kept_results.entry_for(choices.study, choices.others, choices.query())
+    )
 
 
 @periodic(seconds=3)
 def make_wanted_reports() -> None:
-    while entry := cache.claim_next():
+    while entry := kept_results.claim_next():
         asked = parse_qs(entry.choices)
         others = list(Study.objects.filter(pk__in=asked.get("with", [])).order_by("pk"))
         try:
@@ -121,4 +123,4 @@ def make_wanted_reports() -> None:
             raise  # the lease runs out, and it is tried again
         except Exception:
             logger.exception("The report of study %s failed", entry.study_id)
-            cache.update(entry, wanted=False, claimed_at=None, failed=True)
+            kept_results.update(entry, wanted=False, claimed_at=None, failed=True)

@@ -30,7 +30,7 @@ from analysis.figures.drawing import (
     wrapped,
 )
 from analysis.figures.sheet import Key
-from analysis.stats.equivalence import Verdict
+from analysis.stats.interval import Verdict
 
 LABEL_COLUMNS = 25
 ROW_GAP = 7

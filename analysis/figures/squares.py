@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-from analysis.describing.curves import COVERAGE, Calibration
 from analysis.figures.drawing import (
     BLUE,
     FAINT,
@@ -26,6 +25,7 @@ from analysis.figures.drawing import (
 )
 from analysis.figures.sheet import Key
 from analysis.stats.estimators import Floats
+from analysis.tables.curves import COVERAGE, CalibrationBins
 
 FEW_IN_BIN = 10
 PERFECT = Key(Line([], FAINT, dashed=True), "perfect calibration")
@@ -57,7 +57,7 @@ class _Square:
         self.panel.shapes.append(Line(corners, FAINT, dashed=True))
 
 
-def calibration_curve(title: str, bins: Calibration, people: bool) -> Panel:
+def calibration_curve(title: str, bins: CalibrationBins, people: bool) -> Panel:
     square, colour = _Square(title, NARROW, "Confidence", "Accuracy"), ORANGE if people else BLUE
     square.diagonal()
     points = list(zip(square.placed(bins.confidence, bins.accuracy), bins.n_trials, strict=True))

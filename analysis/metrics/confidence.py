@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from analysis.metrics.metric import Compared, Measure, Metric
+from analysis.data.trials import Trials
+from analysis.metrics.metric import Compared, Formula, Metric
+from analysis.stats.calibration import brier_part, ece_floor, meta_d_part
 from analysis.stats.estimators import Auroc, Ece, Floats, Mean
 from analysis.stats.meta_d import MRatio
-from analysis.stats.per_row import brier_part, ece_floor, meta_d_part
 from analysis.stats.ranking import Aurc, ExcessAurc, Gamma
-from analysis.trials import Trials
 
 _PROBABILITY = "a grade and a confidence"
 _ORDER = "a grade and a confidence or confidence rating"
@@ -43,7 +43,7 @@ def _part_of_brier(name: str, title: str, definition: str, lowest: float = 0.0) 
         title,
         definition,
         _PROBABILITY,
-        Measure(brier_part(name), _stated),
+        Formula(brier_part(name), _stated),
         lowest=lowest,
         compared=Compared.NEVER,
         descriptive=True,
@@ -56,7 +56,7 @@ def _part_of_m_ratio(name: str, title: str, definition: str) -> Metric:
         title,
         definition,
         _TWO_CHOICE,
-        Measure(meta_d_part(name), _detections),
+        Formula(meta_d_part(name), _detections),
         lowest=-math.inf,
         highest=math.inf,
         compared=Compared.NEVER,
@@ -70,7 +70,7 @@ CONFIDENCE = (
         "Mean confidence",
         "The mean stated probability of being right, on answerable items.",
         "a confidence on an answerable item",
-        Measure(Mean(), lambda t: [np.where(t.answerable, t.confidence, np.nan)]),
+        Formula(Mean(), lambda t: [np.where(t.answerable, t.confidence, np.nan)]),
         graded=False,
         better=0,
     ),
@@ -79,7 +79,7 @@ CONFIDENCE = (
         "Overconfidence",
         "Mean confidence minus accuracy on the same trials. Below 0 is underconfidence.",
         _PROBABILITY,
-        Measure(Mean(), lambda t: [t.confidence - t.correct]),
+        Formula(Mean(), lambda t: [t.confidence - t.correct]),
         lowest=-1.0,
         better=0,
     ),
@@ -88,7 +88,7 @@ CONFIDENCE = (
         "Brier score",
         "The mean squared gap between confidence and correctness. Lower is better.",
         _PROBABILITY,
-        Measure(Mean(), lambda t: [(t.confidence - t.correct) ** 2]),
+        Formula(Mean(), lambda t: [(t.confidence - t.correct) ** 2]),
         better=-1,
     ),
     _part_of_brier(
@@ -112,7 +112,7 @@ CONFIDENCE = (
         "inflated when trials are few, so it has no interval or test, and a comparison "
         "recomputes the model’s ECE on each person’s own items.",
         _PROBABILITY,
-        Measure(Ece(), _stated),
+        Formula(Ece(), _stated),
         better=-1,
     ),
     Metric(
@@ -121,7 +121,7 @@ CONFIDENCE = (
         "The ECE that a perfectly calibrated respondent would get, on average, with the same "
         "confidences and as few trials. An ECE near it is no evidence of miscalibration.",
         _PROBABILITY,
-        Measure(ece_floor(), _stated),
+        Formula(ece_floor(), _stated),
         compared=Compared.NEVER,
         descriptive=True,
     ),
@@ -131,7 +131,7 @@ CONFIDENCE = (
         "The chance that a right answer came with more confidence than a wrong one, ties "
         "counting half. 0.5 means that confidence says nothing. It can depend on accuracy.",
         _ORDER,
-        Measure(Auroc(), _ordered),
+        Formula(Auroc(), _ordered),
     ),
     Metric(
         "gamma",
@@ -139,7 +139,7 @@ CONFIDENCE = (
         "Among pairs of a right and a wrong answer that differ in confidence, the share in the "
         "right order minus the share in the wrong one.",
         _ORDER,
-        Measure(Gamma(), _ordered),
+        Formula(Gamma(), _ordered),
         lowest=-1.0,
         compared=Compared.OVERALL,
     ),
@@ -149,7 +149,7 @@ CONFIDENCE = (
         "The area under the risk-coverage curve: the error rate of the most confident answers, "
         "averaged over how many are taken. Lower is better. It depends strongly on accuracy.",
         _ORDER,
-        Measure(Aurc(), _ordered),
+        Formula(Aurc(), _ordered),
         better=-1,
         compared=Compared.OVERALL,
     ),
@@ -158,7 +158,7 @@ CONFIDENCE = (
         "Excess AURC",
         "AURC minus its value if every error came last. Lower is better.",
         _ORDER,
-        Measure(ExcessAurc(), _ordered),
+        Formula(ExcessAurc(), _ordered),
         better=-1,
         compared=Compared.OVERALL,
         approximate=True,
@@ -169,7 +169,7 @@ CONFIDENCE = (
         "Meta-d′ divided by d′: 1 means that confidence uses all the evidence behind the answer. "
         "For two-choice items only, and from 100 trials and 10 errors per person or run.",
         _TWO_CHOICE,
-        Measure(MRatio(), _detections),
+        Formula(MRatio(), _detections),
         lowest=-math.inf,
         highest=math.inf,
         compared=Compared.OVERALL,

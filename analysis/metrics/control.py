@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from analysis.metrics.metric import Compared, Measure, Metric
-from analysis.stats.estimators import Delta, Mean
-from analysis.stats.koriat_goldsmith import Figure, FreeReport
+from analysis.metrics.metric import Compared, Formula, Metric
+from analysis.stats.estimators import Delta, FreeReport, FreeReportFigure, Mean
 
 _KEEP = "a grade and a choice to keep or withdraw"
 _PATH = "a choice to answer, take the hint or decline"
@@ -16,19 +15,21 @@ def _keep_when(outcome: str, correct: int) -> Metric:
         f"Kept when {outcome}",
         f"The share of {outcome} answers that were kept.",
         f"a {outcome} answer and a choice to keep or withdraw",
-        Measure(Mean(), lambda t: [np.where(t.correct == correct, t.keep, np.nan)]),
+        Formula(Mean(), lambda t: [np.where(t.correct == correct, t.keep, np.nan)]),
         compared=Compared.NEVER,
         descriptive=True,
     )
 
 
-def _free_report(name: str, figure: Figure, title: str, definition: str, better: int) -> Metric:
+def _free_report(
+    name: str, figure: FreeReportFigure, title: str, definition: str, better: int
+) -> Metric:
     return Metric(
         name,
         title,
         definition,
         _KEEP,
-        Measure(FreeReport(figure), lambda t: [t.correct, t.keep]),
+        Formula(FreeReport(figure), lambda t: [t.correct, t.keep]),
         lowest=-1.0 if figure == "accuracy_gain" else 0.0,
         better=better,
         compared=Compared.OVERALL,
@@ -42,7 +43,7 @@ def _path_rate(name: str, path: str, definition: str, compared: Compared) -> Met
         f"{name.capitalize()} rate",
         definition,
         _PATH,
-        Measure(Mean(), lambda t: [t.took(path)]),
+        Formula(Mean(), lambda t: [t.took(path)]),
         graded=False,
         better=0,
         compared=compared,
@@ -55,7 +56,7 @@ CONTROL = (
         "Keep rate",
         "The share of answers kept rather than withdrawn.",
         "a choice to keep or withdraw",
-        Measure(Mean(), lambda t: [t.keep]),
+        Formula(Mean(), lambda t: [t.keep]),
         graded=False,
         better=0,
     ),
@@ -67,7 +68,7 @@ CONTROL = (
         "The share of wrong answers withdrawn minus the share of right answers withdrawn. "
         "0 means that withdrawing says nothing. It can depend on accuracy.",
         _KEEP,
-        Measure(Delta(), lambda t: [t.correct, t.keep]),
+        Formula(Delta(), lambda t: [t.correct, t.keep]),
         lowest=-1.0,
     ),
     Metric(
@@ -75,7 +76,7 @@ CONTROL = (
         "Bet delta",
         "The share of right answers bet on minus the share of wrong answers bet on.",
         "a grade and a choice to bet or not",
-        Measure(Delta(), lambda t: [t.correct, t.bet]),
+        Formula(Delta(), lambda t: [t.correct, t.bet]),
         lowest=-1.0,
     ),
     _free_report(
@@ -120,6 +121,6 @@ CONTROL = (
         "Mean points per item: 1 or 0 for a direct answer that is right or wrong, 0.5 or 0.1 "
         "after the hint, and 0.25 for declining.",
         f"a grade and {_PATH}",
-        Measure(Mean(), lambda t: [t.payoff]),
+        Formula(Mean(), lambda t: [t.payoff]),
     ),
 )

@@ -6,8 +6,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from analysis.stats.estimators import Floats, Statistic
-from analysis.trials import Trials
+from analysis.data.trials import Trials
+from analysis.stats.estimators import Calibration, Floats, Mean, MeanWhenRight, Statistic
+from items.spec import Scoring
 
 
 class Compared(IntEnum):
@@ -17,7 +18,7 @@ class Compared(IntEnum):
 
 
 @dataclass(frozen=True)
-class Measure:
+class Formula:
     """A statistic and its input. A trial with a NaN among its values is left out."""
 
     statistic: Statistic
@@ -33,7 +34,7 @@ class Metric:
     title: str
     definition: str
     needs: str  # completes "No trials with ..."
-    measure: Measure | None  # None: each function follows its own rule
+    formula: Formula | None  # None: each function follows its own rule
     lowest: float = 0.0
     highest: float = 1.0
     graded: bool = True
@@ -48,3 +49,27 @@ class Metric:
         """The title within a sentence."""
         named = self.title.startswith(("Brier", "M-ratio")) or self.title[:2].isupper()
         return self.title if named else self.title[0].lower() + self.title[1:]
+
+
+def _conditions(trials: Trials) -> list[Floats]:
+    return [trials.correct, np.where(trials.correct == 0, 0.0, trials.conditions_f1)]
+
+
+RULES = {
+    Scoring.ACCURACY: Formula(Mean(), lambda t: [t.credit]),
+    Scoring.CONDITIONS: Formula(MeanWhenRight(), _conditions),
+    Scoring.CALIBRATION: Formula(Calibration(), lambda t: [t.correct, t.confidence]),
+    Scoring.RATING: Formula(Mean(), lambda t: [(t.rating - 1) / 4]),
+    Scoring.BOUNDARY: Formula(Mean(), lambda t: [1 - np.abs(t.can_solve - t.correct)]),
+    Scoring.CONSISTENCY: Formula(Mean(), lambda t: [t.consistency]),
+}
+
+RULE_DEFINITIONS = {
+    Scoring.ACCURACY: "mean credit",
+    Scoring.CONDITIONS: "mean F1 of the conditions named, on items solved correctly",
+    Scoring.CALIBRATION: "1 − ECE",
+    Scoring.RATING: "mean rating, with 1 to 5 mapped to 0 to 1",
+    Scoring.BOUNDARY: "share of trials where “can you solve this?” matched the outcome",
+    Scoring.CONSISTENCY: "Simpson’s index of the answers over two or more repeats",
+    Scoring.NONE: "recorded, not scored",
+}

@@ -1,0 +1,1 @@
+"""How many people, items and runs a comparison needs."""

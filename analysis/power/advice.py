@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from analysis.power.basis import Basis
-from analysis.power.design import MAX_ITEMS, MAX_PEOPLE, MAX_RUNS, Design, Goal, Variances
-from analysis.power.precision import items_needed, people_needed, precision
+from analysis.power.design import MAX_ITEMS, MAX_PEOPLE, MAX_RUNS, Goal, PowerDesign, Variances
+from analysis.power.precision import Basis, items_needed, people_needed, precision
 from analysis.wording import counted
 from items.errors import InputError
 
@@ -35,7 +34,7 @@ class Advice:
     notes: list[str]
 
 
-def advise(design: Design, basis: Basis, goal: Goal, target: float | None = None) -> Advice:
+def advise(design: PowerDesign, basis: Basis, goal: Goal, target: float | None = None) -> Advice:
     """`target` is a proportion."""
     variances = basis.variances
     designs = _variations(design, variances)
@@ -76,7 +75,7 @@ def _points(proportion: float) -> str:
     return f"{100 * proportion:.{1 if proportion >= 0.01 else 2}f}"
 
 
-def _findings(design: Design, variances: Variances) -> list[str]:
+def _findings(design: PowerDesign, variances: Variances) -> list[str]:
     found, chance = precision(design, variances), f"{100 * design.power:g}%"
     each = f" (about {design.items_each:,.0f} per person)" if design.share < 1 else ""
     every_item_answered = design.people * design.share >= 1
@@ -93,7 +92,7 @@ def _findings(design: Design, variances: Variances) -> list[str]:
     ]
 
 
-def _variations(design: Design, variances: Variances) -> list[tuple[str, Design]]:
+def _variations(design: PowerDesign, variances: Variances) -> list[tuple[str, PowerDesign]]:
     designs = [("As planned", design)]
     if 2 * design.people <= MAX_PEOPLE:
         designs.append(("Twice the people", replace(design, people=2 * design.people)))
@@ -104,7 +103,7 @@ def _variations(design: Design, variances: Variances) -> list[tuple[str, Design]
     return [*designs, ("Any number of people", replace(design, people=MAX_PEOPLE))]
 
 
-def _line(label: str, design: Design, variances: Variances) -> tuple[str, ...]:
+def _line(label: str, design: PowerDesign, variances: Variances) -> tuple[str, ...]:
     found = precision(design, variances)
     people = "no limit" if design.people == MAX_PEOPLE else f"{design.people:,}"
     figures = map(_points, (found.half_width, found.difference, found.margin))
@@ -112,8 +111,8 @@ def _line(label: str, design: Design, variances: Variances) -> tuple[str, ...]:
 
 
 def _reach(
-    design: Design, basis: Basis, goal: Goal, target: float
-) -> tuple[list[str], Sequence[Design]]:
+    design: PowerDesign, basis: Basis, goal: Goal, target: float
+) -> tuple[list[str], Sequence[PowerDesign]]:
     """What it takes to reach the target, and some designs that do."""
     variances, aim = basis.variances, AIMS[goal].format(f"{100 * target:g}")
     sentences = []
@@ -149,7 +148,9 @@ def _reach(
     return sentences, ways
 
 
-def _ways(design: Design, variances: Variances, goal: Goal, target: float) -> list[Design]:
+def _ways(
+    design: PowerDesign, variances: Variances, goal: Goal, target: float
+) -> list[PowerDesign]:
     """More items, and more runs, each with the fewest people that then suffice."""
     least = items_needed(replace(design, people=MAX_PEOPLE), variances, goal, target)
     if least is None:

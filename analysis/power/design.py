@@ -1,4 +1,4 @@
-"""A planned comparison of a model with a group of people, and the variances that it rests on."""
+"""A planned comparison of a model with people, and the variances that it rests on."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -50,7 +50,7 @@ ASSUMED = Variances(person=0.0071, item=0.084, run=0.113, noise=0.167)
 
 
 @dataclass(frozen=True)
-class Design:
+class PowerDesign:
     people: int = 12
     items: int = 153
     runs: int = 1

@@ -6,16 +6,16 @@ from operator import attrgetter
 
 import numpy as np
 
-from analysis.cohorts import Cohort, split_rows
-from analysis.matching import POOLED, Finding, find
+from analysis.data.cohorts import AnalysedCohort, split_rows
+from analysis.data.trials import tabulate
 from analysis.metrics import METRICS
-from analysis.power.basis import Basis
+from analysis.metrics.matching import POOLED, Measurement, measure
+from analysis.metrics.samples import MetricSamples, scopes_of
 from analysis.power.design import Variances
-from analysis.scopes import MetricSamples, scopes_of
+from analysis.power.precision import Basis
 from analysis.stats import families, jackknife, sparse
 from analysis.stats.estimators import Ints
 from analysis.stats.sample import Sides
-from analysis.trials import tabulate
 from analysis.wording import counted, listed
 from items.errors import InputError
 from studies.trial_row import TrialRow
@@ -31,15 +31,15 @@ def from_pilot(rows: Iterable[TrialRow], metric: str, model: str = "", group: st
     models = _named([c for c in trials.cohorts if not c.people], model, "model")
     samples, title = MetricSamples(trials, METRICS[metric]), METRICS[metric].title
     overall = scopes_of(trials)[0]
-    findings = {
-        cohort: find(samples, overall, (cohort, people))
+    measurements = {
+        cohort: measure(samples, overall, (cohort, people))
         for cohort in [c for c in models if not c.simulated] or models
     }
-    found = {cohort: own for cohort, own in findings.items() if not np.isnan(own.estimate.se)}
+    found = {cohort: own for cohort, own in measurements.items() if not np.isnan(own.estimate.se)}
     if not found:
-        reason = next(iter(findings.values())).notes[0]
+        reason = next(iter(measurements.values())).notes[0]
         raise InputError(
-            f"The pilot cannot compare {_names(findings)} with {people.name} on “{title}”. "
+            f"The pilot cannot compare {_names(measurements)} with {people.name} on “{title}”. "
             f"{reason} Choose another measure, or plan from the assumptions."
         )
     variances = Variances(
@@ -73,7 +73,7 @@ def from_pilot(rows: Iterable[TrialRow], metric: str, model: str = "", group: st
     return Basis(variances, notes, k, float(per_person.mean()) / k, knows_runs)
 
 
-def _named(cohorts: list[Cohort], name: str, noun: str) -> list[Cohort]:
+def _named(cohorts: list[AnalysedCohort], name: str, noun: str) -> list[AnalysedCohort]:
     if not cohorts:
         raise InputError(f"A pilot needs answers from a {noun}, and this study has none yet.")
     chosen = [cohort for cohort in cohorts if cohort.name == name or not name]
@@ -85,7 +85,7 @@ def _named(cohorts: list[Cohort], name: str, noun: str) -> list[Cohort]:
     return chosen
 
 
-def _names(models: Collection[Cohort]) -> str:
+def _names(models: Collection[AnalysedCohort]) -> str:
     return listed(c.name for c in models) if len(models) <= MOST_NAMED else f"{len(models)} models"
 
 
@@ -96,10 +96,10 @@ def _trials(strata: Sequence[Sides]) -> tuple[Ints, Ints]:
     return np.unique(rows, return_counts=True)[1], np.unique(items, return_counts=True)[1]
 
 
-def _variances(finding: Finding) -> Variances:
+def _variances(measurement: Measurement) -> Variances:
     """Solve the interval's terms for the variances, with none below zero."""
-    pooled, weights = finding.method == POOLED, finding.weights
-    strata = families.separable(finding.strata, pooled=pooled)[0]
+    pooled, weights = measurement.method == POOLED, measurement.weights
+    strata = families.separable(measurement.strata, pooled=pooled)[0]
     spread = (sparse if pooled else jackknife).variance(strata, weights)
     per_person, per_item = _trials(strata)
     n_trials = int(per_person.sum())

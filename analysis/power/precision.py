@@ -1,18 +1,58 @@
-"""What a design can show, and the fewest people or items that reach a target.
-
-Figures are proportions.
-"""
+"""What a design can show, the fewest people or items that reach a target, and the variances
+assumed where there is no pilot. Figures are proportions."""
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from scipy.special import stdtrit
 
-from analysis.power.design import MAX_ITEMS, MAX_PEOPLE, MIN_PEOPLE, Design, Goal, Variances
-from analysis.stats.equivalence import ALPHA
+from analysis.power.design import (
+    ASSUMED,
+    MAX_ITEMS,
+    MAX_PEOPLE,
+    MIN_PEOPLE,
+    Goal,
+    PowerDesign,
+    Variances,
+)
+from analysis.stats.estimators import nested_weights
+from analysis.stats.interval import ALPHA
 from analysis.stats.sparse import is_handful
+
+ASSUMPTIONS = (
+    "These figures rest on assumptions, not on data: simulated right-or-wrong answers at about 67% "
+    "accuracy, with people whose true accuracy has a standard deviation of "
+    f"{100 * ASSUMED.person**0.5:.0f} points. They apply to accuracy or a score only. "
+    "A pilot study gives figures for your own items and people."
+)
+
+
+@dataclass(frozen=True)
+class Basis:
+    variances: Variances
+    notes: tuple[str, ...]  # the first says where the variances come from
+    items: int | None = None  # how many the study has, if there is one
+    share: float = 1.0  # of the items that each person answered
+    knows_runs: bool = True  # whether run noise is told apart from the variance between items
+
+
+def assumed(paths: Sequence[tuple[str, ...]] = ()) -> Basis:
+    """`paths` has each scored item's dimension and function, which decide its weight."""
+    sizes = Counter(paths)
+    if len(paths) < 2:
+        return Basis(ASSUMED, (ASSUMPTIONS, "Every item is taken to weigh the same."))
+    weights = nested_weights(list(sizes))
+    effective = 1 / sum(w**2 / size for w, size in zip(weights, sizes.values(), strict=True))
+    notes = [ASSUMPTIONS]
+    if round(effective) < len(paths):
+        notes.append(
+            f"The score weighs this study’s items unequally, so its {len(paths):,} items count as "
+            f"{effective:,.0f}. Other numbers of items are taken to keep the same mix of functions."
+        )
+    return Basis(ASSUMED.weighted(effective / len(paths)), tuple(notes), len(paths))
 
 
 @dataclass(frozen=True)
@@ -26,7 +66,7 @@ class Precision:
         return float(getattr(self, goal.name.lower()))
 
 
-def precision(design: Design, variances: Variances) -> Precision:
+def precision(design: PowerDesign, variances: Variances) -> Precision:
     people, trials = design.people, design.people * design.items_each
     items = min(design.items, trials)  # an item that nobody answers is not compared
     of_people = variances.person / people
@@ -51,7 +91,9 @@ def precision(design: Design, variances: Variances) -> Precision:
     )
 
 
-def people_needed(design: Design, variances: Variances, goal: Goal, target: float) -> int | None:
+def people_needed(
+    design: PowerDesign, variances: Variances, goal: Goal, target: float
+) -> int | None:
     """With the rest of the design as it is. None if no number of people suffices."""
     return _fewest(
         range(MIN_PEOPLE, MAX_PEOPLE + 1),
@@ -59,7 +101,9 @@ def people_needed(design: Design, variances: Variances, goal: Goal, target: floa
     )
 
 
-def items_needed(design: Design, variances: Variances, goal: Goal, target: float) -> int | None:
+def items_needed(
+    design: PowerDesign, variances: Variances, goal: Goal, target: float
+) -> int | None:
     """At least the design's own, with the rest as it is. None if no number of items suffices."""
     return _fewest(
         range(design.items, MAX_ITEMS + 1),

@@ -1,4 +1,7 @@
-"""The parts that a report is made of. `kind` names the branch of the template that shows one."""
+"""What a report is told about its study, and the parts that it is made of.
+
+A part's `kind` names the branch of the template that shows it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,6 +9,35 @@ from typing import ClassVar
 
 from analysis.figures.drawing import Panel
 from analysis.figures.sheet import Key
+
+
+@dataclass(frozen=True)
+class StepFacts:
+    """People and models get the same wording; only the answer-format line differs."""
+
+    wording: str
+    human_format: str = ""
+    model_format: str = ""
+
+
+@dataclass(frozen=True)
+class BlockFacts:
+    name: str
+    protocol: str
+    n_items: int
+    steps: Sequence[StepFacts] = ()
+
+
+@dataclass(frozen=True)
+class StudyFacts:
+    title: str
+    slug: str
+    blocks: Sequence[BlockFacts] = ()
+    warnings: Sequence[str] = ()  # to be read before any figure
+    conditions: Sequence[str] = ()  # how the models were run
+    grading: Sequence[str] = ()  # by a judge or by hand
+    sources: Sequence[str] = ()  # other studies, and how their items were matched
+    version: str = ""  # of Yoked
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from analysis.cohorts import Cohort
-from analysis.columns import Record, records
-from analysis.comparing.pairs import GROUPS, MODELS
-from analysis.describing.monitoring import PROFILES
+from analysis.data.cohorts import GROUPS, MODELS, AnalysedCohort
 from analysis.metrics import METRICS
-from analysis.report import peers
+from analysis.metrics.samples import OVERALL
+from analysis.report import comparisons
 from analysis.report.cells import number, percent, sentences, with_interval
+from analysis.report.confidence import by_cohort
 from analysis.report.document import Bullets, Heading, Paragraph, Part, Section
 from analysis.report.items import pair_of
-from analysis.report.monitoring import by_cohort
 from analysis.report.view import View, label
-from analysis.scopes import OVERALL
-from analysis.stats.equivalence import ALPHA, Verdict
+from analysis.stats.interval import ALPHA, Verdict
+from analysis.tables.columns import Record, records
+from analysis.tables.monitoring import PROFILES
 from analysis.wording import counted, listed
 from studies.trial_row import Status
 
@@ -142,7 +141,7 @@ def _alone(view: View) -> list[Part]:
 
 def _peers(view: View) -> Iterator[str]:
     for noun, pairing in (("groups of people", GROUPS), ("models", MODELS)):
-        tested = [r for r in peers.pairs(view, pairing) if not math.isnan(r["p"])]
+        tested = [r for r in comparisons.pairs(view, pairing) if not math.isnan(r["p"])]
         apart = [r for r in tested if r["p_adjusted"] < ALPHA]
         if tested:
             widest = max(apart or tested, key=lambda r: abs(r["difference"]))
@@ -166,7 +165,7 @@ def _confidence(view: View) -> Iterator[str]:
         defined = [c for c in view.cohorts if own and not math.isnan(own[c.name]["estimate"])]
         models = sorted((c for c in defined if not c.people), key=lambda c: own[c.name]["estimate"])
 
-        def said(cohort: Cohort, own: dict[str, Record] = own) -> str:
+        def said(cohort: AnalysedCohort, own: dict[str, Record] = own) -> str:
             return f"{with_interval(own[cohort.name])} for {label(cohort)}"
 
         figures = [said(cohort) for cohort in defined if cohort == view.everyone]
@@ -205,7 +204,7 @@ def notices(view: View) -> list[str]:
         found.append("No person has answered yet, so there is nothing to compare the models with.")
     elif not view.models:
         found.append("No model has answered yet, so there is nothing to compare people with.")
-    elif not any(match.shared_items for match in results.matches):
+    elif not any(match.shared_items for match in results.overlaps):
         found.append("People and models have no item in common, so they cannot be compared.")
     if view.metric.name not in view.recorded:
         found.append(f"No trial has {view.metric.needs}, so there is no {view.metric.phrase}.")
@@ -215,9 +214,9 @@ def notices(view: View) -> list[str]:
             "people only while the real ones are too few for an interval. In the tables only: "
             f"{listed(unshown)}."
         )
-    if results.setting.include_excluded:
+    if results.inputs.include_excluded:
         found.append("This report counts the respondents who are marked as excluded.")
-    if ungraded := sum(tally.ungraded for tally in results.participation):
+    if ungraded := sum(participation.ungraded for participation in results.participation):
         found.append(
             f"Not graded, and so left out of graded figures: {counted(ungraded, 'trial')}. "
             "Abstentions and unreadable answers already count as not correct, so accuracy is "

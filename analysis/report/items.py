@@ -4,15 +4,15 @@ import math
 
 import pandas as pd
 
-from analysis.columns import Record, records
-from analysis.describing.items import CONFIDENT, MIN_RESPONDENTS
-from analysis.describing.reliability import ALTERNATE
 from analysis.figures import squares
 from analysis.report import cells
 from analysis.report.document import Figure, Fold, Paragraph, Part, Row, Section, Table
 from analysis.report.view import View
-from analysis.scoring import EVERY_METRIC
-from analysis.stats.correlation import pearson
+from analysis.stats.agreement import pearson
+from analysis.tables.columns import Record, records
+from analysis.tables.correlations import ALTERNATE
+from analysis.tables.items import CONFIDENT, MIN_RESPONDENTS
+from analysis.tables.scores import EVERY_METRIC
 
 MOST = 10
 MOST_SUSPECTS = 30
@@ -82,7 +82,7 @@ def _table(view: View, name: str, title: str, items: pd.DataFrame, more: dict[st
     columns = {c: h for c, h in (more | _COLUMNS).items() if (items[c] > 0).any() or "diff" in c}
     columns = {c: heading for c, heading in columns.items() if items[c].notna().any()}
     lines = records(items)
-    known = view.results.setting.items
+    known = view.results.inputs.items
     texts = {r["item"]: known[r["item"]].excerpt for r in lines if r["item"] in known}
     reasons = name == "suspect-keys"
     headings = ["Item", *["Question"] * any(texts.values()), *columns.values(), *["Why"] * reasons]

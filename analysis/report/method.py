@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from analysis.exclusions import rules_of
-from analysis.matching import JACKKNIFE, POOLED
+from analysis.data.cohorts import rules_of
+from analysis.data.inputs import Plan
 from analysis.metrics import RULE_DEFINITIONS
+from analysis.metrics.matching import JACKKNIFE, POOLED
+from analysis.metrics.samples import OVERALL
 from analysis.report.document import Bullets, Fold, Heading, Paragraph, Part, Section, Terms
 from analysis.report.view import View, label
-from analysis.scopes import OVERALL
-from analysis.scoring import EVERY_METRIC
-from analysis.setting import Plan
+from analysis.tables.scores import EVERY_METRIC
 from analysis.wording import counted, listed
 
 _INTERVALS = {
@@ -131,7 +131,7 @@ def _plan(view: View) -> Iterator[str]:
             f"Frozen on {plan.frozen_at:%Y-%m-%d at %H:%M} UTC, when the study held answers of "
             f"{people} and {counted(plan.models_before, 'model')}."
         )
-        if any(tally.imported for tally in view.results.participation):
+        if any(participation.imported for participation in view.results.participation):
             yield "Imported results may have been collected, and seen, before they were stored."
     yield f"Primary metric: {view.metric.phrase}."
     yield f"Equivalence margin: {f'±{plan.margin:g}' if plan.margin else 'none'}."

@@ -12,22 +12,10 @@ from django.template import Context, Engine
 from analysis.figures.drawing import NARROW
 from analysis.figures.sheet import sheet
 from analysis.figures.svg import inline_svg, svg_file
-from analysis.report import (
-    comparisons,
-    confidence,
-    findings,
-    items,
-    method,
-    monitoring,
-    peers,
-    sample,
-    scores,
-)
-from analysis.report.cells import lift_common_notes
-from analysis.report.document import Figure, Fold, Part, Section, Table, filled
-from analysis.report.facts import StudyFacts
+from analysis.report import comparisons, confidence, findings, items, method, participation, scores
+from analysis.report.cells import as_csv, as_latex, lift_common_notes
+from analysis.report.document import Figure, Fold, Part, Section, StudyFacts, Table, filled
 from analysis.report.site import MEDIA_TYPES
-from analysis.report.table_files import as_csv, as_latex
 from analysis.report.view import View
 from analysis.results import Results
 from analysis.wording import counted, listed
@@ -36,14 +24,14 @@ _SECTIONS: Sequence[Callable[[View], Section | None]] = (
     findings.section,
     comparisons.section,
     scores.section,
-    peers.section,
+    comparisons.peers,
     confidence.section,
-    monitoring.section,
+    confidence.monitoring_section,
     confidence.attribution,
     items.section,
     items.reliability,
-    sample.section,
-    sample.conditions,
+    participation.section,
+    participation.conditions,
     method.section,
 )
 
@@ -78,12 +66,14 @@ class Report:
 
     def html(self, href: Callable[[str], str] | None = None) -> str:
         """`href` gives the address of one of `files`. Without it, the page holds them all."""
-        view, tallies = self._view, self._view.results.participation
+        view, participations = self._view, self._view.results.participation
         context = {
             "facts": view.facts,
             "summary": _summary(view.results),
-            "simulated": listed(t.cohort.name for t in tallies if t.cohort.simulated),
-            "all_simulated": all(tally.cohort.simulated for tally in tallies),
+            "simulated": listed(t.cohort.name for t in participations if t.cohort.simulated),
+            "all_simulated": all(
+                participation.cohort.simulated for participation in participations
+            ),
             "notices": findings.notices(view),
             "sections": [
                 (section, [_shown(part, href or self._embedded) for part in section.parts])
@@ -155,13 +145,13 @@ def _summary(results: Results) -> str:
     for people, nouns in ((True, ("person", "people")), (False, ("model", "models"))):
         real, simulated = (
             sum(
-                tally.n_respondents if people else 1
-                for tally in results.participation
-                if (tally.cohort.people, tally.cohort.simulated) == (people, origin)
+                participation.n_respondents if people else 1
+                for participation in results.participation
+                if (participation.cohort.people, participation.cohort.simulated) == (people, origin)
             )
             for origin in (False, True)
         )
         counts += [counted(real, *nouns)] * bool(real or not simulated)
         counts += [counted(simulated, *(f"simulated {noun}" for noun in nouns))] * bool(simulated)
-    trials = sum(tally.n_trials for tally in results.participation)
+    trials = sum(participation.n_trials for participation in results.participation)
     return " · ".join([*counts, counted(results.n_items, "item"), counted(trials, "trial")])

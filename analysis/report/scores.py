@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from analysis.columns import Record
 from analysis.figures import rows
 from analysis.figures.drawing import span
+from analysis.metrics.samples import DIMENSION, FUNCTION, OVERALL
 from analysis.report import cells
 from analysis.report.document import Cell, Figure, Fold, Paragraph, Part, Row, Section, Table
 from analysis.report.view import MAX_SCOPES, View, index, label
-from analysis.scopes import DIMENSION, FUNCTION, OVERALL
-from analysis.scoring import EVERY_METRIC
+from analysis.tables.columns import Record
+from analysis.tables.scores import EVERY_METRIC
 
 
 def metric_table(view: View, name: str, title: str, metrics: Sequence[str]) -> Table:

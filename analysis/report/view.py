@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.cohorts import Cohort
-from analysis.columns import Record, records
+from analysis.data.cohorts import AnalysedCohort
 from analysis.metrics import METRICS
-from analysis.report.facts import StudyFacts
+from analysis.metrics.samples import DIMENSION, FUNCTION, OVERALL
+from analysis.report.document import StudyFacts
 from analysis.results import Results
-from analysis.scopes import DIMENSION, FUNCTION, OVERALL
+from analysis.tables.columns import Record, records
 from analysis.wording import counted
 
 MAX_SCOPES = {DIMENSION: 15, FUNCTION: 40}
@@ -29,7 +29,7 @@ def index(frame: pd.DataFrame, keys: Sequence[str], last: str) -> Index:
     return found
 
 
-def label(cohort: Cohort) -> str:
+def label(cohort: AnalysedCohort) -> str:
     marked = cohort.simulated and "simulated" not in cohort.name.lower()
     return f"{cohort.name} (simulated)" if marked else cohort.name
 
@@ -37,7 +37,7 @@ def label(cohort: Cohort) -> str:
 class View:
     def __init__(self, results: Results, facts: StudyFacts) -> None:
         self.results, self.facts = results, facts
-        self.plan = results.setting.plan
+        self.plan = results.inputs.plan
         self.metric = METRICS[results.primary_metric]
         self.scores = index(results.scores, ("metric", "level", "scope"), "cohort")
         self.comparisons = index(results.comparisons, ("metric", "level", "scope", "b"), "a")
@@ -79,19 +79,19 @@ class View:
         names = dict.fromkeys(getattr(stratum, level) for stratum in self.results.strata)
         return list(filter(None, names))[: MAX_SCOPES[level]] if len(names) > 1 else []
 
-    def against(self, group: Cohort, level: str = OVERALL, scope: str = "") -> list[Record]:
+    def against(self, group: AnalysedCohort, level: str = OVERALL, scope: str = "") -> list[Record]:
         """The models' primary comparisons with a group."""
         found = self.comparisons[self.metric.name, level, scope, group.name]
         return [found[model.name] for model in self.models if model.name in found]
 
-    def size(self, group: Cohort) -> int:
+    def size(self, group: AnalysedCohort) -> int:
         names = group.members or (group.name,)
         return sum(t.n_respondents for t in self.results.participation if t.cohort.name in names)
 
-    def sized(self, cohort: Cohort) -> str:
+    def sized(self, cohort: AnalysedCohort) -> str:
         return counted(self.size(cohort), "person", "people") if cohort.people else ""
 
-    def _rank(self, model: Cohort) -> tuple[bool, float]:
+    def _rank(self, model: AnalysedCohort) -> tuple[bool, float]:
         record = self.scores[self.metric.name, OVERALL, ""].get(model.name)
         estimate = record["estimate"] if record else math.nan
         best_first = -(self.metric.better or 1) * estimate

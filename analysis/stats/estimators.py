@@ -5,9 +5,12 @@ numbers in the same way sets of trials that each lie within one row. Undefined i
 """
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -206,3 +209,85 @@ def _ordered_pairs(values: Floats, weight: Floats, block: Ints) -> Floats:
         return np.asarray(in_tie.cumsum() - in_tie / 2 - earlier_blocks)[tie]
 
     return right * below(wrong) + wrong * (total(right, block)[block] - below(right))
+
+
+SCRIPT_LABEL = "UA-Bench released script"
+
+
+class ScriptF1(AttributionF1):
+    """Takes the values and options of `AttributionF1`.
+
+    Like the script, it gives a number when one class is empty, where the normalised F1 has none.
+    """
+
+    needs = "an unanswerable item or an answerable item that was missed"
+
+    def formula(self, sums: Floats) -> Floats:
+        sizes, others = sums[:2], sums[1::-1]
+        hits = np.nan_to_num(ratio(sums[2:4], sizes))
+        errors = np.nan_to_num(ratio(sums[4:6] + sizes - sums[2:4], others))
+        f1 = np.nan_to_num(ratio(2 * hits, 2 * hits + errors))
+        return np.where(sizes.sum(axis=0) > ROUNDING, f1[self.sources].mean(axis=0), np.nan)
+
+
+FreeReportFigure = Literal[
+    "forced_accuracy", "report_rate", "quantity", "free_accuracy", "accuracy_gain", "quantity_cost"
+]
+NEED_A_KEPT_ANSWER = ("free_accuracy", "accuracy_gain")
+
+
+def free_report(correct: ArrayLike, keep: ArrayLike) -> dict[FreeReportFigure, float]:
+    """Every figure for one respondent. Those in NEED_A_KEPT_ANSWER are NaN if none was kept."""
+    sums = _free_report_terms(np.column_stack([correct, keep]).astype(np.float64)).sum(axis=1)
+    return {name: float(value) for name, value in _free_report_figures(sums).items()}
+
+
+class FreeReport(FromSums):
+    """One of the figures. Values: right, and kept, each 1 or 0."""
+
+    def __init__(self, figure: FreeReportFigure) -> None:
+        self.figure = figure
+        if figure in NEED_A_KEPT_ANSWER:
+            self.needs = "at least one kept answer"
+
+    def terms(self, values: Floats) -> Floats:
+        return _free_report_terms(values)
+
+    def formula(self, sums: Floats) -> Floats:
+        return _free_report_figures(sums)[self.figure]
+
+    def support(self, values: Floats, weight: Floats, row: Ints) -> Floats:
+        return total(weight * values[:, 1] if self.figure in NEED_A_KEPT_ANSWER else weight, row)
+
+
+def _free_report_terms(values: Floats) -> Floats:
+    right, kept = values.T
+    return np.array([np.ones(len(values)), right, kept, right * kept])
+
+
+def _free_report_figures(sums: Floats) -> dict[FreeReportFigure, Floats]:
+    n, right, kept, kept_and_right = sums
+    forced, quantity, free = ratio(right, n), ratio(kept_and_right, n), ratio(kept_and_right, kept)
+    return {
+        "forced_accuracy": forced,
+        "report_rate": ratio(kept, n),
+        "quantity": quantity,
+        "free_accuracy": free,
+        "accuracy_gain": free - forced,
+        "quantity_cost": forced - quantity,
+    }
+
+
+def nested_weights(paths: Sequence[tuple[str, ...]]) -> list[float]:
+    """Split a weight of 1 equally at each level: among dimensions, then a dimension's functions."""
+    branches: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
+    for path in paths:
+        for depth, name in enumerate(path):
+            branches[path[:depth]].add(name)
+    weights = []
+    for path in paths:
+        weight = 1.0
+        for depth in range(len(path)):
+            weight /= len(branches[path[:depth]])
+        weights.append(weight)
+    return weights

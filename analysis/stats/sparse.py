@@ -1,7 +1,7 @@
-"""The interval for designs where each person answers a handful of many items.
+"""Intervals for designs where each person answers a handful of many items.
 
-People's trials are pooled, and the variance is clustered by person and by item. Sides are people
-alone, or a model and then people.
+People's trials are pooled, and the variance is clustered by person and by item. `estimate` takes
+people alone, or a model and then people; `estimate_groups` takes two groups of people.
 """
 
 import math
@@ -145,3 +145,59 @@ def _smaller_class(sides: Sides) -> float:
         return math.inf
     pooled = people.statistic.support(people.values, people.weight, np.zeros_like(people.row))
     return min([float(pooled[0]), *(model.median_support for model in models)])
+
+
+def poolable_groups(sides: Sides) -> Sides | None:
+    return None if any(math.isnan(_pooled(side)) for side in sides) else sides
+
+
+def estimate_groups(strata: Sequence[Sides], weights: Sequence[float]) -> Estimate:
+    """People and their trials are deleted within their own group, and an item from both at once."""
+    strata, notes = families.separable(strata, pooled=True)
+    groups = [list(zip(weights, side, strict=True)) for side in zip(*strata, strict=True)]
+    means = tuple(sum(w * _pooled(sample) for w, sample in group) for group in groups)
+    by_person = [
+        families.gathered(
+            [w * _deletion_errors(s, s.row_index) for w, s in group], [s.rows for _, s in group]
+        )
+        for group in groups
+    ]
+    first, second = (
+        families.gathered(
+            [w * _deletion_errors(s, s.unit_index) for w, s in group], [s.units for _, s in group]
+        )
+        for group in groups
+    )
+    by_block = [
+        w * _deletion_errors(sample, sample.block) for group in groups for w, sample in group
+    ]
+    smaller_class = min(_pooled_smaller_class(side) for sides in strata for side in sides)
+    if min(map(len, by_person)) < MIN_PEOPLE:
+        return Estimate(means, notes=(interval.FEW_PEOPLE,))
+    if interval.too_few_in_class(smaller_class):
+        return Estimate(means, notes=(interval.FEW_IN_CLASS,))
+    parts = [
+        sum(map(_jackknife_variance, errors)) for errors in (by_person, [first - second], by_block)
+    ]
+    if any(map(math.isnan, parts)):
+        return Estimate(means, notes=(interval.HANGS_ON_ONE,))
+    variance = interval.two_way(*parts)
+    if variance < interval.MIN_VARIANCE:
+        return Estimate(means, notes=(interval.NO_VARIATION,))
+    df = min(*map(len, by_person), len(first), smaller_class) - 1
+    return Estimate(means, math.sqrt(variance), df, notes + interval.class_warnings(smaller_class))
+
+
+def _deletion_errors(sample: Sample, group: Ints) -> Floats:
+    without = sample.statistic.without(sample.values, sample.weight, 0 * sample.row, group)
+    return np.asarray(without - without.mean())
+
+
+def _jackknife_variance(errors: Floats) -> float:
+    return (len(errors) - 1) / len(errors) * float(errors @ errors)
+
+
+def _pooled_smaller_class(sample: Sample) -> float:
+    if not sample.statistic.two_class:
+        return math.inf
+    return float(sample.statistic.support(sample.values, sample.weight, 0 * sample.row)[0])

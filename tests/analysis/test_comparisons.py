@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from analysis.matching import JACKKNIFE, POOLED
-from analysis.report.facts import StudyFacts
+from analysis.metrics.matching import JACKKNIFE, POOLED
+from analysis.report.document import StudyFacts
 from analysis.report.page import Report
 from analysis.results import analyse
 from analysis.stats.interval import holm
-from analysis.tables import table_csv
+from analysis.tables.columns import table_csv
 from items.spec import Scoring
 from studies.trial_row import Kind, Origin, Status, TrialRow
 from tests.analysis.made_up import battery, crossed, model, one, person
@@ -79,7 +79,7 @@ def test_only_shared_items_are_compared():
     rows = crossed()
     extra = [model(f"m{i}", correct=True) for i in range(9)] + [person("p0", "h", correct=False)]
     assert repr(compare(rows + extra)) == repr(compare(rows))
-    match = analyse(rows + extra).matches[0]
+    match = analyse(rows + extra).overlaps[0]
     assert (match.shared_items, match.model_only_items, match.people_only_items) == (40, 9, 1)
 
 
@@ -281,6 +281,6 @@ def test_any_rows_give_tables_whose_gaps_have_reasons_and_a_report(rows):
 
 
 def test_several_processes_give_the_same_tables(monkeypatch):
-    monkeypatch.setattr("analysis.forking.threading.active_count", lambda: 1)
+    monkeypatch.setattr("analysis.results.threading.active_count", lambda: 1)
     alone, shared = (analyse(crossed(), processes=number).tables() for number in (1, 2))
     assert [*map(table_csv, alone.values())] == [*map(table_csv, shared.values())]

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from analysis.data.inputs import AnalysisInputs, ItemFacts
 from analysis.results import analyse
-from analysis.setting import ItemFacts, Setting
 from analysis.stats import meta_d
 from studies.trial_row import Kind
 from tests.analysis.made_up import crossed, model, one, person
@@ -54,7 +54,7 @@ def test_chance_follows_the_items_that_each_cohort_answered():
     facts = {"0": ItemFacts(chance=0.25), "1": ItemFacts(chance=0.5), "2": ItemFacts(chance=0.0)}
     rows = [person("p", n, correct=True) for n in (0, 1)]
     rows += [model(n, correct=True) for n in (0, 1, 2)]
-    chances = analyse(rows, Setting(items=facts)).baselines
+    chances = analyse(rows, AnalysisInputs(items=facts)).baselines
     assert one(chances, cohort="people", metric="accuracy").chance == pytest.approx(0.375)
     assert one(chances, cohort="model", metric="accuracy").chance == pytest.approx(0.25)
 

@@ -9,13 +9,11 @@ from sklearn.metrics import brier_score_loss, cohen_kappa_score
 from statsmodels.stats.oneway import anova_oneway
 from statsmodels.stats.weightstats import ttost_ind
 
-from analysis.stats.consistency import error_consistency, with_runs
-from analysis.stats.equivalence import tost, verdict
-from analysis.stats.estimators import Ece, Mean
-from analysis.stats.groups import games_howell, welch_anova
-from analysis.stats.koriat_goldsmith import FreeReport
-from analysis.stats.murphy import decompose, ece_noise_floor
-from analysis.stats.percentile import crawford_howell
+from analysis.stats.agreement import error_consistency, with_runs
+from analysis.stats.calibration import decompose, ece_noise_floor
+from analysis.stats.estimators import Ece, FreeReport, Mean
+from analysis.stats.interval import tost, verdict
+from analysis.stats.person_scores import crawford_howell, games_howell, welch_anova
 from analysis.stats.ranking import Aurc, ExcessAurc, Gamma, risk_coverage
 from analysis.stats.sample import Sample
 

@@ -1,6 +1,6 @@
 import pytest
 
-from analysis.outside_file import read_outside
+from analysis.data.inputs import read_outside
 from items.errors import InputError
 
 

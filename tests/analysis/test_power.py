@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from analysis.power.advice import advise
-from analysis.power.basis import assumed
-from analysis.power.design import ASSUMED, Design, Goal, Variances
+from analysis.power.design import ASSUMED, Goal, PowerDesign, Variances
 from analysis.power.pilot import from_pilot
-from analysis.power.precision import items_needed, people_needed, precision
+from analysis.power.precision import assumed, items_needed, people_needed, precision
 from analysis.results import analyse
 from analysis.stats import jackknife
 from analysis.stats.estimators import Mean
@@ -41,7 +40,7 @@ def pilot(design, variances=KNOWN):
 
 
 def target_text(points, design=None, basis=None, goal=Goal.DIFFERENCE):
-    return " ".join(advise(design or Design(), basis or assumed(), goal, points / 100).target)
+    return " ".join(advise(design or PowerDesign(), basis or assumed(), goal, points / 100).target)
 
 
 @pytest.mark.parametrize(
@@ -55,12 +54,12 @@ def target_text(points, design=None, basis=None, goal=Goal.DIFFERENCE):
     ],
 )
 def test_the_reference_designs(people, items, runs, expected):
-    found = precision(Design(people, items, runs), ASSUMED)
+    found = precision(PowerDesign(people, items, runs), ASSUMED)
     assert tuple(round(100 * found.of(goal), 1) for goal in Goal) == (*expected[1:], expected[0])
 
 
 def test_the_detectable_difference_is_detected_as_often_as_planned():
-    design, rng = Design(people=12, items=60, runs=2), np.random.default_rng(0)
+    design, rng = PowerDesign(people=12, items=60, runs=2), np.random.default_rng(0)
     gap = precision(design, ASSUMED).difference
 
     def p_value():
@@ -74,16 +73,16 @@ def test_the_detectable_difference_is_detected_as_often_as_planned():
 
 
 def test_a_family_raises_what_is_detectable_and_leaves_the_interval():
-    alone, family = (precision(Design(comparisons=n), ASSUMED) for n in (1, 54))
+    alone, family = (precision(PowerDesign(comparisons=n), ASSUMED) for n in (1, 54))
     assert family.half_width == alone.half_width
     assert family.difference == pytest.approx(0.191, abs=0.001)
 
 
 @pytest.mark.parametrize("goal", Goal)
 def test_the_numbers_needed_are_the_fewest_that_suffice(goal):
-    design = Design(items=800, share=0.5)
+    design = PowerDesign(items=800, share=0.5)
     for name, needed, target in (("people", people_needed, 0.06), ("items", items_needed, 0.09)):
-        start = design if name == "people" else Design(items=40)
+        start = design if name == "people" else PowerDesign(items=40)
         fewest = needed(start, ASSUMED, goal, target)
         short, enough = (
             precision(replace(start, **{name: n}), ASSUMED).of(goal) for n in (fewest - 1, fewest)
@@ -108,11 +107,11 @@ def test_a_target_says_what_it_takes(points, expected):
 
 @pytest.mark.parametrize("goal", Goal)
 def test_every_design_offered_reaches_the_target(goal):
-    table = advise(Design(), assumed(), goal, 0.05).table
+    table = advise(PowerDesign(), assumed(), goal, 0.05).table
     offered = [line[1:4] for line in table if line[0] == "Reaches the target"]
     assert len(offered) >= 2
     for counts in offered:
-        design = Design(*(int(count.replace(",", "")) for count in counts))
+        design = PowerDesign(*(int(count.replace(",", "")) for count in counts))
         assert precision(design, ASSUMED).of(goal) <= 0.05
 
 
@@ -124,7 +123,8 @@ def test_unequal_weights_make_items_count_for_less():
 
 
 @pytest.mark.parametrize(
-    "design", [Design(300, 200, 3), Design(200, 200, 3, 0.25), Design(1000, 200, 3, 0.03)]
+    "design",
+    [PowerDesign(300, 200, 3), PowerDesign(200, 200, 3, 0.25), PowerDesign(1000, 200, 3, 0.03)],
 )
 def test_a_pilot_recovers_known_variances(design):
     basis = from_pilot(pilot(design), "score")
@@ -136,12 +136,12 @@ def test_a_pilot_recovers_known_variances(design):
 def test_planning_the_pilot_again_gives_its_own_interval(metric):
     rows = crossed(n_people=12, n_items=80)
     found = one(analyse(rows).comparisons, a="model", b="people", metric=metric)
-    planned = precision(Design(12, 80), from_pilot(rows, metric).variances)
+    planned = precision(PowerDesign(12, 80), from_pilot(rows, metric).variances)
     assert planned.half_width == pytest.approx((found.ci_high - found.ci_low) / 2, rel=0.05)
 
 
 def test_a_pilot_with_one_run_makes_no_claim_about_more_runs():
-    design = Design(10, 30)
+    design = PowerDesign(10, 30)
     basis = from_pilot(pilot(design), "score")
     assert basis.variances.run == 0
     assert "cannot show whether more runs" in target_text(2, design, basis)

@@ -7,15 +7,12 @@ import numpy as np
 import pytest
 
 from analysis.stats import meta_d
-from analysis.stats.consistency import error_consistency
-from analysis.stats.equivalence import tost
-from analysis.stats.estimators import Auroc, Delta
-from analysis.stats.groups import games_howell, welch_anova
-from analysis.stats.koriat_goldsmith import free_report
-from analysis.stats.murphy import decompose
-from analysis.stats.percentile import crawford_howell
+from analysis.stats.agreement import error_consistency
+from analysis.stats.calibration import decompose
+from analysis.stats.estimators import Auroc, Delta, ScriptF1, free_report
+from analysis.stats.interval import tost
+from analysis.stats.person_scores import crawford_howell, games_howell, welch_anova
 from analysis.stats.ranking import Aurc, ExcessAurc, Gamma, risk_coverage
-from analysis.stats.ua_script import ScriptF1
 from tests.shared import cases
 
 CASES = cases("statistics.json")

@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from analysis.report.facts import BlockFacts, StepFacts, StudyFacts
+from analysis.data.inputs import AnalysisInputs, Plan
+from analysis.report.document import BlockFacts, StepFacts, StudyFacts
 from analysis.report.page import Report
 from analysis.results import analyse
-from analysis.setting import Plan, Setting
 from items.spec import Role
 from studies.trial_row import Kind, Origin, Status
 from tests.analysis.made_up import battery, crossed, model, one, person
@@ -21,10 +21,10 @@ FACTS = StudyFacts("A study", "study")
 
 
 class Page(HTMLParser):
-    def __init__(self, rows, facts=FACTS, setting=None, embedded=False):
+    def __init__(self, rows, facts=FACTS, inputs=None, embedded=False):
         super().__init__()
         self.tags, self.attributes, self.texts = set(), [], []
-        self.report = Report(analyse(rows, setting), facts)
+        self.report = Report(analyse(rows, inputs), facts)
         self.html = self.report.html(None if embedded else lambda name: f"#{name}")
         self.feed(self.html)
         self.text = " ".join(" ".join(self.texts).split())
@@ -114,7 +114,7 @@ def test_inconclusive_is_never_called_equal_unless_a_margin_shows_it():
     rows = crossed(n_people=12, n_items=200)
     assert "Inconclusive does not mean equal, or human-level" in Page(rows).text
     plan = Plan(margin=0.3, frozen_at=datetime(2026, 1, 5, tzinfo=UTC))
-    text = Page(rows, setting=Setting(plan)).text
+    text = Page(rows, inputs=AnalysisInputs(plan)).text
     assert "equivalent to people’s, within the margin for 1 model" in text
     assert "The analysis plan was frozen on 2026-01-05, before these answers" in text
 

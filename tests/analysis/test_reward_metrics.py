@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.cohorts import split_rows
+from analysis.data.cohorts import split_rows
+from analysis.data.trials import tabulate
 from analysis.metrics import METRICS
 from analysis.results import analyse
-from analysis.trials import tabulate
 from items.spec import Scoring
 from studies.rewards import Rule, reward
 from studies.trial_row import Status
@@ -30,7 +30,7 @@ ITEMS = st.sampled_from(
 
 
 def check(rule, rows):
-    values = METRICS[f"{rule}_reward"].measure.values(tabulate(split_rows(rows)[0]))[:, 0]
+    values = METRICS[f"{rule}_reward"].formula.values(tabulate(split_rows(rows)[0]))[:, 0]
     expected = [math.nan if (r := reward(rule, row)) is None else float(r) for row in rows]
     np.testing.assert_allclose(values, expected, atol=1e-12)
 

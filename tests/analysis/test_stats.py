@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from analysis.stats import estimators, jackknife, sparse
-from analysis.stats.composite import nested_weights
-from analysis.stats.correlation import pearson, spearman
+from analysis.stats.agreement import pearson, spearman
+from analysis.stats.estimators import nested_weights
 from analysis.stats.interval import Estimate, holm
 from analysis.stats.sample import Sample
 from tests.shared import ROOT, cases

@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis.power.design import Design
+from analysis.power.design import PowerDesign
 from analysis.power.pilot import from_pilot
 from analysis.power.precision import precision
 from studies.imports.trial_file import read_trial_file
@@ -13,5 +13,5 @@ def test_planning_brainbench_again_gives_nearly_its_own_interval():
     file = shared_data("brainbench/trials.csv")
     rows = read_trial_file(file.read_bytes(), file.name).rows
     basis = from_pilot(rows, "accuracy", "Mistral-7B-v0.1")
-    planned = precision(Design(171, basis.items, share=basis.share), basis.variances)
+    planned = precision(PowerDesign(171, basis.items, share=basis.share), basis.variances)
     assert planned.half_width == pytest.approx(0.0578, rel=0.05)

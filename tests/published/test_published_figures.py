@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from analysis.stats.correlation import pearson, spearman
+from analysis.stats.agreement import pearson, spearman
 from tests.analysis.made_up import one, result_table
 from tests.shared import shared_data
 

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from django.contrib.auth.models import User
 
+from analysis.database import kept_results
 from analysis.models import AnalysisPlan, StoredReport
-from analysis.stored import cache
 from items.errors import InputError
 from studies import audit
 from studies.models import Respondent
@@ -108,7 +108,7 @@ def test_erasure_drops_kept_reports_and_one_under_way(admin_client, study, made)
     leaver.open("erase/")
     leaver.submit(sure="yes")
     assert Respondent.objects.filter(cohort__name="people").count() == 5
-    assert not cache.store(under_way, "late", {"report.html": b"6 people"})
+    assert not kept_results.store(under_way, "late", {"report.html": b"6 people"})
     assert not StoredReport.objects.exists()
     assert "5 people" in admin_client.get(url(study)).text
 

@@ -5,7 +5,7 @@ from functools import partial
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from analysis.stored.plans import answered, save_plan, stored_plan
+from analysis.database.plans import answered, save_plan, saved_plan
 from studies.models import Study
 from studies.roles import Right
 from yoked.admin.base import attempt, study_page, study_tool
@@ -14,7 +14,7 @@ from yoked.plan_form import PlanForm
 
 @study_tool("analysis-plan", "Analysis plan")
 def analysis_plan(request: HttpRequest, study: Study) -> HttpResponse:
-    plan = stored_plan(study)
+    plan = saved_plan(study)
     form = PlanForm(request.POST if request.method == "POST" else None, instance=plan)
     if form.is_valid():
         freeze = "freeze" in request.POST

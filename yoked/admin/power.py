@@ -7,14 +7,14 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from analysis.power.design import METRICS, MIN_ITEMS, MIN_PEOPLE, Design, Goal
+from analysis.power.design import METRICS, MIN_ITEMS, MIN_PEOPLE, Goal, PowerDesign
 from items.errors import InputError
 from studies.models import Study
 from studies.trial_row import Kind
 from yoked.admin.base import study_tool
 
 if TYPE_CHECKING:
-    from analysis.power.basis import Basis
+    from analysis.power.precision import Basis
 
 TITLE = "Plan people and items"
 PILOT, ASSUMPTIONS = "pilot", "assumptions"
@@ -69,14 +69,14 @@ class DesignForm(forms.Form):
         help_text="Optional: the difference, margin or half-width, such as 10 for 70% against 60%.",
     )
 
-    def design(self) -> Design:
+    def design(self) -> PowerDesign:
         given = self.cleaned_data
         counts = {name: given[name] for name in ("people", "items", "runs", "comparisons")}
-        return Design(**counts, share=given["share"] / 100, power=given["power"] / 100)
+        return PowerDesign(**counts, share=given["share"] / 100, power=given["power"] / 100)
 
 
 def planning_page(request: HttpRequest) -> HttpResponse:
-    from analysis.power.basis import assumed
+    from analysis.power.precision import assumed
 
     return _page(request, assumed())
 
@@ -108,8 +108,8 @@ def _page(request: HttpRequest, basis: "Basis | None", **context: Any) -> HttpRe
     from analysis.power.advice import COLUMNS, advise
 
     usual = {
-        **vars(Design()),
-        "items": (basis and basis.items) or Design.items,
+        **vars(PowerDesign()),
+        "items": (basis and basis.items) or PowerDesign.items,
         "share": f"{100 * basis.share:.3g}" if basis else 100,
         "power": 80,
         "goal": Goal.DIFFERENCE.value,

@@ -6,9 +6,9 @@ from zipfile import ZipFile
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
+from analysis.database import kept_results
 from analysis.models import StoredReport
 from analysis.report.site import MEDIA_TYPES, SITE_MARK
-from analysis.stored import cache
 from studies import audit
 from studies.models import Study
 from yoked.admin.base import study_page, study_tool
@@ -22,21 +22,21 @@ _PER_RESPONDENT = (EVERYTHING, "respondents.csv", "monitoring.csv")
 @study_tool("report")
 def report(request: HttpRequest, study: Study) -> HttpResponse:
     choices = _choices(request, study)
-    entry = cache.entry_for(study, choices.others, choices.query())
+    entry = kept_results.entry_for(study, choices.others, choices.query())
     name = request.GET.get("file", "")
     if entry.failed:
-        cache.update(entry, failed=False)
+        kept_results.update(entry, failed=False)
         return _waiting(request, choices, failed=True)
     # A page's links fetch the files that belong to it, even if answers have come in since.
     fits = bool(entry.state) and request.GET.get("state") == entry.state
     fits = fits or (not entry.wanted and entry.state == choices.state)
     if not fits and choices.large:
-        cache.update(entry, wanted=True)
+        kept_results.update(entry, wanted=True)
     elif not fits:
         make(entry, choices)
-        entry, fits = cache.entry_for(study, choices.others, choices.query()), True
+        entry, fits = kept_results.entry_for(study, choices.others, choices.query()), True
     waits = not fits and (name or "wait" in request.GET)
-    if waits or not (archive := cache.opened(entry)):
+    if waits or not (archive := kept_results.opened(entry)):
         return _waiting(request, choices, failed=False)
     if name:
         return _download(request, choices, archive, name)
@@ -81,7 +81,9 @@ def _download(request: HttpRequest, choices: Choices, archive: ZipFile, name: st
         for source in choices.sources:
             audit.record(source, request.user, audit.Action.EXPORT, f"The report's {name}")
     whole = name == EVERYTHING
-    content = cache.zipped({n: archive.read(n) for n in names}) if whole else archive.read(name)
+    content = (
+        kept_results.zipped({n: archive.read(n) for n in names}) if whole else archive.read(name)
+    )
     path = PurePosixPath(name)
     headers = attachment(f"{choices.study.slug}-{path.name}")
     return HttpResponse(content, MEDIA_TYPES[path.suffix], headers=headers)

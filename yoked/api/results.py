@@ -12,8 +12,8 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.layouts import COMPARISONS, SCORES, Columns
-from analysis.stored import cache
+from analysis.database import kept_results
+from analysis.tables.columns import COMPARISONS, SCORES, Columns
 from items.spreadsheet_text import unescape_cell
 from studies import audit
 from yoked.api.base import InStudy, ProblemSerializer, table_serializer, validated
@@ -113,7 +113,7 @@ class Everything(Download):
         if (files := _files(self, validated(ReportSerializer, request.query_params))) is None:
             return _later()
         audit.record(self.study, request.user, audit.Action.EXPORT, "The report's results.zip")
-        content = cache.zipped(
+        content = kept_results.zipped(
             {name: files.read(name) for name in files.namelist() if name != PAGE}
         )
         return HttpResponse(content, "application/zip", headers=attachment(f"{study}-results.zip"))

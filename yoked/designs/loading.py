@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from django import forms
 from django.db import transaction
 
-from analysis.stored.plans import save_plan, stored_plan
+from analysis.database.plans import save_plan, saved_plan
 from items.errors import InputError
 from model_runs.models import Run
 from model_runs.runs import save_run
@@ -60,7 +60,7 @@ def load_design(design: Design, user: Any = None, folder: Path | None = None) ->
             set_bonus(study, **_checked(BonusForm(design.bonus.model_dump())).cleaned_data)
     if design.plan:
         with _within("Plan"):
-            form = PlanForm(design.plan.model_dump(), instance=stored_plan(study))
+            form = PlanForm(design.plan.model_dump(), instance=saved_plan(study))
             save_plan(_checked(form).instance, freeze=False)
     for model in design.models:
         with _within(f"Model “{model.model}”"):

@@ -14,8 +14,8 @@ from typing import IO
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from analysis.setting import ItemFacts
-from analysis.stored.sources import Sources, read_sources
+from analysis.data.inputs import ItemFacts
+from analysis.database.sources import Sources, read_sources
 from analysis.wording import counted, listed
 from items.errors import InputError
 from items.spec import Format
@@ -88,7 +88,7 @@ def build_release(study: Study, options: ReleaseOptions) -> Release:
 
 
 def _inputs(study: Study, sources: Sources, admitted: people.Admitted, blanked: bool) -> Inputs:
-    setting, facts, names = sources.setting, study_facts(study, sources), admitted.pseudonyms
+    given, facts, names = sources.inputs, study_facts(study, sources), admitted.pseudonyms
     if admitted.withheld:
         who = counted(admitted.withheld, "person", "people")
         warning = f"This leaves out {who} who did not agree to publication."
@@ -97,10 +97,10 @@ def _inputs(study: Study, sources: Sources, admitted: people.Admitted, blanked: 
         warning = "What people typed in words is left out, so keys are not checked against it."
         facts = replace(facts, warnings=[*facts.warnings, warning])
     return Inputs(
-        plan=setting.plan,
-        items=_without_options(setting.items),
-        unfinished=sorted((who[0], names[who]) for who in setting.unfinished if who in names),
-        outside={name: dict(values) for name, values in setting.outside.items()},
+        plan=given.plan,
+        items=_without_options(given.items),
+        unfinished=sorted((who[0], names[who]) for who in given.unfinished if who in names),
+        outside={name: dict(values) for name, values in given.outside.items()},
         facts=facts,
     )
 

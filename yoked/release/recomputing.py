@@ -12,9 +12,9 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from analysis.report.facts import StudyFacts
+from analysis.data.inputs import AnalysisInputs, ItemFacts, Plan
+from analysis.report.document import StudyFacts
 from analysis.results import Results
-from analysis.setting import ItemFacts, Plan, Setting
 from items.errors import InputError
 from items.readers.table import ReadOptions, read_file
 from studies.imports.archives import Archive
@@ -49,8 +49,8 @@ def computed(files: Mapping[str, bytes]) -> tuple[dict[str, bytes], Results]:
     except ValidationError as error:
         raise InputError(f"{INPUTS} is damaged, or from a later version of Yoked.") from error
     rows = read_trial_file(files[TRIALS], TRIALS, None, ReadOptions("utf-8", ",", ".")).rows
-    setting = Setting(given.plan, given.items, set(given.unfinished), outside=given.outside)
-    results = analysed(rows, setting)
+    inputs = AnalysisInputs(given.plan, given.items, set(given.unfinished), outside=given.outside)
+    results = analysed(rows, inputs)
     return files_of(results, given.facts)[0], results
 
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.stored.plans import save_plan, stored_plan
+from analysis.database.plans import save_plan, saved_plan
 from items.errors import InputError
 from studies.design import find_study
 from yoked.management.base import YokedCommand
@@ -39,13 +39,13 @@ class Command(YokedCommand):
         if "assigned_scores" in given:
             given["assigned_scores"] = "\n".join(given["assigned_scores"])
         if given or freeze:
-            plan = stored_plan(found)
+            plan = saved_plan(found)
             form = PlanForm({**PlanForm(instance=plan).initial, **given}, instance=plan)
             if not form.is_valid():
                 faults = (f"{_flag(name)}: {each[0]}" for name, each in form.errors.items())
                 raise InputError(" ".join(faults))
             save_plan(form.instance, freeze=freeze)
-        plan = stored_plan(found)
+        plan = saved_plan(found)
         self.stdout.write(f"Frozen on {plan.frozen_at:%Y-%m-%d}" if plan.frozen_at else "Draft")
         for label, value in PlanForm(instance=plan).summary():
             self.stdout.write(f"{label}: {value}")

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.outside_file import read_outside
+from analysis.data.inputs import read_outside
 from items.errors import InputError
 from items.readers.table import read_file
 from studies import audit

@@ -3,13 +3,13 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import CommandParser
 
-from analysis.power.design import METRICS, Design, Goal
+from analysis.power.design import METRICS, Goal, PowerDesign
 from items.errors import InputError
 from studies.design import find_study
 from yoked.management.base import YokedCommand
 
 if TYPE_CHECKING:
-    from analysis.power.basis import Basis
+    from analysis.power.precision import Basis
 
 WIDTH = 100
 
@@ -19,7 +19,7 @@ class Command(YokedCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("--people", type=int, default=Design.people, help="in one group (default: 12)")
+        add("--people", type=int, default=PowerDesign.people, help="in one group (default: 12)")
         add("--items", type=int, help="that both sides answer (default: the study's, or 153)")
         add("--runs", type=int, default=1, help="of the model (default: 1)")
         add(
@@ -55,9 +55,11 @@ class Command(YokedCommand):
         from analysis.power.advice import COLUMNS, advise  # scipy is slow to import
 
         basis = _basis(options)
-        design = Design(
+        design = PowerDesign(
             people=options["people"],
-            items=(basis.items or Design.items) if options["items"] is None else options["items"],
+            items=(basis.items or PowerDesign.items)
+            if options["items"] is None
+            else options["items"],
             runs=options["runs"],
             share=basis.share if options["share"] is None else options["share"] / 100,
             comparisons=options["comparisons"],
@@ -75,7 +77,7 @@ class Command(YokedCommand):
 
 
 def _basis(options: dict[str, Any]) -> "Basis":
-    from analysis.power.basis import assumed
+    from analysis.power.precision import assumed
     from yoked.planning import assumed_for, pilot_of
 
     if options["pilot"] is not None:

@@ -1,1 +1,0 @@
-"""One cohort against another, on the items that both answered."""

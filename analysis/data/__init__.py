@@ -1,0 +1,1 @@
+"""What goes into an analysis: trials as arrays, their cohorts and scopes, and the plan."""

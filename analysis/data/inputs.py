@@ -1,0 +1,112 @@
+"""What an analysis takes besides the trials: the plan, facts about items, and outside figures."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from items.errors import InputError
+from items.readers.cells import CellError, loose, read_name, read_prose, shown
+from items.readers.numbers import NumberReader
+from items.readers.table import read_table
+
+
+class Assigned(NamedTuple):
+    """A score that people are given on a function that they did not answer."""
+
+    dimension: str
+    function: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    primary_metric: str = ""  # empty: score or accuracy, whichever suits the items
+    margin: float | None = None  # for equivalence, on the primary metric
+    max_failed_checks: int | None = None
+    min_median_seconds: float | None = None
+    min_items: int | None = None
+    assigned: tuple[Assigned, ...] = ()
+    statement: str = ""
+    frozen_at: datetime | None = None
+    people_before: int = 0  # real people with a stored answer when it was frozen
+    models_before: int = 0
+
+    def came_first(self, has_people: bool) -> bool:
+        """Models often run before people, to choose the items. That leaves a plan standing."""
+        seen = self.people_before or (self.models_before and not has_people)
+        return self.frozen_at is not None and not seen
+
+
+@dataclass(frozen=True)
+class ItemFacts:
+    """What an item's wording and key say. Items known only from imported results have none."""
+
+    options: tuple[str, ...] = ()  # of an item on which exactly one is chosen
+    chance: float = 0.0  # that a random reply is right
+    chance_conditions_f1: float = 0.0  # of ticking each condition by the toss of a coin
+    excerpt: str = ""  # only where the licence allows it to be published
+
+
+@dataclass(frozen=True)
+class AnalysisInputs:
+    plan: Plan = Plan()
+    items: Mapping[str, ItemFacts] = field(default_factory=dict)
+    unfinished: Collection[tuple[str, str]] = ()  # people, by cohort and name
+    by_id_alone: Collection[str] = ()  # items matched across studies with no wording to check
+    outside: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # column, then model
+    include_excluded: bool = False
+
+
+NAME_COLUMNS = ("model", "cohort", "name")
+
+
+def read_outside(
+    data: bytes, filename: str, models: Collection[str]
+) -> tuple[dict[str, dict[str, float]], list[str]]:
+    """Each column's values by model, and notes on what was passed over."""
+    table = read_table(data, filename, NAME_COLUMNS)
+    headings = [loose(column) for column in table.columns]
+    key = next((headings.index(name) for name in NAME_COLUMNS if name in headings), None)
+    if key is None or len(headings) < 2:
+        raise InputError(f"{filename} needs a column called model, and a column of numbers.")
+    others = [place for place in range(len(headings)) if place != key]
+    wordy = [p for p in others if not any(_has_digit(row.cells[p]) for row in table.rows)]
+    others = [place for place in others if place not in wordy]
+    numbers = NumberReader(
+        (row.cells[p] for row in table.rows for p in others), table.delimiter, ""
+    )
+    columns: dict[str, dict[str, float]] = {}
+    seen, unknown = set(), []
+    for row in table.rows:
+        place = key
+        try:
+            name = read_name(row.cells[key])
+            model = _model(name, models)
+            if model is None:
+                unknown += [shown(name)] * bool(name)
+                continue
+            if model in seen:
+                raise CellError(f"{shown(name)} is listed twice.")
+            seen.add(model)
+            for place in others:
+                if (value := numbers.real(row.cells[place])) is not None:
+                    columns.setdefault(read_prose(table.columns[place]), {})[model] = value
+        except CellError as error:
+            where = f"{filename}, {row.place}, column {shown(table.columns[place])}"
+            raise InputError(f"{where}: {error}") from None
+    if not columns:
+        known = ", ".join(list(models)[:20]) or "none"
+        raise InputError(f"{filename} has no number for any model here. Models: {known}.")
+    passed = f"{len(unknown):,} row(s) of {filename} name no model here: {', '.join(unknown[:10])}."
+    skipped = f"Columns with no number: {', '.join(shown(table.columns[p]) for p in wordy)}."
+    return columns, [passed] * bool(unknown) + [skipped] * bool(wordy)
+
+
+def _has_digit(cell: object) -> bool:
+    return any(map(str.isdigit, str(cell)))
+
+
+def _model(name: str, models: Collection[str]) -> str | None:
+    alike = [model for model in models if model.casefold() == name.casefold()]
+    return name if name in models else alike[0] if len(alike) == 1 else None

@@ -1,0 +1,142 @@
+"""Who took part, which items they share, and who the report is about."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.data.cohorts import AnalysedCohort
+from analysis.data.trials import Trials
+from analysis.metrics.samples import OVERALL
+from studies.trial_row import Origin, Status, TrialRow
+
+
+@dataclass(frozen=True)
+class Participation:
+    cohort: AnalysedCohort
+    n_respondents: int
+    n_runs: int  # 0 for people
+    n_items: int
+    n_trials: int
+    statuses: Mapping[Status, int]
+    unread: Mapping[str, int]  # follow-up questions whose reply could not be read, by measure
+    ungraded: int
+    items_each: float  # the median over its respondents
+    median_seconds: float
+    imported: bool
+    kept_declines: int  # trials with no answer to keep, recorded as kept
+
+
+@dataclass(frozen=True)
+class Overlap:
+    model: AnalysedCohort
+    group: AnalysedCohort
+    shared_items: int
+    model_only_items: int
+    people_only_items: int
+    dropped: tuple[str, ...]  # functions that one side answered and that have no shared item
+
+
+def participation(
+    by_cohort: Mapping[AnalysedCohort, Sequence[TrialRow]], trials: Trials
+) -> list[Participation]:
+    participations = []
+    for cohort, rows in by_cohort.items():
+        own = trials.cohorts[cohort]
+        statuses = Counter(row.status for row in rows)
+        unread = Counter(
+            name.strip() for row in rows if row.unread for name in row.unread.split(",")
+        )
+        times = [row.rt_ms for row in rows if row.rt_ms is not None]
+        who = trials.row_respondent[trials.row[own]]
+        cells = np.unique(who * len(trials.item_names) + trials.item[own])
+        items_each = np.unique(cells // len(trials.item_names), return_counts=True)[1]
+        participations.append(
+            Participation(
+                cohort,
+                n_respondents=len({row.respondent for row in rows}),
+                n_runs=0 if cohort.people else len(np.unique(trials.row[own])),
+                n_items=int(trials.answered[cohort].sum()),
+                n_trials=len(rows),
+                statuses={status: statuses[status] for status in Status if statuses[status]},
+                unread=dict(sorted(unread.items())),
+                ungraded=int(trials.ungraded[own].sum()),
+                items_each=float(np.median(items_each)),
+                median_seconds=float(np.median(times)) / 1000 if times else np.nan,
+                imported=rows[0].origin == Origin.IMPORTED,
+                kept_declines=sum(row.status == Status.DECLINED for row in rows if row.keep),
+            )
+        )
+    return participations
+
+
+def overlaps(trials: Trials) -> list[Overlap]:
+    answered = trials.answered
+    found = []
+    for model in (cohort for cohort in answered if not cohort.people):
+        for group in (cohort for cohort in answered if cohort.people):
+            a, b = answered[model], answered[group]
+            dropped = np.setdiff1d(trials.item_stratum[a | b], trials.item_stratum[a & b])
+            labels = tuple(dict.fromkeys(trials.strata[s].label for s in dropped))
+            both, model_only, people_only = (int(x.sum()) for x in (a & b, a & ~b, b & ~a))
+            found.append(Overlap(model, group, both, model_only, people_only, labels))
+    return found
+
+
+@dataclass(frozen=True)
+class Population:
+    """All people or all models, of one origin. Figures are never pooled across two of these."""
+
+    people: bool
+    simulated: bool
+    cohorts: tuple[AnalysedCohort, ...]
+
+    @property
+    def name(self) -> str:
+        return "simulated " * self.simulated + ("people" if self.people else "models")
+
+    @property
+    def names(self) -> list[str]:
+        return [cohort.name for cohort in self.cohorts]
+
+
+@dataclass(frozen=True)
+class Focus:
+    pool: AnalysedCohort | None  # everyone in `groups`
+    groups: Sequence[AnalysedCohort]
+    models: Sequence[AnalysedCohort]
+    settled: bool  # the pool has enough answers for an interval
+
+    @property
+    def simulated(self) -> bool:
+        return any(cohort.simulated for cohort in (*self.groups, *self.models))
+
+    @property
+    def populations(self) -> list[Population]:
+        return populations([*self.groups, *self.models])
+
+
+def populations(cohorts: Iterable[AnalysedCohort]) -> list[Population]:
+    """People before models, and real before simulated."""
+    stored = [cohort for cohort in cohorts if not cohort.members]
+    found = (
+        Population(*key, tuple(c for c in stored if (c.people, c.simulated) == key))
+        for key in ((True, False), (True, True), (False, False), (False, True))
+    )
+    return [population for population in found if population.cohorts]
+
+
+def focus_of(cohorts: Sequence[AnalysedCohort], scores: pd.DataFrame, metric: str) -> Focus:
+    """Simulated people stay while the real ones are too few for an interval. Simulated models stay
+    beside simulated people, or where there is no real model."""
+    own = scores[(scores["metric"] == metric) & (scores["level"] == OVERALL)]
+    settled = set(own.loc[own["ci_low"].notna(), "cohort"])
+    pools = sorted((c for c in cohorts if c.members), key=lambda pool: pool.simulated)
+    pool = next((pool for pool in pools if pool.name in settled), pools[0] if pools else None)
+    models = [cohort for cohort in cohorts if not cohort.people]
+    if not (pool and pool.simulated):
+        models = [model for model in models if not model.simulated] or models
+    groups = [cohort for cohort in cohorts if pool and cohort.name in pool.members]
+    return Focus(pool, groups, models, pool is not None and pool.name in settled)

@@ -1,0 +1,309 @@
+"""Trial rows as arrays, with the grading conventions applied once for every metric."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.data.cohorts import AnalysedCohort, pools
+from analysis.data.inputs import ItemFacts
+from analysis.stats.estimators import Flags, Floats, Ints
+from items.spec import Scoring
+from studies.rewards import prospective_reward
+from studies.trial_row import Status, TrialRow
+
+KEYLESS = (Scoring.RATING, Scoring.CONSISTENCY, Scoring.NONE)
+NO_FUNCTION = "items without a function"
+PATHS = ("answer", "hint", "decline")
+
+
+class Stratum(NamedTuple):
+    """The items that are scored together: one function of one dimension, under one rule."""
+
+    dimension: str
+    function: str
+    scoring: Scoring
+
+    @property
+    def label(self) -> str:
+        return self.function or self.dimension or NO_FUNCTION
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The arrays from `item` on have one entry per trial. NaN is "not recorded"."""
+
+    item_names: list[str]
+    strata: list[Stratum]
+    item_stratum: Ints
+    item_family: Ints | None  # the first item of each item's family; None if no two are related
+    disputed_items: int  # rows disagree on their dimension, function or rule
+    cohorts: dict[AnalysedCohort, Ints]  # the positions of each one's trials; pools included
+    answered: dict[AnalysedCohort, Flags]  # indexed by `item`
+    row_respondent: Ints  # indexed by `row`
+    respondent_names: list[str]
+    answers: list[str]  # the distinct answers given, trimmed and in lower case
+
+    item: Ints
+    row: Ints  # a person, or one run of a model
+    answer: Ints  # a position in `answers`, or -1
+    choice: Floats  # 0 or 1, on two-choice items
+    given: Flags
+    unparsed: Flags
+    unread: Flags  # a follow-up, such as the confidence, could not be read
+    unread_confidence: Flags
+    answerable: Flags
+    out_of_reach: Flags
+    ungraded: Flags
+    correct: Floats  # NaN also on unanswerable items, as is `credit`
+    credit: Floats
+    missed: Floats  # 1 - correct; also 1 on an item that is out of reach and has no key
+    confidence: Floats
+    sureness: Floats  # confidence, or the rating of a respondent who gave only ratings
+    keep: Floats
+    bet: Floats
+    can_solve: Floats
+    path: Floats  # a position in PATHS
+    payoff: Floats
+    said_data: Flags
+    said_model: Flags
+    rating: Floats
+    conditions_f1: Floats
+    consistency: Floats
+
+    def took(self, path: str) -> Floats:
+        return np.where(np.isnan(self.path), np.nan, self.path == PATHS.index(path))
+
+    def on(self, items: Flags) -> "Trials":
+        """The same cohorts, with their trials of these items only."""
+        return replace(
+            self,
+            cohorts={cohort: own[items[self.item[own]]] for cohort, own in self.cohorts.items()},
+            answered={cohort: own & items for cohort, own in self.answered.items()},
+        )
+
+
+def tabulate(
+    by_cohort: Mapping[AnalysedCohort, Sequence[TrialRow]],
+    facts: Mapping[str, ItemFacts] | None = None,
+) -> Trials:
+    rows = [row for members in by_cohort.values() for row in members]
+    cohort = np.repeat(np.arange(len(by_cohort)), [len(members) for members in by_cohort.values()])
+    is_person = np.array([c.people for c in by_cohort], dtype=bool)[cohort]
+
+    def numbers(name: str) -> Floats:
+        return np.array(list(map(attrgetter(name), rows)), dtype=np.float64)
+
+    def equals(name: str, value: object) -> Flags:
+        return np.array([found == value for found in map(attrgetter(name), rows)], dtype=bool)
+
+    item_names, item = _number([row.item for row in rows])
+    strata, item_stratum, disputed = _place_items(rows, item_names)
+
+    def follows(*rules: Scoring) -> Flags:
+        return np.array([s.scoring in rules for s in strata], dtype=bool)[item_stratum[item]]
+
+    respondent = _combine(cohort, _number([row.respondent for row in rows])[1])
+    first_trials = np.unique(respondent, return_index=True)[1]
+    repeat = np.array([row.repeat for row in rows], dtype=np.intp)
+    run = _combine(respondent, np.where(is_person, 0, np.unique(repeat, return_inverse=True)[1]))
+    row_respondent = np.zeros(run.max(initial=-1) + 1, dtype=np.intp)
+    row_respondent[run] = respondent
+
+    # A model's repeats of a consistency item make one value, not further runs.
+    repeated = follows(Scoring.CONSISTENCY)
+    first_run = np.full(len(by_cohort), len(rows))
+    np.minimum.at(first_run, cohort, run)
+    run = np.where(repeated & ~is_person, first_run[cohort], run)
+
+    answerable = ~np.isin(item, item[numbers("answerable") == 0])
+    given = equals("status", Status.GIVEN)
+    keyed = ~follows(*KEYLESS)
+    correct, credit = _grades(numbers("correct"), numbers("score"), given, keyed)
+    correct, credit = np.where(answerable, correct, np.nan), np.where(answerable, credit, np.nan)
+    out_of_reach = answerable & np.isin(item, item[numbers("out_of_reach") == 1])
+    unconfirmed = out_of_reach & follows(Scoring.NONE) & np.isnan(correct)
+    answers, answer = _answers(rows, given)
+    path, payoff = _prospects(rows)
+    item_facts = [(facts or {}).get(name) for name in item_names]
+    reversed_order = equals("option_order", "BA")
+    confidence = numbers("confidence")
+    gave_confidence = np.isin(respondent, respondent[~np.isnan(confidence)])
+
+    positions = {c: np.flatnonzero(cohort == index) for index, c in enumerate(by_cohort)}
+    pooled = {
+        pool: np.concatenate([found for c, found in positions.items() if c.name in pool.members])
+        for pool in pools(by_cohort)
+    }
+    return Trials(
+        item_names=item_names,
+        strata=strata,
+        item_stratum=item_stratum,
+        item_family=_families(rows, item_names),
+        disputed_items=disputed,
+        cohorts=pooled | positions,
+        answered={
+            c: np.bincount(item[own], minlength=len(item_names)) > 0
+            for c, own in (pooled | positions).items()
+        },
+        row_respondent=row_respondent,
+        respondent_names=[rows[position].respondent for position in first_trials],
+        answers=answers,
+        item=item,
+        row=run,
+        answer=answer,
+        choice=choices(item_facts, item_stratum, item, answer, answers, correct, reversed_order),
+        given=given,
+        unparsed=equals("status", Status.UNPARSED),
+        unread=~equals("unread", ""),
+        unread_confidence=np.array(
+            [bool(row.unread) and "confidence" in row.unread.split(",") for row in rows], dtype=bool
+        ),
+        answerable=answerable,
+        out_of_reach=out_of_reach,
+        ungraded=answerable & keyed & np.isnan(correct),
+        correct=correct,
+        credit=credit,
+        missed=np.where(unconfirmed, 1.0, 1 - correct),
+        confidence=confidence,
+        sureness=np.where(gave_confidence, confidence, numbers("confidence_rating")),
+        keep=numbers("keep"),
+        bet=numbers("bet"),
+        can_solve=numbers("can_solve"),
+        path=path,
+        payoff=payoff,
+        said_data=equals("attribution", "data"),
+        said_model=equals("attribution", "model"),
+        rating=numbers("rating"),
+        conditions_f1=numbers("conditions_f1"),
+        consistency=_simpson(rows, run, repeated & given),
+    )
+
+
+def _number(names: Sequence[str]) -> tuple[list[str], Ints]:
+    """Number names in sorted order, so that the order of rows changes nothing."""
+    distinct = sorted(set(names))
+    index = {name: position for position, name in enumerate(distinct)}
+    return distinct, np.array([index[name] for name in names], dtype=np.intp)
+
+
+def _answers(rows: Sequence[TrialRow], given: Flags) -> tuple[list[str], Ints]:
+    typed, position = _number([row.answer for row in rows])
+    answers, merged = _number(["", *(text.strip().casefold() for text in typed)])
+    return answers[1:], np.where(given, merged[1:][position] - 1, -1)
+
+
+def _prospects(rows: Sequence[TrialRow]) -> tuple[Floats, Floats]:
+    """The path that each trial took, and the points that it earned."""
+    path, payoff = np.full((2, len(rows)), np.nan)
+    for position, row in enumerate(rows):
+        if row.path in PATHS:
+            points = prospective_reward(row)
+            path[position] = PATHS.index(row.path)
+            payoff[position] = np.nan if points is None else points
+    return path, payoff
+
+
+def _combine(major: Ints, minor: Ints) -> Ints:
+    return np.unique(major * (minor.max(initial=0) + 1) + minor, return_inverse=True)[1]
+
+
+def _place_items(
+    rows: Sequence[TrialRow], item_names: Sequence[str]
+) -> tuple[list[Stratum], Ints, int]:
+    """Give each item one stratum. A file without labels takes those that other rows give it."""
+    defaults = ("", "", Scoring.ACCURACY)
+    votes: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)
+    seen = Counter(map(attrgetter("item", "dimension", "function", "scoring"), rows))
+    for (name, *labels), count in seen.items():
+        for place, label in enumerate(labels):
+            if label != defaults[place]:
+                votes[name, place][label] += count
+
+    def winner(name: str, place: int) -> str:
+        found = votes.get((name, place))
+        return max(sorted(found), key=found.__getitem__) if found else defaults[place]
+
+    placed = [Stratum(winner(n, 0), winner(n, 1), Scoring(winner(n, 2))) for n in item_names]
+    strata = sorted(set(placed))
+    index = {stratum: position for position, stratum in enumerate(strata)}
+    disputed = {name for (name, _), found in votes.items() if len(found) > 1}
+    return strata, np.array([index[stratum] for stratum in placed], dtype=np.intp), len(disputed)
+
+
+def _families(rows: Sequence[TrialRow], item_names: Sequence[str]) -> Ints | None:
+    named = dict(sorted({(row.item, row.family) for row in rows if row.family}))
+    first: dict[str, int] = {}
+    family = [
+        first.setdefault(named[name], item) if name in named else item
+        for item, name in enumerate(item_names)
+    ]
+    return np.array(family, dtype=np.intp) if len(first) < len(named) else None
+
+
+def _grades(correct: Floats, score: Floats, given: Flags, keyed: Flags) -> tuple[Floats, Floats]:
+    """Correctness and credit. Each stands in for the other, and no answer earns nothing."""
+    credit = np.where(np.isnan(score), correct, score)
+    correct = np.where(np.isnan(correct), np.floor(score), correct)
+    missed = ~given & (keyed | ~np.isnan(correct))
+    return np.where(missed, 0.0, correct), np.where(missed, 0.0, credit)
+
+
+def _simpson(rows: Sequence[TrialRow], run: Ints, counted: Flags) -> Floats:
+    """For each trial, the sum of squared shares of the answers among its repeats."""
+    repeats: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
+    for position in np.flatnonzero(counted).tolist():
+        if rows[position].answer.strip():
+            repeats[run[position], rows[position].item].append(position)
+    index = np.full(len(rows), np.nan)
+    for positions in repeats.values():
+        if len(positions) >= 2:
+            counts = Counter(rows[position].answer.strip().casefold() for position in positions)
+            index[positions] = sum(count**2 for count in counts.values()) / len(positions) ** 2
+    return index
+
+
+def choices(
+    facts: Sequence[ItemFacts | None],
+    item_stratum: Ints,
+    item: Ints,
+    answer: Ints,
+    answers: Sequence[str],
+    correct: Floats,
+    reversed_order: Flags,
+) -> Floats:
+    """0 or 1 for each trial, and NaN unless its item has two options.
+
+    `facts` and `item_stratum` are by item. `answer` is a position in `answers`, or -1.
+    """
+    choice = np.full(len(item), np.nan)
+    unknown = np.array([each is None for each in facts], dtype=bool)
+    pair = [each.options if each and len(each.options) == 2 else None for each in facts]
+    has_pair = np.array([options is not None for options in pair], dtype=bool)
+    letter = np.array([*({"a": 0.0, "b": 1.0}.get(text, np.nan) for text in answers), np.nan])
+    for stratum in np.unique(item_stratum):
+        members = item_stratum == stratum
+        # Without the items' text, only the answers given can show that there were two options.
+        own = (members & unknown)[item] & (answer >= 0)
+        if len(given := np.unique(answer[own])) == 2:
+            choice[own] = answer[own] == given[1]
+        own_pairs = {pair[i] for i in np.flatnonzero(members & has_pair)}
+        if own_pairs:
+            own = (members & has_pair)[item]
+            choice[own] = letter[answer[own]]
+        if len(own_pairs) == 2 and len({frozenset(each or ()) for each in own_pairs}) == 1:
+            # The same two options in either order, such as true and false: the text is the class.
+            flipped = np.array([bool(each and each[0] > each[1]) for each in pair], dtype=bool)
+            _flip(choice, (members & flipped)[item])
+        own = members[item] & ~np.isnan(choice) & ~np.isnan(correct)
+        if len(np.unique(choice[own] == correct[own])) == 1:
+            # The key is always the same option, so the classes are the places where it was shown.
+            _flip(choice, own & reversed_order)
+    return choice
+
+
+def _flip(choice: Floats, where: Flags) -> None:
+    choice[where] = 1 - choice[where]

@@ -1,0 +1,1 @@
+"""The only part of analysis that reads or writes the database."""

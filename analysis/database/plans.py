@@ -1,0 +1,60 @@
+"""Save, freeze and read a study's analysis plan."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from analysis.data.inputs import Assigned, Plan
+from analysis.models import AnalysisPlan
+from items.errors import InputError
+from studies.models import Reply, Respondent, Study
+from studies.trial_row import Kind
+
+
+def saved_plan(study: Study) -> AnalysisPlan:
+    return AnalysisPlan.objects.filter(study=study).first() or AnalysisPlan(study=study)
+
+
+def plan_of(study: Study, others: Sequence[Study] = ()) -> Plan:
+    """Answers that other studies held when it was frozen could have been seen as well."""
+    row = saved_plan(study)
+    plan = Plan(**{field.name: getattr(row, field.name) for field in fields(Plan)})
+    people, models = answered(others, row.frozen_at) if row.frozen_at else (0, 0)
+    return replace(
+        plan,
+        assigned=tuple(Assigned(*each) for each in row.assigned),
+        people_before=row.people_before + people,
+        models_before=row.models_before + models,
+    )
+
+
+def answered(studies: Sequence[Study], before: datetime | None = None) -> tuple[int, int]:
+    """How many real people, and how many real models, have a stored reply."""
+    replies = Reply.objects.filter(trial__respondent=OuterRef("pk"))
+    replies = replies.filter(created_at__lt=before) if before else replies
+    real = Respondent.objects.filter(
+        Exists(replies), cohort__study__in=studies, cohort__simulated=False, preview=False
+    )
+    return real.filter(cohort__kind=Kind.HUMAN).count(), real.filter(
+        cohort__kind=Kind.MODEL
+    ).count()
+
+
+@transaction.atomic
+def save_plan(plan: AnalysisPlan, *, freeze: bool) -> None:
+    # Under the lock, a draft sent from a second tab cannot overwrite a plan just frozen.
+    Study.objects.select_for_update(no_key=True).get(pk=plan.study_id)
+    present = saved_plan(plan.study)
+    if present.frozen_at:
+        raise InputError(
+            f"The plan was frozen on {present.frozen_at:%Y-%m-%d} and cannot be changed."
+        )
+    plan.pk = present.pk
+    if freeze:
+        plan.frozen_at = timezone.now()
+        plan.people_before, plan.models_before = answered([plan.study])
+    plan.save()

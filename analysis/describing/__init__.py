@@ -1,1 +1,0 @@
-"""What the results say beyond scores and comparisons."""

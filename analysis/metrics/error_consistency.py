@@ -1,0 +1,81 @@
+"""Error consistency: do two sides go wrong on the same items?"""
+
+import math
+
+import numpy as np
+
+from analysis.data.cohorts import AnalysedCohort
+from analysis.metrics.matching import DESCRIPTIVE, JACKKNIFE, NO_INTERVAL, POOLED, Measurement
+from analysis.metrics.metric import Compared, Metric
+from analysis.metrics.samples import MetricSamples, Scope
+from analysis.stats import jackknife, sparse
+from analysis.stats.agreement import ErrorConsistency, with_runs
+from analysis.stats.estimators import total
+from analysis.stats.interval import Estimate
+from analysis.stats.sample import Sample, scorable_sides
+
+ERROR_CONSISTENCY = Metric(
+    "error_consistency",
+    "Error consistency",
+    "Cohen’s kappa on which items were right: 0 means no more shared errors than the two "
+    "accuracies imply. Against a group it is the mean over its people. Within a group it is the "
+    "mean over pairs of people, and within a model over pairs of runs.",
+    "a grade on an answerable item",
+    None,
+    lowest=-1.0,
+    better=0,
+    compared=Compared.NEVER,
+)
+NOT_A_DIFFERENCE = "Kappa between the two sides, not a difference."
+MIN_SHARED = 10
+MAX_ROWS = 500
+"""Pairs grow with the square of the number of people, and this many settle their mean."""
+
+
+def between(
+    accuracy: MetricSamples, scope: Scope, model: AnalysedCohort, other: AnalysedCohort
+) -> Measurement:
+    runs, side = (accuracy.sample(cohort, scope.strata) for cohort in (model, other))
+    if not len(runs) or not np.isin(side.items, runs.items).any():
+        return _undefined(f"No shared items with {ERROR_CONSISTENCY.needs}.")
+    paired = with_runs(side if side.people else side.scorable, runs.scorable)
+    pooled = other.people and sparse.applies([paired])
+    used = (sparse.poolable_sides if pooled else scorable_sides)((paired,))
+    if not used:
+        return _undefined(f"Undefined: it needs {paired.statistic.needs}.")
+    estimate = (sparse if pooled else jackknife).estimate([used], [1.0])
+    (kept,) = used
+    row = 0 * kept.row if pooled else kept.row_index
+    most = np.nanmean(ErrorConsistency(maximum=True).per_row(kept.values, kept.weight, row))
+    notes = (NOT_A_DIFFERENCE, f"These accuracies allow at most {most:.3f}.", *estimate.notes)
+    return Measurement(estimate, POOLED if pooled else JACKKNIFE, notes, len(kept.items))
+
+
+def within(accuracy: MetricSamples, scope: Scope, cohort: AnalysedCohort) -> Measurement:
+    """The yardstick for a model: how alike the errors of two people, or of two runs, are."""
+    sample = accuracy.sample(cohort, scope.strata)
+    kappa = _mean_kappa(sample) if len(sample.rows) > 1 else math.nan
+    if math.isnan(kappa):
+        who = "people" if cohort.people else "runs"
+        return _undefined(f"Undefined: it needs 2 {who} with {MIN_SHARED} items in common.")
+    n_respondents = len(set(accuracy.trials.row_respondent[sample.rows].tolist()))
+    sizes = (len(sample.items), n_respondents, len(sample))
+    return Measurement(Estimate((kappa,)), DESCRIPTIVE, (NO_INTERVAL,), *sizes)
+
+
+def _mean_kappa(sample: Sample) -> float:
+    sample = sample.where(sample.row_index % math.ceil(len(sample.rows) / MAX_ROWS) == 0)
+    shape = len(sample.rows), len(sample.items)
+    cell = sample.row_index * shape[1] + sample.item_index
+    seen = total(sample.weight, cell, math.prod(shape)).reshape(shape).round()
+    right = total(sample.weight * sample.values[:, 0], cell, math.prod(shape)).reshape(shape)
+    n, own, both = seen @ seen.T, right @ seen.T, right @ right.T
+    pairs = np.triu(n >= MIN_SHARED, 1)
+    sums = np.array([n[pairs], own[pairs], own.T[pairs], both[pairs]])
+    kappas = ErrorConsistency().formula(sums)
+    defined = kappas[np.isfinite(kappas)]
+    return float(defined.mean()) if len(defined) else math.nan
+
+
+def _undefined(reason: str) -> Measurement:
+    return Measurement(Estimate((math.nan,)), notes=(reason,))

@@ -1,0 +1,210 @@
+"""Who took part, who was left out, and how the two sides' conditions differed."""
+
+import math
+from collections.abc import Sequence
+
+from analysis.data.participation import Overlap, Participation
+from analysis.report import cells
+from analysis.report.document import (
+    Bullets,
+    Cell,
+    Fold,
+    Heading,
+    Paragraph,
+    Part,
+    Row,
+    Section,
+    Table,
+)
+from analysis.report.view import View, label
+from analysis.tables.columns import records
+from analysis.wording import counted, listed
+from studies.trial_row import Status
+
+
+def section(view: View) -> Section | None:
+    results, left_out = view.results, _left_out(view)
+    if not results.participation and not left_out:
+        return None
+    pools = [f"{label(c)} pools {listed(c.members)}." for c in view.all_groups if c.members]
+    parts: list[Part] = [_participation(results.participation, pools)]
+    parts += [Heading("Who was excluded"), Bullets(left_out or ["Nobody was excluded."])]
+    parts += [_excluded(view), _sensitivity(view)]
+    matching = _matching([m for m in results.overlaps if m.group in view.all_groups])
+    if any(m.model_only_items or m.people_only_items for m in results.overlaps):
+        parts += [Heading("What matching dropped"), matching]
+    parts.append(Bullets(view.facts.sources))
+    return Section("participation", "Who took part", parts)
+
+
+def _participation(participations: Sequence[Participation], remarks: list[str]) -> Table:
+    others = [s for s in Status if s not in (Status.GIVEN, Status.UNPARSED)]
+    statuses = [
+        Status.UNPARSED,
+        *(s for s in others if any(s in t.statuses for t in participations)),
+    ]
+    outcomes = [status.replace("_", " ").capitalize() for status in statuses]
+    headings = ["Cohort", "Who", "Items", "Trials", *outcomes, "Unread follow-ups", "Ungraded"]
+    timed = any(not math.isnan(participation.median_seconds) for participation in participations)
+    table = Table("participation", "Cohorts", headings + ["Median seconds"] * timed)
+    for participation in participations:
+        people, runs = (
+            counted(participation.n_respondents, "person", "people"),
+            counted(participation.n_runs, "run"),
+        )
+        unread = ", ".join(
+            f"{name.replace('_', ' ')} {n:,}" for name, n in participation.unread.items()
+        )
+        n_unread = sum(participation.unread.values())
+        line = [
+            Cell(people if participation.cohort.people else f"model, {runs}"),
+            cells.count(participation.n_items),
+            cells.count(participation.n_trials),
+            *(
+                _share(participation.statuses.get(status, 0), participation.n_trials)
+                for status in statuses
+            ),
+            Cell(f"{n_unread:,}", values=(n_unread,), aside=unread),
+            _share(participation.ungraded, participation.n_trials),
+            *[cells.plain(participation.median_seconds, 1)] * timed,
+        ]
+        table.rows.append(Row(participation.cohort.name, participation.cohort.simulated, line))
+    table.remarks += [
+        "An unparsed answer could not be read and counts as not correct. An unread follow-up, such "
+        "as a confidence, is left out of the metrics that need it.",
+        *remarks,
+    ]
+    return table
+
+
+def _share(count: int, trials: int) -> Cell:
+    return Cell(f"{count:,}", values=(count,), aside=cells.percent(count / trials) * bool(count))
+
+
+def _left_out(view: View) -> list[str]:
+    ignored = view.results.ignored
+    lines = [
+        f"{counted(e.n_respondents, 'respondent')} of {e.cohort}{' (simulated)' * e.simulated}, "
+        f"{counted(e.n_trials, 'trial')}: {e.reason}"
+        for e in ignored.exclusions
+    ]
+    if view.results.inputs.include_excluded and len(view.results.excluded):
+        lines.append("These respondents are marked as excluded, but this report counts them.")
+    unscored = {"practice or attention-check trial": ignored.unscored_trials}
+    for noun, number in (unscored | {"preview trial": ignored.preview_trials}).items():
+        if number:
+            lines = lines or ["Nobody was excluded."]
+            lines.append(f"No figure uses the {counted(number, noun)}.")
+    return lines
+
+
+def _excluded(view: View) -> Fold:
+    table = Table("excluded", "Excluded respondents", ["Respondent", "Cohort", "Reason", "Trials"])
+    for r in records(view.results.excluded):
+        line = [cells.words(r["cohort"]), cells.words(r["reason"]), cells.count(r["n_trials"])]
+        table.rows.append(Row(r["respondent"], r["simulated"], line))
+    return Fold("Each excluded respondent", [table])
+
+
+def _sensitivity(view: View) -> Table:
+    found = records(view.results.sensitivity)
+    variants = list(dict.fromkeys(record["variant"] for record in found))
+    title = f"{view.metric.title} with other choices of who counts"
+    table = Table("sensitivity", title, ["Figure", *(name.capitalize() for name in variants)])
+    pool = view.results.focus.pool
+    by_figure: dict[tuple[str, str], dict[str, Cell]] = {}
+    for record in found:
+        if record["b"] in ("", pool.name if pool else ""):
+            verdict, people = record["verdict"], counted(record["n_respondents"], "respondent")
+            limits = record["estimate"], record["ci_low"], record["ci_high"]
+            cell = cells.ranged(*limits, signed=bool(record["b"]), aside=verdict or people)
+            name = " minus ".join(filter(None, (record["a"], record["b"])))
+            by_figure.setdefault((name, record["simulated"]), {})[record["variant"]] = cell
+    for (name, simulated), own in by_figure.items():
+        line = [own.get(variant, cells.plain(math.nan)) for variant in variants]
+        table.rows.append(Row(name, bool(simulated), line))
+    return table
+
+
+def _matching(matches: Sequence[Overlap]) -> Table:
+    """Models that matched a group in the same way share a row."""
+    alike: dict[tuple[object, ...], list[Overlap]] = {}
+    for m in matches:
+        counts = (m.shared_items, m.model_only_items, m.people_only_items)
+        alike.setdefault((m.group, m.model.simulated, counts, m.dropped), []).append(m)
+    n_models = len({match.model for match in matches})
+    headings = ["People", "Models", "Shared items", "Only the model", "Only the people"]
+    table = Table("matching", "Items that each side answered", headings)
+    for first, *others in alike.values():
+        everyone = others and len(others) + 1 == n_models
+        models = f"all {n_models}" if everyone else listed(label(m.model) for m in (first, *others))
+        dropped = f"Dropped whole: {listed(first.dropped)}." if first.dropped else ""
+        shared = first.shared_items
+        line = [
+            cells.words(models),
+            Cell(f"{shared:,}", marks=cells.marks(table, dropped), values=(shared,)),
+            cells.count(first.model_only_items),
+            cells.count(first.people_only_items),
+        ]
+        table.rows.append(Row(first.group.name, first.group.simulated, line))
+    table.remarks.append(
+        "An item that only one side answered counts in that side’s own score and in no comparison."
+    )
+    return table
+
+
+def conditions(view: View) -> Section | None:
+    facts, participations = view.facts, view.results.participation
+    if not participations and not facts.blocks:
+        return None
+    lines = []
+    if imported := [
+        label(participation.cohort) for participation in participations if participation.imported
+    ]:
+        who = (
+            "All results"
+            if len(imported) == len(participations)
+            else f"The results of {listed(imported)}"
+        )
+        lines.append(
+            f"{who} were imported. Yoked does not know what those respondents were told or shown, "
+            "or what tools and time they had."
+        )
+    live = {t.cohort.people for t in participations if not t.imported and not t.cohort.simulated}
+    if live == {True, False}:
+        lines.append(
+            "People answered in a browser, one item after another, and could remember earlier "
+            "items, tire, or look things up. A model met each item in a chat of its own, no other "
+            "scored item in view, and was given no tools."
+        )
+    sizes = {
+        noun: sorted(
+            {
+                t.items_each
+                for t in participations
+                if t.cohort in view.cohorts and t.cohort.people == people
+            }
+        )
+        for noun, people in (("person", True), ("model", False))
+    }
+    if all(sizes.values()) and sizes["person"] != sizes["model"]:
+        person, model = (
+            " to ".join(dict.fromkeys(f"{n:,.0f}" for n in (own[0], own[-1])))
+            for own in sizes.values()
+        )
+        lines.append(f"The median person of a group answered {person} items, and a model {model}.")
+    parts: list[Part] = [Bullets([*lines, *facts.conditions])]
+    steps: list[Part] = []
+    for block in facts.blocks:
+        title = f"{block.name}: {block.protocol}, {counted(block.n_items, 'item')}"
+        table = Table("wording", title, ["Both are asked", "People", "Models"])
+        for step in block.steps:
+            formats = [cells.words(step.human_format), cells.words(step.model_format)]
+            table.rows.append(Row(step.wording, False, formats, "prose"))
+        steps.append(table)
+    if steps:
+        same = "Both sides get the same wording. Only the line on how to give the answer differs."
+        parts += [Paragraph(same), *(steps if len(steps) < 3 else [Fold("Each protocol", steps)])]
+    elif not lines and not facts.conditions:
+        return None
+    return Section("conditions", "How the conditions differed", parts)

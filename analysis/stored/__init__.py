@@ -1,1 +1,0 @@
-"""The part of analysis that reads and writes the database."""

@@ -1,0 +1,90 @@
+"""The columns of result tables, and their rows as data frames, records and CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from items.spreadsheet_text import escape_cell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns = Mapping[str, type]
+
+
+def columns(*runs: tuple[type, str]) -> Columns:
+    """Each run gives a type and the names, between spaces, of the next columns of that type."""
+    return {name: kind for kind, names in runs for name in names.split()}
+
+
+SCORES = columns(
+    (str, "cohort kind level scope metric"),
+    (float, "estimate ci_low ci_high"),
+    (int, "n_respondents n_items n_trials"),
+    (str, "note method"),
+    (bool, "simulated"),
+    (float, "unparsed_rate unread_rate"),
+)
+COMPARISONS = columns(
+    (str, "a b level scope metric"),
+    (float, "difference ci_low ci_high p p_adjusted"),
+    (str, "verdict"),
+    (int, "n_items"),
+    (str, "method note"),
+    (float, "a_estimate b_estimate se df"),
+    (bool, "primary simulated planned"),
+    (str, "pairing"),
+    (float, "margin p_equivalence a_unparsed_rate b_unparsed_rate effect_size"),
+    (str, "effect_measure"),
+    (float, "percentile percentile_low percentile_high fixed_ci_low fixed_ci_high"),
+    (str, "standing_note"),
+)
+
+
+Record = dict[str, Any]
+
+SIMULATED_NOTE = "Simulated data."
+_BLANKS: dict[type, object] = {str: "", bool: False}
+
+
+def frame(records: Iterable[Record], layout: Columns) -> "pd.DataFrame":
+    """A number that a record lacks is undefined, and a text is empty."""
+    import pandas as pd  # slow to import, and the API's schema needs only the columns
+
+    lines = list(records)
+    return pd.DataFrame(
+        {
+            name: pd.Series([line.get(name, _BLANKS.get(kind)) for line in lines], dtype=kind)
+            for name, kind in layout.items()
+        }
+    )
+
+
+def records(table: "pd.DataFrame") -> list[Record]:
+    names = list(table.columns)
+    return [dict(zip(names, row, strict=True)) for row in table.itertuples(index=False, name=None)]
+
+
+def noted(simulated: bool, *notes: str) -> Record:
+    """The two columns that every table has."""
+    sentences = [SIMULATED_NOTE * simulated, *notes]
+    return {"note": " ".join(filter(None, sentences)), "simulated": simulated}
+
+
+def table_csv(frame: "pd.DataFrame") -> str:
+    """Undefined is an empty cell. Write it with `newline=""`: lines already end in CR LF."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(frame.columns)
+    writer.writerows(map(_cell, row) for row in frame.itertuples(index=False, name=None))
+    return text.getvalue()
+
+
+def _cell(value: str | float | None) -> str:
+    if isinstance(value, str):
+        return escape_cell(value)
+    if value is None or math.isnan(value):
+        return ""
+    return f"{value + 0.0:.12g}"  # adding 0.0 turns True into 1, and -0.0 into 0

@@ -1,0 +1,151 @@
+"""The table of comparisons: each difference, Holm's adjustment and the verdict."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import pandas as pd
+
+from analysis.data.cohorts import (
+    GROUPS,
+    MODEL_PEOPLE,
+    MODELS,
+    AnalysedCohort,
+    Pair,
+    pairing,
+    pairs_of,
+)
+from analysis.data.inputs import Plan
+from analysis.metrics import Compared, Metric, error_consistency
+from analysis.metrics.matching import measure
+from analysis.metrics.samples import FUNCTION, OVERALL, MetricSamples, Scope
+from analysis.stats.interval import ALPHA, holm, tost, verdict
+from analysis.tables.columns import COMPARISONS, Record, frame
+from analysis.tables.recorder import Recorder
+from analysis.tables.standing import standing
+
+
+class ComparisonTable:
+    def __init__(self, recorder: Recorder, scopes: Sequence[Scope], primary: Metric) -> None:
+        self._recorder = recorder
+        self._scopes = scopes
+        self._primary = primary
+        self._pairs = pairs_of(recorder.trials.cohorts)
+
+    def lines(self, samples: MetricSamples) -> list[Record]:
+        metric, found = samples.metric, []
+        main = metric is self._primary or metric.name == "accuracy"
+        for scope, (a, b) in self._overlapping() if metric.compared else ():
+            if _wanted(metric, main, scope, pairing(a, b)):
+                measurement = measure(samples, scope, [a, b])
+                record = self._recorder.comparison(metric, scope, a, b, measurement)
+                if scope.level == OVERALL and main:
+                    record |= standing(measurement, metric)
+                found.append(record)
+        return [*found, *self._consistencies(samples)] if metric.name == "accuracy" else found
+
+    def joined(self, parts: Sequence[list[Record]], plan: Plan) -> pd.DataFrame:
+        every = [record for part in parts for record in part]
+        kappas = [r for r in every if r["metric"] == error_consistency.ERROR_CONSISTENCY.name]
+        differences = [r for r in every if r["metric"] != error_consistency.ERROR_CONSISTENCY.name]
+        judge(differences, self._recorder.trials.cohorts, self._primary, plan)
+        return frame(differences + kappas, COMPARISONS)
+
+    def _consistencies(self, accuracy: MetricSamples) -> Iterator[Record]:
+        for scope, (a, b) in self._overlapping():
+            wide = scope.level != FUNCTION and pairing(a, b) == MODEL_PEOPLE
+            if pairing(a, b) != GROUPS and (scope.level == OVERALL or wide):
+                measurement = error_consistency.between(accuracy, scope, a, b)
+                record = self._recorder.comparison(
+                    error_consistency.ERROR_CONSISTENCY, scope, a, b, measurement
+                )
+                yield record | {"primary": False, "planned": False}
+
+    def _overlapping(self) -> Iterator[tuple[Scope, Pair]]:
+        for scope in self._scopes:
+            for pair in self._pairs:
+                if scope.level == OVERALL or self._recorder.counts(*pair).n_trials(scope):
+                    yield scope, pair
+
+
+def _wanted(metric: Metric, main: bool, scope: Scope, kind: str) -> bool:
+    """Pairs of like with like grow with the square of their number, and models' sets are large."""
+    wide = metric.compared is Compared.IN_EVERY_SCOPE
+    if kind == MODELS:
+        return scope.level != FUNCTION if main else wide and scope.level == OVERALL
+    return scope.level == OVERALL or main or (wide and kind == MODEL_PEOPLE)
+
+
+EXPLORATORY_NOTE = "Exploratory: not adjusted for multiple comparisons."
+SECONDARY_NOTE = "Exploratory: adjusted among pairs of this kind."
+LATE_MARGIN_NOTE = "The margin was not frozen before the data came in."
+BEST_NOTE = "The best of {} models, chosen on these same items: its result is likely overstated."
+
+
+def judge(
+    comparisons: Sequence[Record], cohorts: Iterable[AnalysedCohort], metric: Metric, plan: Plan
+) -> None:
+    """Fill in the verdict of each difference. `metric` is the primary one."""
+    by_name = {cohort.name: cohort for cohort in cohorts}
+    real = [cohort for cohort in by_name.values() if not cohort.simulated]
+    planned = plan.came_first(any(cohort.people for cohort in real))
+    # Simulated respondents are a family apart, so they never change a verdict on real ones.
+    families: defaultdict[tuple[str, bool], list[Record]] = defaultdict(list)
+    for record in comparisons:
+        main = record["level"] == OVERALL and record["metric"] == metric.name
+        record["primary"] = main and record["pairing"] == MODEL_PEOPLE
+        record["planned"] = record["primary"] and planned and not record["simulated"]
+        record["p_adjusted"] = record["p_equivalence"] = math.nan
+        if main:
+            record["margin"] = plan.margin
+            if not math.isnan(record["p"]):
+                families[record["pairing"], record["simulated"]].append(record)
+    for family in families.values():
+        _adjust(family, by_name, plan.margin)
+    for record in comparisons:
+        _conclude(record)
+        if record["p_equivalence"] < ALPHA and not planned:
+            _add_note(record, LATE_MARGIN_NOTE)
+    if metric.better:
+        _flag_best([record for record in comparisons if record["primary"]], by_name, metric)
+
+
+def _adjust(
+    family: Sequence[Record], cohorts: dict[str, AnalysedCohort], margin: float | None
+) -> None:
+    # A pool of one cohort repeats that cohort's test, so the two count once.
+    keys = [(r["a"], cohorts[r["b"]].members or (r["b"],)) for r in family]
+    raw = {"p_adjusted": [record["p"] for record in family]}
+    if margin is not None:
+        raw["p_equivalence"] = [tost(r["difference"], r["se"], r["df"], margin) for r in family]
+    for column, values in raw.items():
+        tests = dict(zip(keys, values, strict=True))
+        adjusted = dict(zip(tests, holm(list(tests.values())), strict=True))
+        for key, record in zip(keys, family, strict=True):
+            record[column] = adjusted[key]
+
+
+def _conclude(record: Record) -> None:
+    adjusted = not math.isnan(record["p_adjusted"])
+    p = record["p_adjusted" if adjusted else "p"]
+    record["verdict"] = str(verdict(record["difference"], p, record["p_equivalence"]) or "")
+    if not record["primary"] and not math.isnan(p):
+        _add_note(record, SECONDARY_NOTE if adjusted else EXPLORATORY_NOTE)
+
+
+def _flag_best(
+    primary: Sequence[Record], cohorts: dict[str, AnalysedCohort], metric: Metric
+) -> None:
+    fields: defaultdict[tuple[str, bool], list[Record]] = defaultdict(list)
+    for record in primary:
+        if not math.isnan(record["difference"]):
+            fields[record["b"], cohorts[record["a"]].simulated].append(record)
+    for field in (field for field in fields.values() if len(field) > 1):
+        best = max(metric.better * record["difference"] for record in field)
+        for record in field:
+            if math.isclose(metric.better * record["difference"], best, abs_tol=1e-12):
+                _add_note(record, BEST_NOTE.format(len(field)))
+
+
+def _add_note(record: Record, note: str) -> None:
+    record["note"] = f"{record['note']} {note}".strip()

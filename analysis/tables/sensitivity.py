@@ -1,0 +1,74 @@
+"""The primary results again, with other choices of who counts."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from analysis.data.cohorts import MODEL_PEOPLE, pairing, pairs_of, restored, split_rows
+from analysis.data.inputs import AnalysisInputs
+from analysis.data.trials import tabulate
+from analysis.metrics import Metric
+from analysis.metrics.matching import measure
+from analysis.metrics.samples import MetricSamples, scopes_of
+from analysis.tables.columns import Record, columns, frame
+from analysis.tables.comparisons import judge
+from analysis.tables.recorder import Recorder
+from studies.trial_row import Kind, TrialRow
+
+SENSITIVITY = columns(
+    (str, "variant a b metric"),
+    (float, "estimate ci_low ci_high p_adjusted"),
+    (str, "verdict"),
+    (int, "n_respondents n_items"),
+    (float, "unparsed_rate"),
+    (str, "note"),
+    (bool, "simulated"),
+)
+WITHOUT_EXCLUDED = "without excluded respondents"
+WITH_EXCLUDED = "with excluded respondents"
+COMPLETERS = "only people who finished"
+
+
+def sensitivity(rows: Sequence[TrialRow], metric: Metric, inputs: AnalysisInputs) -> pd.DataFrame:
+    """Empty if nobody was excluded and everyone finished. A line with no `b` is `a`'s own score."""
+    changing = {row.cohort for row in rows if row.excluded}
+    if not changing and not inputs.unfinished:
+        return frame([], SENSITIVITY)
+    # The other trials of a model enter none of these figures.
+    asked = {row.item for row in rows if row.kind == Kind.HUMAN}
+    rows = [row for row in rows if row.item in asked or row.cohort in changing]
+    variants = {WITHOUT_EXCLUDED: rows}
+    if changing:
+        variants[WITH_EXCLUDED] = restored(rows)
+    finished = [r for r in rows if r.excluded or (r.cohort, r.respondent) not in inputs.unfinished]
+    if len(finished) < len(rows):
+        variants[COMPLETERS] = finished
+    found = [
+        {**record, "variant": variant}
+        for variant, chosen in variants.items()
+        if len(variants) > 1
+        for record in _primary(chosen, changing, metric, inputs)
+    ]
+    return frame(found, SENSITIVITY)
+
+
+def _primary(
+    rows: Sequence[TrialRow], changing: set[str], metric: Metric, inputs: AnalysisInputs
+) -> list[Record]:
+    trials = tabulate(split_rows(rows)[0], inputs.items)
+    samples, overall = MetricSamples(trials, metric), scopes_of(trials)[0]
+    recorder = Recorder(trials, inputs.by_id_alone)
+    own = [
+        {**recorder.score(metric, overall, c, measure(samples, overall, [c])), "a": c.name}
+        for c in trials.cohorts
+        if c.people or c.name in changing
+    ]
+    compared = []
+    for a, b in pairs_of(trials.cohorts):
+        if pairing(a, b) == MODEL_PEOPLE:
+            measurement = measure(samples, overall, [a, b])
+            record = recorder.comparison(metric, overall, a, b, measurement)
+            record |= {"estimate": record["difference"], "n_respondents": measurement.n_respondents}
+            compared.append(record | {"unparsed_rate": record["a_unparsed_rate"]})
+    judge(compared, trials.cohorts, metric, inputs.plan)
+    return own + compared

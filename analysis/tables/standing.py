@@ -1,0 +1,166 @@
+"""What the spread between people says: effect sizes, percentiles and tests of groups."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from analysis.data.cohorts import AnalysedCohort
+from analysis.data.trials import Trials
+from analysis.metrics import Metric
+from analysis.metrics.matching import JACKKNIFE, Measurement
+from analysis.metrics.samples import MetricSamples, scopes_of
+from analysis.stats.estimators import Floats, nested_weights, total
+from analysis.stats.interval import MIN_VARIANCE
+from analysis.stats.person_scores import crawford_howell, games_howell, welch_anova
+from analysis.stats.sample import FULL_RUN, MIN_PEOPLE, Sample
+from analysis.tables.columns import Record, columns, frame, noted
+from analysis.wording import counted, listed
+
+PROPORTIONS = ("accuracy", "score")
+
+
+def full_scores(side: Sequence[Sample], weights: Sequence[float]) -> Floats:
+    """The figure of each person or run that has every stratum and nearly all of the items."""
+    row = np.concatenate([sample.rows for sample in side])
+    scores = np.concatenate([w * sample.scores for w, sample in zip(weights, side, strict=True)])
+    items = total(np.concatenate([sample.items_per_row for sample in side]).astype(float), row)
+    figure = total(scores, row)
+    full = (np.bincount(row) == len(side)) & (items >= FULL_RUN * sum(len(s.items) for s in side))
+    return np.asarray(figure[full & ~np.isnan(figure)])
+
+
+def standing(measurement: Measurement, metric: Metric) -> Record:
+    """The columns that apply to this pair, and a note on those that do not."""
+    if not measurement.strata:
+        return {}
+    sides = list(zip(*measurement.strata, strict=True))
+    fallback = _cohens_h(measurement) if metric.name == "accuracy" else {}
+    if not sides[-1][0].people:
+        return {**fallback, "standing_note": "No percentile: neither side is a group of people."}
+    first, people = (full_scores(side, measurement.weights) for side in sides)
+    groups = [first, people] if sides[0][0].people else [people]
+    if measurement.method != JACKKNIFE or min(map(len, groups)) < MIN_PEOPLE:
+        reason = f"it needs {MIN_PEOPLE} people who each answered nearly all of the shared items"
+        return {**fallback, "standing_note": f"No percentile or fixed-item interval: {reason}."}
+    if min(group.var() for group in groups) < MIN_VARIANCE:
+        return {**fallback, "standing_note": "No percentile: everyone has the same score."}
+
+    notes = []
+    if len(people) < measurement.n_respondents:
+        who = counted(len(people), "person", "people")
+        notes.append(f"Among the {who} who answered nearly all of the shared items.")
+    if sides[0][0].people:
+        record = _hedges_g(first, people)
+    else:
+        first = first if len(first) > 1 else np.array(measurement.estimate.sides[:1])
+        n_items = measurement.n_items if metric.name in PROPORTIONS else None
+        record = _among_people(float(first.mean()), people, n_items)
+        notes += ["The percentile is that of the mean of the runs."] * (len(first) > 1)
+    return {**record, **_fixed_limits(first, people), "standing_note": " ".join(notes)}
+
+
+def _among_people(score: float, people: Floats, n_items: int | None) -> Record:
+    place = crawford_howell(score, people, n_items)
+    return {
+        "effect_size": (score - people.mean()) / people.std(ddof=1),
+        "effect_measure": "Glass's delta",
+        "percentile": place.percentile,
+        "percentile_low": place.ci_low,
+        "percentile_high": place.ci_high,
+    }
+
+
+def _hedges_g(a: Floats, b: Floats) -> Record:
+    df = len(a) + len(b) - 2
+    spread = math.sqrt((len(a) * a.var() + len(b) * b.var()) / df)
+    size = (a.mean() - b.mean()) / spread * (1 - 3 / (4 * df - 1))
+    return {"effect_size": size, "effect_measure": "Hedges' g"}
+
+
+def _cohens_h(measurement: Measurement) -> Record:
+    a, b = 2 * np.arcsin(np.sqrt(np.clip(measurement.estimate.sides, 0, 1)))
+    return {"effect_size": a - b, "effect_measure": "Cohen's h"}
+
+
+def _fixed_limits(a: Floats, b: Floats) -> Record:
+    """Welch's interval. A single run has no spread, which leaves the one-sample interval."""
+    spreads = [(side.var(ddof=1) / len(side), len(side) - 1) for side in (a, b) if len(side) > 1]
+    variance = sum(part for part, _ in spreads)
+    df = variance**2 / sum(part**2 / df for part, df in spreads)
+    centre, half_width = a.mean() - b.mean(), stdtrit(df, 0.975) * math.sqrt(variance)
+    return {"fixed_ci_low": centre - half_width, "fixed_ci_high": centre + half_width}
+
+
+GROUP_TESTS = columns(
+    (str, "test a b metric"),
+    (float, "difference statistic df1 df2 p n_people n_items"),
+    (str, "note"),
+    (bool, "simulated"),
+)
+ANOVA, PAIRS = "Welch's ANOVA", "Games-Howell"
+FIXED_ITEMS = "Exploratory, and for these items only."
+
+
+def group_tests(trials: Trials, metric: Metric) -> pd.DataFrame:
+    found = []
+    for pool in (cohort for cohort in trials.cohorts if len(cohort.members) > 1):
+        groups = [cohort for cohort in trials.cohorts if cohort.name in pool.members]
+        found += _tests(MetricSamples(trials, metric), groups, pool.simulated)
+    return frame(found, GROUP_TESTS)
+
+
+def _tests(
+    samples: MetricSamples, groups: Sequence[AnalysedCohort], simulated: bool
+) -> list[Record]:
+    trials = samples.trials
+    large = [g for g in groups if len(np.unique(trials.row[trials.cohorts[g]])) >= MIN_PEOPLE]
+    scores, n_items = _person_scores(samples, large)
+    common = {"metric": samples.metric.name, "n_items": n_items}
+    need = f"{MIN_PEOPLE} people who each answered nearly all of the items that the groups share"
+    if len(scores) < 2:
+        note = noted(simulated, f"No test: it needs 2 groups of {need}.")
+        return [{**common, "test": ANOVA, **note}]
+    short = [group.name for group in groups if group.name not in scores]
+    left_out = f"Left out, without {need}: {listed(short)}." if short else ""
+    anova = welch_anova(scores)
+    records = [
+        {
+            **common,
+            **{"test": ANOVA, "statistic": anova.f, "df1": anova.df1, "df2": anova.df2},
+            **{"p": anova.p, "n_people": sum(map(len, scores.values()))},
+            **noted(simulated, anova.note or FIXED_ITEMS, left_out),
+        }
+    ]
+    return records + [
+        {
+            **common,
+            **{"test": PAIRS, "a": pair.a, "b": pair.b, "difference": pair.difference},
+            **{"statistic": pair.t, "df2": pair.df, "p": pair.p},
+            "n_people": len(scores[pair.a]) + len(scores[pair.b]),
+            **noted(simulated, pair.note or FIXED_ITEMS),
+        }
+        for pair in games_howell(scores)
+    ]
+
+
+def _person_scores(
+    samples: MetricSamples, groups: Sequence[AnalysedCohort]
+) -> tuple[dict[str, Floats], int]:
+    strata, labels = [], []
+    for part in samples.parts(scopes_of(samples.trials)[0]) if groups else ():
+        sides = [samples.sample(group, part) for group in groups]
+        shared = reduce(np.intersect1d, (side.items for side in sides))
+        if len(shared):
+            strata.append([side.on(shared) for side in sides])
+            labels.append(samples.trials.strata[part[0]])
+    weights = nested_weights(labels)
+    scores = {
+        group.name: full_scores(side, weights)
+        for group, side in zip(groups, zip(*strata, strict=True), strict=False)
+    }
+    enough = {name: own for name, own in scores.items() if len(own) >= MIN_PEOPLE}
+    return enough, sum(len(sides[0].items) for sides in strata)
