@@ -5,4 +5,10 @@ class ParticipantsConfig(AppConfig):
     name = "participants"
     label = "participants"
     verbose_name = "Participants"
-    job_modules = ["participants.retention", "participants.scrubbing"]
+    job_modules = ["participants.privacy.erasure", "participants.privacy.scrubbing"]
+
+    def ready(self) -> None:
+        from participants.privacy.erasure import find_erased
+        from studies.signals import erased_sought
+
+        erased_sought.connect(find_erased)

@@ -1,6 +1,18 @@
 """Lets the apps that sit beside each other hear of an event without importing one another."""
 
+from collections.abc import Collection
+
 from django.dispatch import Signal
 
 respondent_erased = Signal()
 """Sent with `study`, inside the erasing transaction. Receivers delete what they derived."""
+
+erased_sought = Signal()
+"""Sent with `study`, a slug, and `people`. The receiver returns those of them who were erased."""
+
+
+def erased_among(study: str, people: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Which of these people, by cohort and name, were erased and must not be imported again.
+    `study` is the slug of the study to import into, which need not exist yet."""
+    answers = erased_sought.send(None, study=study, people=people)
+    return {who for _, found in answers for who in found}

@@ -3,10 +3,10 @@
 from django.http import HttpResponse
 
 from participants.consent import GUARDIAN
-from participants.erasure import erase
 from participants.invitations import find_ward, guardian_agreed, record_guardian_consent
 from participants.pages.consent_form import ConsentForm, consent_copy
 from participants.pages.visit import GUARDIAN_COOKIE, Visit, cohort_page
+from participants.privacy.erasure import erase
 
 
 @cohort_page

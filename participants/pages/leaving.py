@@ -8,11 +8,11 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.http import HttpResponse
 
 from participants import enrolment as enrolments
-from participants.erasure import erase
 from participants.models import Enrolment, study_rules
 from participants.own_data import own_data
 from participants.pages.consent_form import download
 from participants.pages.visit import CODE_COOKIE, Visit, cohort_page
+from participants.privacy.erasure import erase
 
 
 def own_page(view: Callable[[Visit, Enrolment], HttpResponse]) -> Callable[..., HttpResponse]:

@@ -9,12 +9,11 @@ from django.db import connection
 from django.utils import timezone
 
 from items.errors import InputError
-from participants.erasure import replay_erasures
 from participants.invitations import invite
 from participants.models import Erasure, Invitation, QuestionAnswer
+from participants.privacy.erasure import erase_due_identifiers, replay_erasures
 from participants.questions import Question
 from participants.recruitment.models import Recruit
-from participants.retention import erase_due_identifiers
 from studies.models import Reply, Respondent
 from studies.signals import respondent_erased
 from studies.trial_table import trial_rows

@@ -12,10 +12,10 @@ from django.shortcuts import redirect
 from items.errors import InputError
 from participants import invitations as invites
 from participants.consent import Permissions, current_consent
-from participants.erasure import erase
 from participants.invitations import Slip
 from participants.models import CohortRules, ConsentDocument, Invitation, cohort_rules
 from participants.places import lock_cohort
+from participants.privacy.erasure import erase
 from participants.records import as_csv, standing
 from participants.timing import whole_number
 from studies.models import Cohort, Study

@@ -9,9 +9,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
 from participants.enrolment import replace_codes
-from participants.erasure import erase
 from participants.models import Consent, Enrolment, GuardianConsent
 from participants.models.consent import Agreement
+from participants.privacy.erasure import erase
 from participants.records import standing
 from studies import audit
 from studies.models import Respondent, Trial

@@ -12,7 +12,7 @@ from waitress.server import create_server
 
 from items.errors import InputError
 from model_runs import dispatch
-from participants.erasure import replay_erasures
+from participants.privacy.erasure import replay_erasures
 from studies.jobs import poller
 from yoked.cli import GC_THRESHOLD
 from yoked.ops.middleware import MAX_UPLOAD_BYTES

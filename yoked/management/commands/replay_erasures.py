@@ -4,8 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from participants.erasure import replay_erasures
-from participants.retention import erase_due_identifiers
+from participants.privacy.erasure import erase_due_identifiers, replay_erasures
 from yoked.management.base import YokedCommand
 from yoked.terminal import note
 

@@ -1,0 +1,206 @@
+"""Erase a person, or a study's identifiers on their date, and keep the erased from coming back."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+from django.contrib.admin.models import LogEntry
+from django.contrib.admin.utils import NestedObjects
+from django.contrib.contenttypes.models import ContentType
+from django.db import DEFAULT_DB_ALIAS, IntegrityError, OperationalError, connection, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from items.batches import batches
+from participants.models import (
+    Enrolment,
+    Erasure,
+    Invitation,
+    PrivateCode,
+    QuestionAnswer,
+    StudyRules,
+)
+from participants.opening import close_study
+from participants.places import lock_cohort
+from participants.privacy.ledger import (
+    invitation_entry,
+    ledger_entries,
+    note_in_ledger,
+    person_entry,
+)
+from participants.privacy.scrubbing import scrub_soon
+from participants.recruitment.gate import forget_identifiers
+from studies.design import lock_study
+from studies.jobs.kinds import periodic
+from studies.models import Respondent, Study
+from studies.signals import respondent_erased
+from studies.trial_row import Kind
+
+PATIENCE_SECONDS = 60
+_LOCK_NOT_AVAILABLE, _DEADLOCK, _ROW_STILL_REFERRED_TO = "55P03", "40P01", "23503"
+
+
+def erase(subject: Respondent | Invitation, *, recorded: bool = False) -> None:
+    """Delete a respondent, or whoever an invitation is for, with everything that hangs on them.
+    `recorded` says that the ledger has them already."""
+    for copy in _imported_copies(subject):
+        _in_turn(copy.cohort.study, partial(_erase, copy, recorded))
+    _in_turn(subject.cohort.study, partial(_erase, subject, recorded))
+    if not recorded:
+        transaction.on_commit(scrub_soon, robust=True)
+
+
+def _in_turn(study: Study, change: Callable[[], object]) -> None:
+    """Make a change in one transaction, which cannot deadlock with any other writer.
+
+    It waits for the study's lock like all who change grades. Other writers take people's rows in
+    any order, so it waits only briefly for those; then it lets go of all and begins again.
+    """
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            with transaction.atomic():
+                lock_study(study)
+                _set_lock_timeout("'100ms'")
+                change()
+                _set_lock_timeout("DEFAULT")
+            return
+        except (OperationalError, IntegrityError) as error:
+            cause = getattr(error.__cause__, "sqlstate", "")
+            passing = cause in (_LOCK_NOT_AVAILABLE, _DEADLOCK, _ROW_STILL_REFERRED_TO)
+            if not passing or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
+def _set_lock_timeout(value: str) -> None:
+    if connection.vendor == "postgresql":  # SQLite has one writer at a time
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET LOCAL lock_timeout TO {value}")
+
+
+def _person(subject: Respondent | Invitation) -> QuerySet[Respondent]:
+    if isinstance(subject, Respondent):
+        return Respondent.objects.filter(pk=subject.pk)
+    return Respondent.objects.filter(enrolment__invitation=subject)
+
+
+def _imported_copies(subject: Respondent | Invitation) -> list[Respondent]:
+    """The same person in studies that an export was imported into. A name given on joining is
+    random, so nobody else has it."""
+    names = _person(subject).filter(enrolment__isnull=False).values("name")
+    return list(Respondent.objects.filter(cohort__imported=True, name__in=names))
+
+
+def _erase(subject: Respondent | Invitation, recorded: bool) -> None:
+    cohort = subject.cohort
+    lock_cohort(cohort)
+    person = _person(subject).select_for_update(of=["self"]).first()
+    if person is None:
+        if isinstance(subject, Invitation):
+            note_in_ledger([] if recorded else [invitation_entry(subject)])
+            Invitation.objects.filter(pk=subject.pk).delete()
+        return
+    # An answer that arrives now must wait, or it would refer to a row that is gone.
+    list(person.trials.select_for_update().values_list("pk"))
+    enrolled = bool(Enrolment.objects.filter(respondent=person).select_for_update())
+    if person.preview:
+        person.delete()
+        return
+    if not recorded:  # before the deletion: an entry too many is harmless, and one too few is not
+        invitations = cohort.invitations.filter(enrolment__respondent=person)
+        anywhere, here = _import_entries(cohort.study.slug, cohort.name, person.name)
+        entries = [person_entry(person), anywhere if enrolled else here]
+        note_in_ledger([*entries, *map(invitation_entry, invitations)])
+    _delete_log_entries(person, unique_name=enrolled)
+    person.delete()
+    Erasure.objects.create(cohort=cohort)
+    respondent_erased.send(Respondent, study=cohort.study)
+
+
+def _delete_log_entries(person: Respondent, *, unique_name: bool) -> None:
+    """The admin's history repeats the names of the rows that staff changed. An imported name,
+    such as "1", may occur in anybody's entries, so only a name given on joining is searched for."""
+    collector = NestedObjects(using=DEFAULT_DB_ALIAS)
+    collector.collect([person])
+    for model, objects in collector.data.items():
+        history = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(model))
+        for batch in batches(str(each.pk) for each in objects):
+            history.filter(object_id__in=batch).delete()
+    if unique_name:
+        LogEntry.objects.filter(
+            Q(object_repr__contains=person.name) | Q(change_message__contains=person.name)
+        ).delete()
+
+
+def _import_entries(study: str, cohort: str, name: str) -> tuple[str, str]:
+    """The ledger's two ways to know a person in a file: by a name given on joining, in whatever
+    study, and by an imported name, in its own study and cohort. Neither needs a stored row."""
+    anywhere, here = (
+        hashlib.sha256("\0".join(parts).encode()).hexdigest()
+        for parts in (("joined", name), ("imported", study, cohort, name))
+    )
+    return anywhere, here
+
+
+def find_erased(
+    study: str, people: Iterable[tuple[str, str]], **signal: object
+) -> set[tuple[str, str]]:
+    """Which of these people, by cohort and name, an import into the study must leave out."""
+    entries = ledger_entries()
+    return {who for who in people if entries.intersection(_import_entries(study, *who))}
+
+
+def replay_erasures(ledger: Path | None = None) -> int:
+    """Erase again whoever a restored backup brought back, and return how many that was."""
+    entries = ledger_entries(ledger)
+    if ledger:  # so that a later restore here needs only this site's own
+        note_in_ledger(sorted(entries - ledger_entries()))
+    if not entries:
+        return 0
+    stored = Respondent.objects.filter(cohort__kind=Kind.HUMAN).select_related("cohort__study")
+    people = [each for each in stored.iterator() if _is_erased(each, entries)]
+    for person in people:
+        erase(person, recorded=True)
+    for invitation in Invitation.objects.filter(enrolment=None).select_related("cohort"):
+        if invitation_entry(invitation) in entries:
+            erase(invitation, recorded=True)
+    transaction.on_commit(scrub_soon)
+    return len(people)
+
+
+def _is_erased(person: Respondent, entries: set[str]) -> bool:
+    cohort = person.cohort
+    as_imported = _import_entries(cohort.study.slug, cohort.name, person.name)
+    return person_entry(person) in entries or (
+        cohort.imported and not entries.isdisjoint(as_imported)
+    )
+
+
+@periodic(seconds=3)
+def erase_due_identifiers() -> int:
+    """Erase the identifiers of each study whose retention date has come, and return how many."""
+    studies = [rules.study for rules in _due().select_related("study")]
+    for study in studies:
+        _in_turn(study, partial(_erase_identifiers, study))
+        transaction.on_commit(scrub_soon, robust=True)
+    return len(studies)
+
+
+def _due() -> QuerySet[StudyRules]:
+    return StudyRules.objects.filter(keep_until__lte=timezone.localdate(), identifiers_erased=False)
+
+
+def _erase_identifiers(study: Study) -> None:
+    if not _due().filter(study=study).update(identifiers_erased=True, scrubbed=False):
+        return  # another server was first
+    close_study(study)
+    forget_identifiers(study)
+    theirs = {"enrolment__respondent__cohort__study": study}
+    PrivateCode.objects.filter(**theirs).delete()
+    QuestionAnswer.objects.filter(typed=True, **theirs).delete()
+    invitations = Invitation.objects.filter(cohort__study=study)
+    invitations.filter(enrolment=None).delete()
+    invitations.update(number=0, digest="", guardian_digest="")  # guardians' consents stay
