@@ -11,8 +11,8 @@ from model_runs.providers import provider_names
 from model_runs.runs import BATCH
 from participants.models import cohort_rules, study_rules
 from participants.opening import cohort_warnings, obstacles
+from participants.recruitment.bonus_terms import written
 from participants.recruitment.models import BonusScheme
-from participants.recruitment.money import written
 from studies.design import Slot, deliverable_slots, design_warnings
 from studies.models import Cohort, Study
 from studies.protocol.steps import StepKind

@@ -1,7 +1,7 @@
 """Ways in besides the plain link: a recruiter's ids, and a code that is typed or follows a #."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from django.conf import settings
 from django.http import HttpResponse
@@ -20,6 +20,8 @@ from participants.pages.visit import (
     cohort_page,
 )
 from participants.recruitment import gate
+from studies.access import may
+from studies.roles import Right
 
 
 def receive_arrival(visit: Visit) -> HttpResponse | None:
@@ -38,6 +40,8 @@ def receive_arrival(visit: Visit) -> HttpResponse | None:
         return None
     if known := gate.known_enrolment(visit.cohort, arrival):
         return resume(visit, known)
+    if may(request.user, Right.KNOW, visit.study):
+        arrival = replace(arrival, preview=True)
     response = visit.as_newcomer(visit.onward())
     return visit.remember(response, ARRIVAL_COOKIE, json.dumps(asdict(arrival)))
 

@@ -12,7 +12,7 @@ from participants.models import Enrolment, study_rules
 from participants.pages.steps import locked_answer
 from participants.pages.visit import Visit
 from participants.progress import Progress
-from participants.recruitment import gate
+from participants.recruitment.bonus_terms import promise_bonus
 from participants.wording import translated, translated_bonus
 from studies.models import Reply
 from studies.protocol.fields import Choice, option_choices
@@ -107,8 +107,10 @@ def _briefing(
 ) -> HttpResponse | None:
     if enrolment.briefed_at >= progress.part.first:
         return None
-    terms = gate.bonus_rule(visit.study) if progress.part_number == 1 else None
-    return _passed(visit, enrolment, "briefed_at", progress.position) or visit.page(
+    if passed := _passed(visit, enrolment, "briefed_at", progress.position):
+        return passed
+    terms = promise_bonus(enrolment, visit.study) if progress.part_number == 1 else None
+    return visit.page(
         "instructions",
         progress=progress,
         instructions=translated(shown.protocol.instructions),

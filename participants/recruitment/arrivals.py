@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from participants.recruitment.models import ID_LENGTH, Listing, Recruiter
 
@@ -15,6 +15,9 @@ PARAMETERS: dict[str, tuple[str, ...]] = {
 
 # These ids go into payment files, so none may hold a comma or begin like a formula.
 PLAIN_ID = re.compile(rf"[A-Za-z0-9][A-Za-z0-9_-]{{0,{ID_LENGTH - 1}}}")
+
+# Prolific's preview makes up a session id such as 035orbpf1pk3. A submission's has 24 hex digits.
+_PREVIEW_SESSION = re.compile(r"0[0-9a-z]{9,13}")
 
 _PLACEHOLDERS: dict[str, str] = {
     Recruiter.PROLIFIC: "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}"
@@ -30,6 +33,7 @@ class Arrival:
     person_id: str = field(repr=False)
     session_id: str = field(default="", repr=False)
     study_id: str = ""
+    preview: bool = False  # the team is trying its own link
 
 
 class BadArrival(Exception):
@@ -55,7 +59,9 @@ def read_arrival(recruiter: str, query: Mapping[str, str]) -> Arrival | None:
         raise BadArrival("missing")  # the service did not fill in its placeholder
     if not all(PLAIN_ID.fullmatch(id) for id in ids if id):
         raise BadArrival("invalid")
-    return Arrival(str(recruiter), same_case(recruiter, ids[0]), *ids[1:])
+    found = Arrival(str(recruiter), same_case(recruiter, ids[0]), *ids[1:])  # type: ignore[arg-type]
+    made_up = recruiter == Recruiter.PROLIFIC and _PREVIEW_SESSION.fullmatch(found.session_id)
+    return replace(found, preview=bool(made_up))
 
 
 def same_case(recruiter: str, id: str) -> str:

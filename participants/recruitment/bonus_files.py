@@ -1,35 +1,113 @@
-"""Put earned bonuses into files to pay from, each person into one file and no more."""
+"""Work out what people have earned, and put each person into one file to pay from."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from items.errors import InputError
-from participants.recruitment.bonuses import Earning, earnings
-from participants.recruitment.models import Bonus, BonusFile, BonusScheme, Recruit, Recruiter
-from participants.recruitment.money import rounded
+from participants.models import Enrolment
+from participants.recruitment.bonus_terms import (
+    CURRENCIES,
+    RULES,
+    paid_slots,
+    rounded,
+    suited_slots,
+)
+from participants.recruitment.completers import completers
+from participants.recruitment.models import Bonus, BonusFile, BonusScheme, LeftOut, Recruit
 from studies.design import lock_study
+from studies.models import Study
+from studies.rewards import Rule, reward, share_earned
+from studies.trial_row import Kind
+from studies.trial_table import table_items, trial_rows
 
-_PAYING = (Recruiter.PROLIFIC, Recruiter.CONNECT)
+
+@dataclass(frozen=True)
+class Earning:
+    enrolment: Enrolment
+    amount: Decimal | None  # None while one of their answers has no grade
+    trials: int
+
+    @property
+    def left_out(self) -> LeftOut | None:
+        return getattr(self.enrolment, "left_out", None)
+
+    @property
+    def due(self) -> Decimal:
+        """What the next file would pay them."""
+        return Decimal(0) if self.left_out or self.amount is None else self.amount
 
 
-def make_bonus_files(scheme: BonusScheme, leave_out: Collection[int] = ()) -> list[BonusFile]:
-    """One file for each study on a service, and one for each other cohort. `leave_out` holds
-    respondents' ids; they stay unpaid and can go into a later file."""
-    due = [
-        earning
-        for earning in earnings(scheme)
-        if earning.amount and earning.enrolment.respondent_id not in leave_out
-    ]
+def earnings(scheme: BonusScheme) -> list[Earning]:
+    """List everyone who has finished and is in no bonus file yet."""
+    study, rule = scheme.study, Rule(scheme.rule)
+    # Listed before their rows are read, so that nobody is scored on a part of their answers.
+    waiting = list(
+        _unfiled(study).select_related("respondent__cohort", "recruit", "left_out").order_by("pk")
+    )
+    if not waiting:
+        return []
+    items = table_items(study)
+    suited = {items[slot.block.pk, slot.entry.pk].label for slot in suited_slots(study, rule)}
+    paid = {items[slot.block.pk, slot.entry.pk].label for slot in paid_slots(study, rule)}
+    rewards: dict[tuple[str, str], dict[str, Decimal | None]] = defaultdict(dict)
+    for row in trial_rows(study):
+        if row.kind is Kind.HUMAN and row.item in suited:
+            rewards[row.cohort, row.respondent][row.item] = reward(rule, row)
+
+    found = []
+    for enrolment in waiting:
+        own = rewards[enrolment.respondent.cohort.name, enrolment.respondent.name]
+        counted = [earned for item, earned in own.items() if item in paid]
+        share = _share(rule, counted)
+        if RULES[rule].exception and enrolment.pk <= scheme.last_without_exception:
+            share = max(share, _share(rule, own.values()))
+        amount = None if None in counted else rounded(share * scheme.maximum, scheme.currency)
+        found.append(Earning(enrolment, amount, len(counted)))
+    return found
+
+
+def _share(rule: Rule, rewards: Iterable[Decimal | None]) -> Decimal:
+    graded = [earned for earned in rewards if earned is not None]
+    return share_earned(rule, graded) if graded else Decimal(0)
+
+
+def _unfiled(study: Study) -> QuerySet[Enrolment]:
+    return completers().filter(respondent__cohort__study=study, bonus=None)
+
+
+@transaction.atomic
+def leave_out(study: Study, respondent_ids: Collection[int]) -> None:
+    """Keep these people out of every later file, until they are put back."""
+    people = Enrolment.objects.filter(
+        respondent__cohort__study=lock_study(study), respondent__in=respondent_ids
+    )
+    if people.exclude(bonus=None).exists():
+        raise InputError("A file has been made with that person since you opened this page.")
+    LeftOut.objects.bulk_create([LeftOut(enrolment=each) for each in people.filter(left_out=None)])
+
+
+def put_back(study: Study, respondent_ids: Collection[int]) -> None:
+    LeftOut.objects.filter(
+        enrolment__respondent__cohort__study=study, enrolment__respondent__in=respondent_ids
+    ).delete()
+
+
+def make_bonus_files(scheme: BonusScheme) -> list[BonusFile]:
+    """Make one file for each study on a service, and one for each other cohort."""
+    due = [earning for earning in earnings(scheme) if earning.due]
     with transaction.atomic():
-        # A colleague, or a double click, may have made a file since the earnings were read.
-        filed = Bonus.objects.filter(file__cohort__study=lock_study(scheme.study))
-        taken = set(filed.values_list("enrolment", flat=True))
+        # A colleague, or a double click, may have made a file or left someone out meanwhile.
+        unfiled = _unfiled(lock_study(scheme.study)).filter(left_out=None)
+        still_due = set(unfiled.values_list("pk", flat=True))
         groups: dict[tuple[int, str, str], list[Earning]] = defaultdict(list)
         for earning in due:
-            if earning.enrolment.pk not in taken:
+            if earning.enrolment.pk in still_due:
                 groups[_payer(earning)].append(earning)
         if not groups:
             raise InputError("Nobody is owed a bonus that is not in a file already.")
@@ -42,8 +120,7 @@ def make_bonus_files(scheme: BonusScheme, leave_out: Collection[int] = ()) -> li
                 currency=scheme.currency,
             )
             Bonus.objects.bulk_create(
-                Bonus(file=file, enrolment=each.enrolment, amount=each.amount or 0)
-                for each in group
+                Bonus(file=file, enrolment=each.enrolment, amount=each.due) for each in group
             )
             files.append(file)
     return files
@@ -52,33 +129,57 @@ def make_bonus_files(scheme: BonusScheme, leave_out: Collection[int] = ()) -> li
 def _payer(earning: Earning) -> tuple[int, str, str]:
     recruit: Recruit | None = getattr(earning.enrolment, "recruit", None)
     cohort_id = earning.enrolment.respondent.cohort_id
-    if recruit and recruit.recruiter in _PAYING:
+    if recruit and recruit.recruiter in CURRENCIES:
         return cohort_id, recruit.recruiter, recruit.listed_as
     return cohort_id, "", ""
 
 
+@transaction.atomic
+def discard(file: BonusFile) -> None:
+    """Undo a file that nobody has downloaded, so that its amounts are worked out again."""
+    unseen = BonusFile.objects.select_for_update().filter(pk=file.pk, downloaded_at=None).first()
+    if unseen is None:
+        raise InputError("This file has been downloaded and may have been paid, so it stays.")
+    unseen.delete()
+
+
+def payments(file: BonusFile) -> QuerySet[Bonus]:
+    """List a file's lines. One of them can have been found to be a preview since it was made."""
+    return file.bonuses.filter(enrolment__left_out=None).order_by("pk")
+
+
+def service_can_pay(file: BonusFile) -> bool:
+    return file.currency in CURRENCIES.get(file.recruiter, ())
+
+
 def download(file: BonusFile, username: str, *, again: bool = False) -> str:
-    """The file's text. After the first time, only for someone who says that they know it."""
+    """Return the file's text: after the first time, only to someone who asks for it `again`."""
     text = _text(file)
     first = BonusFile.objects.filter(pk=file.pk, downloaded_at=None).update(
         downloaded_at=timezone.now(), downloaded_by=username
     )
-    if not first and not again:
-        file.refresh_from_db()
-        raise InputError(
-            f"{file.downloaded_by} downloaded this file on {file.downloaded_at:%Y-%m-%d at %H:%M} "
-            "UTC. Paying it a second time would pay everyone in it twice. "
-            "If it has not been paid, use Download again."
-        )
+    if not first:
+        now = BonusFile.objects.filter(pk=file.pk).first()
+        if now is None:
+            raise InputError("A colleague has just discarded this file.")
+        if not again:
+            raise InputError(
+                f"{now.downloaded_by} downloaded this file on {now.downloaded_at:%Y-%m-%d at %H:%M}"
+                " UTC. Paying it a second time would pay everyone in it twice. "
+                "If it has not been paid, use Download again."
+            )
     return text
 
 
 def _text(file: BonusFile) -> str:
     # By person, never by submission: two people can arrive with one submission's id.
     payee = "enrolment__recruit__person_id" if file.recruiter else "enrolment__respondent__name"
-    rows = list(file.bonuses.order_by("pk").values_list(payee, "amount"))
+    rows = list(payments(file).values_list(payee, "amount"))
     if not rows or not all(id for id, _ in rows):
         raise InputError("The ids of this file's people have been erased.")
-    lines = [f"{id},{rounded(amount, file.currency)}\n" for id, amount in rows]
-    header = "" if file.recruiter == Recruiter.PROLIFIC else f"participant,amount_{file.currency}\n"
-    return header + "".join(lines)
+    header, unit = f"participant,amount_{file.currency}\n", ""
+    if file.recruiter and not service_can_pay(file):
+        unit = f"{file.currency} "  # the service would pay a bare number in its own currency
+    elif file.recruiter == "prolific":
+        header = ""
+    return header + "".join(f"{id},{unit}{rounded(sum, file.currency)}\n" for id, sum in rows)

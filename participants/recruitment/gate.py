@@ -9,19 +9,16 @@ from django.db import IntegrityError, transaction
 from participants.models import Enrolment
 from participants.recruitment.arrivals import Arrival, BadArrival, read_arrival
 from participants.recruitment.completers import completers
-from participants.recruitment.models import Credit, Listing, Recruit, Recruiter
-from participants.recruitment.terms import BonusTerms, bonus_rule
-from studies.models import Cohort, Study
+from participants.recruitment.models import Credit, LeftOut, Listing, Recruit, Recruiter
+from studies.models import Cohort, Respondent, Study
 
 __all__ = [
     "AlreadyEnrolled",
     "Arrival",
     "BadArrival",
-    "BonusTerms",
     "WayOut",
     "arrival",
     "attach",
-    "bonus_rule",
     "forget_identifiers",
     "known_enrolment",
     "needs_arrival",
@@ -29,6 +26,7 @@ __all__ = [
 ]
 
 OUTCOMES = ("completed", "screened_out", "no_consent", "full", "left")
+PREVIEW = "A preview through the recruiter's link"
 PROLIFIC = "https://app.prolific.com/"
 CONNECT = "https://connect.cloudresearch.com/"
 
@@ -94,6 +92,9 @@ def attach(enrolment: Enrolment, arrival: Arrival) -> None:
             )
     except IntegrityError:
         raise AlreadyEnrolled from None  # the database's message quotes the id
+    if arrival.preview:
+        LeftOut.objects.create(enrolment=enrolment, preview=True)
+        Respondent.objects.filter(enrolment=enrolment).update(excluded=PREVIEW)
     if arrival.recruiter == Recruiter.SONA:
         Credit.objects.create(recruit=recruit)
 

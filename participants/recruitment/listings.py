@@ -8,10 +8,11 @@ from django.db.models import QuerySet
 from items.errors import InputError
 from participants.models import cohort_rules
 from participants.recruitment.arrivals import PLAIN_ID
+from participants.recruitment.bonus_terms import check_currency
 from participants.recruitment.credits import retry_credits
 from participants.recruitment.gate import CONNECT, OUTCOMES
-from participants.recruitment.models import Listing, Recruit, Recruiter
-from studies.models import Cohort
+from participants.recruitment.models import BonusScheme, Listing, Recruit, Recruiter
+from studies.models import Cohort, Study
 
 
 def recruits_of(cohort: Cohort) -> QuerySet[Recruit]:
@@ -58,7 +59,11 @@ def listing_warnings(listing: Listing) -> list[str]:
 
 @transaction.atomic
 def save_listing(listing: Listing) -> Listing:
+    # Held so that the bonus cannot change meanwhile, and weakly, so that people can still join.
+    study = Study.objects.select_for_update(no_key=True).get(pk=listing.cohort.study_id)
     cohort = _locked(listing.cohort)
+    if not listing.pk and (bonus := BonusScheme.objects.filter(study=study).first()):
+        check_currency(listing, bonus.currency)
     if not cohort.has_link:
         raise InputError(f"Cohort {cohort} has no link, so nobody can be recruited to it.")
     if recruits_of(cohort).exclude(recruiter=listing.recruiter).exists():

@@ -100,6 +100,14 @@ class BonusScheme(models.Model):
     rule = models.CharField(max_length=16, choices=choices_of(Rule))
     maximum = models.DecimalField(max_digits=9, decimal_places=2)
     currency = models.CharField(max_length=3, choices=Currency, default=Currency.GBP)
+    promised = models.DecimalField(
+        max_digits=9, decimal_places=2, default=0, help_text="The most that anyone has been shown."
+    )
+    last_without_exception = models.PositiveBigIntegerField(
+        default=0,
+        help_text="The terms that enrolments up to this one read did not say that questions "
+        "without a right answer do not count, so they count where that pays more.",
+    )
 
     class Meta:
         constraints = [
@@ -108,6 +116,16 @@ class BonusScheme(models.Model):
 
     def __str__(self) -> str:
         return f"bonus of {self.study}"
+
+
+class LeftOut(models.Model):
+    """Someone who goes into no bonus file, until a researcher puts them back."""
+
+    enrolment = models.OneToOneField(Enrolment, models.CASCADE, related_name="left_out")
+    preview = models.BooleanField(default=False, help_text="The team was trying its own link.")
+
+    def __str__(self) -> str:
+        return f"left out {self.pk}"
 
 
 class BonusFile(models.Model):

@@ -11,7 +11,7 @@ from items.errors import InputError
 from participants.places import holders
 from participants.recruitment.completers import completers
 from participants.recruitment.gate import OUTCOMES
-from participants.recruitment.models import Listing, Recruit, Recruiter
+from participants.recruitment.models import LeftOut, Listing, Recruit, Recruiter
 from participants.recruitment.prolific_export import Submission
 from studies.models import Respondent, Study
 
@@ -56,8 +56,7 @@ class Problem(Enum):
     TWICE = ("Complete on Prolific more than once", "One set of answers is stored.")
     NOT_LISTED = (
         "Joined here, but not in this file",
-        "They joined after the export, came from another Prolific study, previewed the study "
-        "through Prolific, or made up their id.",
+        "They joined after the export, came from another Prolific study, or made up their id.",
     )
     STATUS = ("A status that Yoked does not know", "Look at these on Prolific.")
 
@@ -73,6 +72,7 @@ class Stored:
     assigned: int
     finished: bool
     blocks_place: bool  # one of a limited number
+    preview: bool
 
     @property
     def progress(self) -> str:
@@ -93,6 +93,7 @@ class Reconciliation:
     agreed: int
     mismatches: list[Mismatch]
     to_approve: list[str] = field(repr=False)  # finished here and awaiting review
+    excluded: dict[str, Respondent] = field(repr=False)  # likewise, but excluded here
 
     def summary(self) -> str:
         return (
@@ -111,7 +112,7 @@ def reconcile(study: Study, submissions: Sequence[Submission]) -> Reconciliation
     for submission in submissions:
         listed[submission.person_id].append(submission)
 
-    mismatches, to_approve = [], []
+    mismatches, to_approve, excluded = [], [], {}
     for id, own in listed.items():
         claims = [submission for submission in own if submission.status in CLAIMED]
         submission, here = (claims or own)[-1], stored.get(id)
@@ -122,8 +123,11 @@ def reconcile(study: Study, submissions: Sequence[Submission]) -> Reconciliation
         if here and submission.id and here.session_id.lower() not in {each.id for each in own}:
             problems.append(Problem.OTHER_SUBMISSION)
         mismatches += [Mismatch(problem, id, submission, here) for problem in problems]
-        if submission.status == AWAITING and set(problems) <= {Problem.CODE}:
-            to_approve.append(id)
+        if here and submission.status == AWAITING and set(problems) <= {Problem.CODE}:
+            if here.respondent.excluded:
+                excluded[id] = here.respondent
+            else:
+                to_approve.append(id)
     agreed = len(listed.keys() - {mismatch.person_id for mismatch in mismatches})
 
     # A file covers one Prolific study, so cohorts that it never mentions are not its business.
@@ -131,10 +135,10 @@ def reconcile(study: Study, submissions: Sequence[Submission]) -> Reconciliation
     mismatches += [
         Mismatch(Problem.NOT_LISTED, id, None, here)
         for id, here in stored.items()
-        if id not in listed and here.respondent.cohort_id in cohorts
+        if id not in listed and here.respondent.cohort_id in cohorts and not here.preview
     ]
     mismatches.sort(key=lambda mismatch: list(Problem).index(mismatch.problem))
-    return Reconciliation(len(listed), agreed, mismatches, to_approve)
+    return Reconciliation(len(listed), agreed, mismatches, to_approve, excluded)
 
 
 def _problems(
@@ -170,6 +174,7 @@ def _stored(study: Study) -> dict[str, Stored]:
         study=study, recruiter=Recruiter.PROLIFIC, enrolment__respondent__preview=False
     )
     finished = set(completers().filter(recruit__study=study).values_list("pk", flat=True))
+    previews = set(LeftOut.objects.filter(preview=True).values_list("enrolment", flat=True))
     limited = study.cohorts.filter(places__isnull=False)
     blocking = {pk for cohort in limited for pk in holders(cohort).values_list("pk", flat=True)}
     counted = recruits.select_related("enrolment__respondent").annotate(
@@ -183,6 +188,7 @@ def _stored(study: Study) -> dict[str, Stored]:
             recruit.assigned,
             recruit.enrolment_id in finished,
             recruit.enrolment_id in blocking,
+            recruit.enrolment_id in previews,
         )
         for recruit in counted.order_by("pk")
     }

@@ -12,7 +12,7 @@ from django.utils.translation.template import templatize
 import participants
 from participants.consent import publish_consent, template_text
 from participants.models import Consent
-from participants.recruitment.gate import bonus_rule
+from participants.recruitment.bonus_terms import bonus_terms
 from participants.recruitment.models import BonusScheme
 from participants.wording import AMOUNT
 from studies.models import Reply
@@ -50,7 +50,7 @@ def bonus_texts():
     for rule in Rule:
         scheme = {"rule": rule, "maximum": Decimal(2), "currency": "GBP"}
         BonusScheme.objects.update_or_create(study=study, defaults=scheme)
-        terms = bonus_rule(study)
+        terms = bonus_terms(study)
         texts += terms.text.replace(terms.amount, AMOUNT).split("\n\n")
     return texts
 

@@ -1,7 +1,6 @@
 """What a researcher copies from each service, and the terms of a bonus."""
 
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -9,9 +8,8 @@ from django import forms
 from items.errors import InputError
 from participants.recruitment.arrivals import PLAIN_ID
 from participants.recruitment.listings import read_code, read_connect_url
-from participants.recruitment.models import Currency, Listing, Recruiter
+from participants.recruitment.models import Listing, Recruiter
 from participants.recruitment.sona import read_credit_address
-from studies.rewards import Rule
 
 
 class Pasted(forms.CharField):
@@ -122,27 +120,3 @@ LISTING_FORMS: dict[str, type[ListingForm]] = {
 
 class ExportForm(forms.Form):
     file = forms.FileField(label="Prolific's export")
-
-
-class BonusForm(forms.Form):
-    rule = forms.TypedChoiceField(
-        label="Pay for",
-        coerce=Rule,
-        choices=[
-            (Rule.ACCURACY.value, "Right answers"),
-            (Rule.RLCR.value, "Right answers and honest confidence (RLCR)"),
-            (Rule.UA.value, "Right answers and knowing why not (RL-UA)"),
-            (Rule.PROSPECTIVE.value, "Points for answer, hint or decline"),
-        ],
-    )
-    maximum = forms.DecimalField(
-        label="Largest bonus",
-        min_value=Decimal("0.01"),
-        max_digits=9,
-        decimal_places=2,
-        help_text="What one person gets for a perfect score, such as 1.50. Not in pence or cents.",
-    )
-    currency = forms.ChoiceField(
-        choices=Currency.choices,
-        help_text="A service pays in your account's currency, so choose that one.",
-    )

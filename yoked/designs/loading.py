@@ -14,7 +14,7 @@ from items.errors import InputError
 from model_runs.models import Run
 from model_runs.runs import save_run
 from participants.consent import publish_consent, template_text
-from participants.recruitment.bonuses import set_bonus
+from participants.recruitment.bonus_terms import BonusForm, set_bonus
 from studies.access import make_owner
 from studies.design import add_cohort, create_study, save_block
 from studies.models import Block, Cohort, Study
@@ -22,7 +22,6 @@ from studies.protocol.presets import preset
 from studies.protocol.steps import Protocol
 from studies.trial_row import Kind
 from yoked.admin.participation import CohortRulesForm, StudyRulesForm
-from yoked.admin.recruitment_forms import BonusForm
 from yoked.designs.block_items import item_set_for
 from yoked.designs.schema import CohortDesign, Design, ModelDesign, WordingDesign
 from yoked.plan_form import PlanForm

@@ -11,8 +11,8 @@ from items.spec import Role
 from participants.models import CohortRules, Enrolment, study_rules
 from participants.questions import read_questions
 from participants.records import enrolled
+from participants.recruitment.bonus_terms import bonus_terms
 from participants.recruitment.models import Listing
-from participants.recruitment.terms import bonus_rule
 from studies.models import Study
 from studies.trial_row import Kind, Origin, TrialRow
 from yoked.release.metadata import About
@@ -95,7 +95,7 @@ def _recruitment(study: Study, rules: Sequence[CohortRules]) -> list[Line]:
     asked = [question.text for own in rules for question in read_questions(own.screening)]
     out = enrolled(study).filter(state=Enrolment.State.SCREENED_OUT).count()
     screening = f"Asked: {listed(dict.fromkeys(asked))}" if asked else "None asked in Yoked."
-    bonus = bonus_rule(study)
+    bonus = bonus_terms(study)
     pay = f"A bonus of up to {bonus.amount}; see materials/bonus.md. " if bonus else ""
     feedback = "with" if study_rules(study).practice_feedback else "without"
     practice = study.blocks.filter(item_set__entries__role=Role.PRACTICE).exists()

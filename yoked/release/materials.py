@@ -9,7 +9,7 @@ from items.models import Bank
 from items.spec import OWN_TEXT, Format, Key, Stimulus
 from participants.consent import GUARDIAN, TRANSLATIONS, text_for
 from participants.models import Consent
-from participants.recruitment.terms import bonus_rule
+from participants.recruitment.bonus_terms import bonus_terms
 from studies.models import Study
 from studies.trial_table import TableItem
 from yoked.designs.dumping import design_of
@@ -24,7 +24,7 @@ def material_files(study: Study, items: Sequence[TableItem]) -> dict[str, bytes]
         # With the seed, a known participant's name would give their option orders, and so them.
         texts["study.toml"] = design.model_copy(update={"seed": None}).toml()
         texts["prompts.md"] = _prompts(study, items)
-    if bonus := bonus_rule(study):
+    if bonus := bonus_terms(study):
         texts["bonus.md"] = bonus.text + "\n"
     return {f"materials/{name}": text.encode() for name, text in texts.items()}
 

@@ -13,7 +13,7 @@ from django.urls import reverse
 from participants.models import CohortRules, Enrolment
 from participants.recruitment.arrivals import study_url
 from participants.recruitment.bonus_files import download, make_bonus_files
-from participants.recruitment.bonuses import set_bonus
+from participants.recruitment.bonus_terms import set_bonus
 from participants.recruitment.credits import grant_due_credits
 from participants.recruitment.models import Recruit
 from participants.recruitment.prolific_export import read_export

@@ -1,11 +1,15 @@
 import csv
 import io
+from dataclasses import replace
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from items.errors import InputError
 from participants.recruitment.prolific_export import Submission, read_export
 from participants.recruitment.reconciliation import Problem, reconcile
+from studies.audit import set_exclusion
 from studies.design import add_cohort
 from studies.trial_row import Kind
 from tests.builders import choice_item, make_study
@@ -110,3 +114,15 @@ def test_a_file_that_was_saved_again_reads_the_same():
 def test_a_file_that_cannot_be_trusted_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         read_export(text.encode(), "a.csv")
+
+
+def test_the_excluded_are_marked_and_not_among_the_ids_to_approve(cohort, admin_client):
+    *_, careless = (people.finish(join(cohort, from_prolific(n))) for n in (1, 2))
+    people.finish(join(cohort, replace(from_prolific(3), preview=True)))
+    set_exclusion(careless.respondent, "Failed both checks", None)
+    rows = [(sid(n), pid(n), "AWAITING REVIEW", "C1DONE") for n in (1, 2)]
+    url = reverse("admin:study-reconcile", args=[cohort.study_id])
+    page = admin_client.post(url, {"file": SimpleUploadedFile("a.csv", export_of(rows))}).text
+    assert f'value="{pid(1)}" aria-label="Ids to approve"' in page
+    assert f'value="{pid(2)}" aria-label="Ids of the excluded"' in page
+    assert "Failed both checks" in page and pid(3) not in page

@@ -1,0 +1,76 @@
+from typing import Any
+
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+def keep_promises(apps: Any, schema_editor: Any) -> None:
+    """Who saw the terms was not recorded, so take it that everyone who joined has."""
+    enrolments = apps.get_model("participants", "Enrolment").objects
+    left_out = apps.get_model("recruitment", "LeftOut").objects
+    previews = enrolments.filter(
+        recruit__recruiter="prolific", recruit__session_id__regex=r"^0[0-9a-z]{9,13}$"
+    )
+    for preview in previews:
+        left_out.create(enrolment=preview, preview=True)
+    people = enrolments.filter(
+        respondent__preview=False, respondent__cohort__simulated=False, left_out=None
+    )
+    for scheme in apps.get_model("recruitment", "BonusScheme").objects.all():
+        if last := people.filter(respondent__cohort__study=scheme.study_id).order_by("pk").last():
+            scheme.promised, scheme.last_without_exception = scheme.maximum, last.pk
+            scheme.save()
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("participants", "0001_initial"),
+        ("recruitment", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="bonusscheme",
+            name="last_without_exception",
+            field=models.PositiveBigIntegerField(
+                default=0,
+                help_text="The terms that enrolments up to this one read did not say that questions without a right answer do not count, so they count where that pays more.",
+            ),
+        ),
+        migrations.AddField(
+            model_name="bonusscheme",
+            name="promised",
+            field=models.DecimalField(
+                decimal_places=2,
+                default=0,
+                help_text="The most that anyone has been shown.",
+                max_digits=9,
+            ),
+        ),
+        migrations.CreateModel(
+            name="LeftOut",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "preview",
+                    models.BooleanField(
+                        default=False, help_text="The team was trying its own link."
+                    ),
+                ),
+                (
+                    "enrolment",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="left_out",
+                        to="participants.enrolment",
+                    ),
+                ),
+            ],
+        ),
+        migrations.RunPython(keep_promises, migrations.RunPython.noop),
+    ]
