@@ -8,7 +8,7 @@ from typing import NamedTuple
 from items.errors import InputError
 from items.readers.cells import CellError, loose, read_name, read_prose, shown
 from items.readers.numbers import NumberReader
-from items.readers.table import read_table
+from items.readers.table import Content, read_table
 
 
 class Assigned(NamedTuple):
@@ -62,7 +62,7 @@ NAME_COLUMNS = ("model", "cohort", "name")
 
 
 def read_outside(
-    data: bytes, filename: str, models: Collection[str]
+    data: Content, filename: str, models: Collection[str]
 ) -> tuple[dict[str, dict[str, float]], list[str]]:
     """Each column's values by model, and notes on what was passed over."""
     table = read_table(data, filename, NAME_COLUMNS)

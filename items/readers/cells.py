@@ -66,6 +66,11 @@ def trim(text: str) -> str:
     return text.strip(_SPACES)
 
 
+def storable(text: str) -> str:
+    """Replace NUL and half a surrogate pair, which databases refuse."""
+    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
 def storage_fault(cell: Cell) -> str:
     """Why a database could not hold this cell, if it could not."""
     if not isinstance(cell, str):

@@ -1,7 +1,11 @@
 """Bytes to text."""
 
 import codecs
+import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
 
 from charset_normalizer import from_bytes
 
@@ -50,6 +54,20 @@ def decode(data: bytes, filename: str, encoding: str, notes: list[str]) -> str:
         note += f" If {shown(sample[0])} looks wrong, name the encoding with --encoding."
     notes.append(note)
     return text
+
+
+@contextmanager
+def rough_text(stream: IO[bytes]) -> Iterator[IO[str]]:
+    """The stream as text to count rows in: separators are right, and letters may be garbled."""
+    start = stream.read(4)
+    stream.seek(0)
+    unmarked = {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0), "utf-8")
+    encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), unmarked)
+    text = io.TextIOWrapper(stream, encoding.replace("utf-8", "utf-8-sig"), "replace", newline="")
+    try:
+        yield text
+    finally:
+        text.detach().seek(0)
 
 
 def _is_utf8(data: bytes) -> bool:

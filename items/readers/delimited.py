@@ -5,7 +5,10 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Set
+from collections import deque
+from collections.abc import Iterable, Iterator, Set
+from functools import partial
+from typing import IO, Any
 
 from items.errors import InputError
 from items.readers import limits
@@ -19,16 +22,32 @@ _SAMPLE_LENGTH = 200_000
 
 def read_delimited(text: str, filename: str, known: Set[str], given: str) -> tuple[list[Row], str]:
     """The rows that are not empty, and the delimiter."""
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_LENGTH + 1))
     text = text.removesuffix("\x1a")  # the end-of-file mark of older Windows programs
-    delimiter = _named_delimiter(given)
-    if declared := _DECLARATION.match(text):
-        text, delimiter = text[declared.end() :], delimiter or declared[1]
-    sample = text[:_SAMPLE_LENGTH]
+    start, delimiter, spaced = _layout(text[:_SAMPLE_LENGTH], filename, known, given)
+    lines = io.StringIO(text[start:], newline="")
+    return list(itertools.starmap(Row, _rows(lines, filename, delimiter, spaced))), delimiter
+
+
+def measure_delimited(text: IO[str], filename: str, known: Set[str], given: str) -> None:
+    """Go through the rows without keeping them, to refuse a table that is past a limit."""
+    start, delimiter, spaced = _layout(text.read(_SAMPLE_LENGTH), filename, known, given)
+    text.seek(0)
+    text.read(start)
+    lines = iter(partial(text.readline, limits.PIECE), "")
+    deque(_rows(lines, filename, delimiter, spaced), maxlen=0)
+
+
+def _layout(sample: str, filename: str, known: Set[str], given: str) -> tuple[int, str, bool]:
+    """Where the rows start, their delimiter, and whether a space follows it."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_LENGTH + 1))
+    start, delimiter = 0, _named_delimiter(given)
+    if declared := _DECLARATION.match(sample):
+        start, delimiter = declared.end(), delimiter or declared[1]
+    sample = sample[start:]
     if not delimiter:
         usual = "\t" if filename.lower().endswith((".tsv", ".tab")) else ","
         delimiter = max([usual, *_DELIMITERS.values()], key=lambda d: _fit(sample, d, known))
-    return _rows(text, filename, delimiter, _is_spaced(sample, delimiter, known)), delimiter
+    return start, delimiter, _is_spaced(sample, delimiter, known)
 
 
 def _named_delimiter(given: str) -> str:
@@ -72,18 +91,20 @@ def _is_spaced(sample: str, delimiter: str, known: Set[str]) -> bool:
     return any(str(name).startswith(" ") for name in names)
 
 
-def _rows(text: str, filename: str, delimiter: str, spaced: bool) -> list[Row]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, strict=True, skipinitialspace=spaced
-    )
-    rows: list[Row] = []
-    number, line, widest = 1, 1, 0
+def _rows(
+    lines: Iterable[str], filename: str, delimiter: str, spaced: bool
+) -> Iterator[tuple[int, list[Any], int]]:
+    """The number, cells and line of each row that is not empty."""
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=spaced)
+    number, line, widest, count = 1, 1, 0, 0
     try:
         for cells in reader:
             if "".join(cells).strip():
-                rows.append(Row(number, list(cells), line))
-                widest = max(widest, len(cells))
-                limits.check_shape(len(rows) - 1, widest, filename)
+                if len(cells) > widest:
+                    widest = len(cells)
+                limits.check_shape(count, widest, filename)
+                count += 1
+                yield number, cells, line
             number, line = number + 1, reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
@@ -97,4 +118,3 @@ def _rows(text: str, filename: str, delimiter: str, spaced: bool) -> list[Row]:
                 'write a quote inside a quoted cell twice, as in "She said ""no"" to him".'
             )
         raise InputError(f"{filename}, {Row(number, [], line).place}: {cause}") from None
-    return rows

@@ -27,7 +27,7 @@ from items.readers.mapping import (
 )
 from items.readers.numbers import NumberReader
 from items.readers.problems import Problems
-from items.readers.table import DETECT, ReadOptions, Table, read_table
+from items.readers.table import DETECT, Content, ReadOptions, Table, read_table
 from items.spec import Format, Grader, ItemSpec
 
 __all__ = ["FIELDS", "ItemFile", "guess_mapping", "item_record", "read_item_table", "read_items"]
@@ -41,7 +41,7 @@ class ItemFile:
 
 
 def read_item_table(
-    data: bytes,
+    data: Content,
     filename: str,
     options: ReadOptions = DETECT,
     mapping: Mapping[str, str] | None = None,

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Set
-from typing import Any
+from typing import IO, Any
 
 from items.errors import InputError
 from items.readers import limits
@@ -11,6 +11,8 @@ from items.readers.cells import Cell, CellError, Number, Row, loose, shown
 from items.readers.problems import Problems, some
 
 _SPACE = re.compile(r"[\s\ufeff]*")
+_BETWEEN = re.compile(r"[\s\ufeff,]*")
+_ESCAPE = re.compile(r"\\(u[dD][89abAB]..\\u....|u....|.)")
 _TOO_DEEP = f"lists and objects are nested deeper than the limit of {limits.MAX_NESTING} levels."
 
 
@@ -81,6 +83,45 @@ def read_json(
     for row in rows:
         row.cells += [""] * (len(columns) - len(row.cells))
     return list(columns), rows
+
+
+def measure_json(text: IO[str], filename: str) -> None:
+    """Go through the records without keeping them, to refuse a table that is past a limit.
+    It stops at any other fault, which reading then reports with its place."""
+    held, at, count = "", 0, 0
+    columns: set[str] = set()
+    decode = json.JSONDecoder().raw_decode
+    while True:
+        if len(held) - at < limits.PIECE // 2 and (more := text.read(limits.PIECE)):
+            held, at = held[at:] + more, 0
+        start = between.end() if (between := _BETWEEN.match(held, at)) else at
+        try:
+            record, at = decode(held, start)
+            if at - start > limits.MAX_CELL_LENGTH:
+                _check_length(held[start:at], filename)
+        except RecursionError:
+            raise InputError(f"{filename}: {_TOO_DEEP}") from None
+        except ValueError:
+            # What does not end within the text held may be, or wrap, the list of records.
+            _check_length(held[start:], filename)
+            at = held.find("[", start) + 1
+            if count or not at:
+                return
+            continue
+        count += 1
+        if isinstance(record, dict):
+            columns.update(record)
+        limits.check_shape(count, len(columns), filename)
+
+
+def _check_length(source: str, filename: str) -> None:
+    """Measure the texts in a stretch of JSON, of which the last may be cut short."""
+    texts = _ESCAPE.sub("x", source).split('"')[1::2]
+    if max(map(len, texts), default=0) > limits.MAX_CELL_LENGTH:
+        raise InputError(
+            f"{filename} has a text longer than the limit of {limits.MAX_CELL_LENGTH:,} "
+            "characters, or a double quote that is never closed."
+        )
 
 
 def _values(text: str, filename: str) -> Iterator[tuple[int, object]]:

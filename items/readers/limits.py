@@ -13,6 +13,8 @@ MAX_CELLS = 100_000_000
 MAX_CELL_LENGTH = 1_000_000
 MAX_NESTING = 32
 MAX_INTEGER = 2**31 - 1  # the most that a database's integer column holds
+SMALL_BYTES = MEGABYTE  # a larger table is measured against the limits before it is loaded
+PIECE = 4 * MAX_CELL_LENGTH  # the characters that are held at a time while it is measured
 
 
 def check_file_size(size: int, filename: str) -> None:
@@ -33,7 +35,11 @@ def check_shape(rows: int, columns: int, filename: str) -> None:
             f"{filename} has more than the limit of {MAX_COLUMNS:,} columns. "
             "Delete the columns that are not needed."
         )
-    if rows * columns > MAX_CELLS:
+    check_cells(rows * columns, filename)
+
+
+def check_cells(count: int, filename: str) -> None:
+    if count > MAX_CELLS:
         raise InputError(
             f"{filename} has more than the limit of {MAX_CELLS:,} cells. "
             "Split it, or delete the columns that are not needed."

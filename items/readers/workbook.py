@@ -2,16 +2,15 @@
 
 import contextlib
 import datetime
-import io
 import re
 import warnings
 import zipfile
 from collections.abc import Set
 from decimal import Decimal
-from typing import Any
+from typing import IO, Any
 
 import openpyxl
-from openpyxl.utils.cell import range_boundaries
+from openpyxl.utils.cell import column_index_from_string, range_boundaries
 from openpyxl.utils.escape import unescape
 
 from items.errors import InputError
@@ -22,21 +21,24 @@ from items.readers.problems import some
 
 _SHEET_ROWS = 2**20  # the most that Excel allows
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*><[^/]')
 _QUOTED = re.compile(r'"[^"]*"|\\.')
 
 
 def read_workbook(
-    data: bytes, filename: str, known: Set[str], wanted: str, notes: list[str]
+    data: IO[bytes], size: int, filename: str, known: Set[str], wanted: str, notes: list[str]
 ) -> list[Row]:
     """The rows that are not empty, from the sheet named or the only one that fits."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
+        with zipfile.ZipFile(data) as archive, warnings.catch_warnings():
             unpacked = sum(member.file_size for member in archive.infolist())
-            limits.check_unpacked(unpacked, len(data), filename)
+            limits.check_unpacked(unpacked, size, filename)
             # openpyxl warns of styles and extensions that it would lose on saving.
             warnings.filterwarnings("ignore", module="openpyxl")
             with _open(data, results=False) as book:
                 sheet = _choose_sheet(book, filename, known, wanted, notes)
+                if unpacked > limits.SMALL_BYTES:
+                    _measure(archive.open(sheet._worksheet_path), filename)
                 rows = _sheet_rows(sheet, filename, notes)
                 if any(isinstance(cell, Uncomputed) for row in rows for cell in row.cells):
                     with _open(data, results=True) as results:
@@ -52,8 +54,8 @@ def read_workbook(
     return [row for row in rows if any(map(is_filled, row.cells))]
 
 
-def _open(data: bytes, *, results: bool) -> contextlib.closing[Any]:
-    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results)
+def _open(data: IO[bytes], *, results: bool) -> contextlib.closing[Any]:
+    book = openpyxl.load_workbook(data, read_only=True, data_only=results)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
     return contextlib.closing(book)
@@ -89,13 +91,30 @@ def _sheet_fit(sheet: Any, filename: str, known: Set[str]) -> int:
     return min(known_count(rows[find_header(rows, known)], known), 2) if rows else -1
 
 
+def _measure(sheet_xml: IO[bytes], filename: str) -> None:
+    """Count the rows and columns without keeping them, to refuse a sheet that is past a limit."""
+    rows: set[bytes] = set()
+    widest = 0
+    while piece := sheet_xml.read(limits.PIECE):
+        filled = _FILLED.findall(piece)
+        rows.update(row for _, row in filled)
+        letters = {column for column, _ in filled}
+        widest = max([widest, *(column_index_from_string(each.decode()) for each in letters)])
+        _check_row_count(len(rows), filename)
+        limits.check_shape(len(rows) - 1, widest, filename)
+
+
+def _check_row_count(count: int, filename: str) -> None:
+    if count > _SHEET_ROWS:
+        raise InputError(f"{filename} has more rows than an xlsx sheet may. Save it as CSV.")
+
+
 def _sheet_rows(sheet: Any, filename: str, notes: list[str], most: int = _SHEET_ROWS) -> list[Row]:
     rows: list[Row] = []
     dates: list[str] = []
     widest = 0
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        if number > _SHEET_ROWS:
-            raise InputError(f"{filename} has more rows than an xlsx sheet may. Save it as CSV.")
+        _check_row_count(number, filename)
         texts: list[Cell] = [_cell_text(cell) for cell in cells]
         while texts and not texts[-1]:
             texts.pop()

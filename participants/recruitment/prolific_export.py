@@ -6,7 +6,7 @@ from items.errors import InputError
 from items.readers.cells import CellError, Row, loose, read_code, shown
 from items.readers.header import spellings
 from items.readers.problems import Problems
-from items.readers.table import Table, read_table
+from items.readers.table import Content, Table, read_table
 from participants.recruitment.arrivals import PLAIN_ID
 
 PERSON, SUBMISSION, STATUS, CODE = "Participant id", "Submission id", "Status", "Completion code"
@@ -20,7 +20,7 @@ class Submission:
     code: str | None  # None if the file has no such column
 
 
-def read_export(data: bytes, filename: str) -> list[Submission]:
+def read_export(data: Content, filename: str) -> list[Submission]:
     table = read_table(data, filename, [PERSON, SUBMISSION, STATUS, CODE])
     places = {name: _place(table, name) for name in (PERSON, SUBMISSION, STATUS, CODE)}
     if missing := [shown(name) for name in (PERSON, STATUS) if places[name] is None]:

@@ -8,9 +8,13 @@ from items.errors import InputError
 from items.readers.cells import CellError
 from items.readers.choices import NUMERIC_ADVICE, NumericAnswerError
 from items.readers.problems import SHOWN, some
-from studies.imports import identities
 from studies.imports.answers import is_lettered, put_answer
 from studies.imports.catalogue import Catalogue
+from studies.imports.formats.people import (
+    asks_for_identity,
+    is_identifying_column,
+    looks_identifying,
+)
 from studies.imports.matching import Match, Matcher, name_of
 from studies.imports.results import Answer, ImportOptions, SourceItem
 from studies.models import Study
@@ -131,9 +135,9 @@ def _without_asides(
 
 def _is_personal(answer: Answer) -> bool:
     return (
-        identities.is_identifying_column(answer.item.id)
-        or identities.asks_for_identity(answer.item.text)
-        or identities.looks_identifying(answer.row.answer)
+        is_identifying_column(answer.item.id)
+        or asks_for_identity(answer.item.text)
+        or looks_identifying(answer.row.answer)
     )
 
 

@@ -1,25 +1,59 @@
 """What every reader of results takes and gives."""
 
-from collections.abc import Callable, Mapping
+import re
+import secrets
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePosixPath
+from typing import IO
 
 from items.errors import InputError
-from items.readers.table import DETECT, ReadOptions
+from items.readers.archives import Archive
+from items.readers.table import DETECT, ReadOptions, read_file
 from studies.trial_row import TrialRow
 
 MATCHES = ("id", "text")
+_HEAD_BYTES = 200_000
+_SHEET_TEXTS = ("xl/sharedStrings.xml", "xl/worksheets/sheet1.xml")
 
 
 @dataclass(frozen=True)
 class File:
     name: str  # with the folders below the one that was named, joined by "/"
-    read: Callable[[], bytes]
+    open: Callable[[], IO[bytes]]
     folder: str = ""  # the name of the folder that holds it
 
     @property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.name)
+
+    def read(self) -> bytes:
+        return read_file(self.open())
+
+    @cached_property
+    def members(self) -> set[str] | None:
+        """The names in it, if it is a zip archive."""
+        with self.open() as stream:
+            is_zip = stream.read(4) == b"PK\x03\x04"
+            return set(Archive(stream, self.name).members) if is_zip else None
+
+    @cached_property
+    def head(self) -> str:
+        """The ASCII characters near its start, or near the start of a workbook's texts."""
+        with self.open() as stream:
+            start = stream.read(_HEAD_BYTES)
+            if self.members is not None:
+                archive, start = Archive(stream, self.name), b""
+                for name in filter(self.members.__contains__, _SHEET_TEXTS):
+                    with archive.open(name) as member:
+                        start += member.read(_HEAD_BYTES)
+        # Without its zeros and its mark, UTF-16 reads like any other encoding.
+        return start.replace(b"\0", b"").decode("ascii", "ignore")
+
+    def shows(self, *patterns: str) -> bool:
+        """Whether each of these patterns is found near its start."""
+        return all(re.search(pattern, self.head, re.IGNORECASE) for pattern in patterns)
 
 
 @dataclass(frozen=True)
@@ -31,6 +65,8 @@ class ImportOptions:
     reading: ReadOptions = DETECT
     match: str = ""  # one of MATCHES, to go by that alone
     confidence_scale: float | None = None  # the confidence that means "certain"
+    # The key of pseudonyms. A site gives its own, so that they are the same at each import.
+    secret: str = field(default_factory=secrets.token_hex, repr=False)
 
     def __post_init__(self) -> None:
         if self.confidence_scale is not None and not 0 < self.confidence_scale < float("inf"):
@@ -72,3 +108,17 @@ class Results:
 
     def __len__(self) -> int:
         return len(self.rows) + len(self.answers)
+
+
+@dataclass(frozen=True)
+class Format:
+    """One program's files. A module of `studies.imports.formats` defines one as FORMAT."""
+
+    name: str  # for --format
+    title: str
+    detect: Callable[[File], bool]
+    read: Callable[[Sequence[File], ImportOptions], Results]
+    priority: int = 0  # where several formats claim a file, the highest has it
+    has_wording: bool = True  # its items can be matched by their text
+    has_confidence_scale: bool = False  # people's confidence may be out of any number
+    companion: Callable[[str], str] | None = None  # names a file that is read with a given one

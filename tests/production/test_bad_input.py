@@ -186,6 +186,14 @@ def test_huge_deep_and_packed_files_are_refused_in_little_memory(tmp_path):
         tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1
     ) as archive:
         zeros(archive, "xl/sharedStrings.xml")
+    # Past a limit, and as rows in memory each would take more than is allowed here.
+    header = "respondent,kind,cohort,item\n"
+    (tmp_path / "long.csv").write_text(header + "a,b,c,d\n" * 5_000_001)
+    (tmp_path / "wide.csv").write_text(header + "ab,cd,ef,gh\n" * 50_000 + "ab," * 20_000_000)
+    with zipfile.ZipFile(tmp_path / "wide.zip", "w") as archive:
+        archive.write(tmp_path / "wide.csv", "wide.csv")
+    keys = ",".join(f'{{"{n}":1,"a":[{"[]," * 1000}[]]}}' for n in range(2001))
+    (tmp_path / "wide.json").write_text('{"rows": [' + keys + ",{}" * 10_000_000 + "]}")
     script = """
 import sys
 from yoked.cli import main
@@ -200,6 +208,10 @@ for line in sys.argv[1:]:
         "import-results huge.csv --study s": "larger than the limit",
         "import-items deep.json --bank b": "nested",
         "import-results deep.json --study s": "nested",
+        "import-results long.csv --study s": "limit of 5,000,000 rows",
+        "import-items wide.csv --bank b": "limit of 2,000 columns",
+        "import-results wide.zip --study s": "limit of 2,000 columns",
+        "import-results wide.json --study s": "limit of 2,000 columns",
         "load-study deep.toml": "not valid TOML",
         "import-items bomb.xlsx --bank b": "over 100 times its size",
         "import-results bomb.xlsx --study s": "over 100 times its size",

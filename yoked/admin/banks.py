@@ -12,7 +12,6 @@ from django.utils.text import slugify
 
 from items.errors import InputError
 from items.models import SLUG_LENGTH, Bank, Rewrite, SetEntry
-from items.readers.table import read_file
 from studies.audit import regrade_for_keys
 from studies.protocol.fields import option_choices
 from yoked.admin.base import Pages, change_url, joined, link, list_url
@@ -81,13 +80,12 @@ class BankPages(Pages):
     def _preview(self, request: HttpRequest, posted: QueryDict) -> HttpResponse:
         try:
             path, filename = find_upload(posted.get("ticket", ""), request.user.pk)
-            data = read_file(path)
         except InputError as error:
             messages.error(request, str(error))
             return redirect(request.get_full_path())
         form = ImportForm(posted)
         store = form.is_valid() and "store" in posted
-        preview = try_import(data, filename, form, posted, request.user, store=store)
+        preview = try_import(path, filename, form, posted, request.user, store=store)
         if store and preview.change:
             path.unlink(missing_ok=True)
             messages.success(request, preview.change.summary())

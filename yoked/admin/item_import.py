@@ -12,6 +12,7 @@ from items.banks import BankChange
 from items.errors import InputError
 from items.models import SLUG_LENGTH
 from items.readers.item_file import FIELDS, guess_mapping, read_item_table, read_items
+from items.readers.table import Content
 from items.spec import ItemSpec
 from studies.access import store_items_as
 from yoked.admin.reading_form import ReadingForm, with_labels
@@ -89,7 +90,7 @@ class Preview:
 
 
 def try_import(
-    data: bytes, filename: str, form: ImportForm, posted: QueryDict, user: Any, *, store: bool
+    data: Content, filename: str, form: ImportForm, posted: QueryDict, user: Any, *, store: bool
 ) -> Preview:
     """Read the file as the form says. Without `store`, whatever it would change is rolled back."""
     preview, given = Preview(), form.cleaned_data

@@ -90,7 +90,7 @@ def check_export(request: HttpRequest, study: Study) -> HttpResponse:
         upload = form.cleaned_data["file"]
         try:
             limits.check_file_size(upload.size, upload.name)
-            result = reconcile(study, read_export(upload.read(), upload.name))
+            result = reconcile(study, read_export(upload, upload.name))
         except InputError as error:
             form.add_error(None, str(error))
         else:

@@ -85,7 +85,12 @@ class ResultsForm(ReadingForm):
         if given["cohort"]:
             mapping["cohort"] = f"={given['cohort']}"
         return ImportOptions(
-            given["format"], mapping, self.reading(), given["match"], given["confidence_scale"]
+            given["format"],
+            mapping,
+            self.reading(),
+            given["match"],
+            given["confidence_scale"],
+            settings.SECRET_KEY,
         )
 
 

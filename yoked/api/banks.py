@@ -46,9 +46,7 @@ class Banks(Strict, ReadOnlyModelViewSet[Bank]):
         """Import an item file into a bank, which is created if need be."""
         given = validated(ItemUploadSerializer, request.data)
         (mapping, options), name = reading_of(given), storable(given["file"].name)
-        read = read_items(
-            read_item_table(given["file"].read(), name, options, mapping), mapping, options
-        )
+        read = read_items(read_item_table(given["file"], name, options, mapping), mapping, options)
         with transaction.atomic():
             change = store_items_as(
                 request.user, given["bank"], read.items, source=name, drop_others=given["replace"]

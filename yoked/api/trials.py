@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from django.utils import timezone
@@ -170,7 +171,9 @@ class Imports(InStudy, APIView):  # type: ignore[misc]
         """Import results collected elsewhere. The same file again adds nothing."""
         given = validated(ResultUploadSerializer, request.data)
         format, match = given.get("format", ""), given.get("match", "")
-        options = ImportOptions(format, *reading_of(given), match, given.get("confidence_scale"))
+        options = ImportOptions(
+            format, *reading_of(given), match, given.get("confidence_scale"), settings.SECRET_KEY
+        )
         with TemporaryDirectory() as folder:
             path = Path(folder, "upload")
             with path.open("wb") as file:

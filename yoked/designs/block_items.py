@@ -11,7 +11,6 @@ from items.builtin import FORMS, build_form, is_built_in
 from items.errors import InputError
 from items.models import SLUG_LENGTH, AnswerKey, Bank, ItemSet
 from items.readers.item_file import item_record, read_item_table, read_items
-from items.readers.table import read_file
 from items.sets import name_is_taken, specs_of, stored_set
 from items.spec import ItemSpec
 from studies.access import banks_for
@@ -74,6 +73,7 @@ def _usable(name: str, user: Any) -> ItemSet | None:
 def _given_items(block: BlockDesign, folder: Path | None) -> list[ItemSpec] | None:
     if block.file and block.item:
         raise InputError("Give either a file or the items themselves, not both.")
+    data: bytes | Path
     if block.item:
         data, name = json.dumps(block.item, default=str).encode(), f"{block.items}.json"
     elif not block.file:
@@ -84,7 +84,7 @@ def _given_items(block: BlockDesign, folder: Path | None) -> list[ItemSpec] | No
             "only its bank's name in “items”."
         )
     else:
-        data, name = read_file(folder / block.file), Path(block.file).name
+        data, name = folder / block.file, Path(block.file).name
     return read_items(read_item_table(data, name)).items
 
 

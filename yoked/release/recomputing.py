@@ -16,8 +16,8 @@ from analysis.data.inputs import AnalysisInputs, ItemFacts, Plan
 from analysis.report.document import StudyFacts
 from analysis.results import Results
 from items.errors import InputError
+from items.readers.archives import Archive
 from items.readers.table import ReadOptions, read_file
-from studies.imports.archives import Archive
 from studies.imports.trial_file import read_trial_file
 from yoked.reporting import analysed, files_of
 

@@ -1,6 +1,9 @@
 import json
 from pathlib import Path
 
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -157,10 +160,40 @@ def test_the_first_problems_come_together_with_a_count_of_the_rest():
         ("MAX_CELL_LENGTH", 12),
     ],
 )
-def test_limits(monkeypatch, filename, limit, value):
+@pytest.mark.parametrize("small", [0, limits.SMALL_BYTES])
+def test_limits(monkeypatch, filename, limit, value, small):
+    monkeypatch.setattr(limits, "SMALL_BYTES", small)
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match="the limit of"):
         read(SAME_TABLE[filename], filename)
+
+
+@pytest.mark.parametrize("filename", SAME_TABLE)
+def test_measuring_refuses_no_table_within_the_limits(monkeypatch, filename):
+    expected = read(SAME_TABLE[filename], filename)
+    monkeypatch.setattr(limits, "SMALL_BYTES", 0)
+    assert read(SAME_TABLE[filename], filename) == expected
+
+
+def test_parquet_gives_each_value_as_it_was_stored():
+    columns = {
+        "id": ["'=x", None],
+        "question": [1.234, float("nan")],
+        "answer": [True, False],
+        "options": [["a", "b"], None],
+    }
+    table = read(pd.DataFrame(columns).to_parquet(), "t.parquet")
+    assert cells(table) == [["'=x", "1.234", "1", ["a", "b"]], ["", "", "0", ""]]
+
+
+@pytest.mark.parametrize("categories", [True, False])
+def test_parquet_that_repeats_one_long_text_is_refused(categories):
+    texts = pa.DictionaryArray.from_arrays([0] * 5000, ["x" * 500_000])
+    pq.write_table(
+        pa.table({"question": texts}), file := pa.BufferOutputStream(), store_schema=categories
+    )
+    with pytest.raises(InputError, match="unpacks to"):
+        read(file.getvalue().to_pybytes(), "t.parquet")
 
 
 def test_a_long_passage_is_read():

@@ -7,7 +7,7 @@ import struct
 import zipfile
 import zlib
 
-import zstandard
+from backports import zstd
 
 FRANCE = "What is the capital of France?"
 SAMPLES = "samples_quiz_2026-03-04T05-06-07.123456.jsonl"
@@ -54,7 +54,7 @@ def zipped_with_zstd(files):
     body = directory = b""
     for name, text in files:
         plain, name = text.encode(), name.encode()
-        packed = zstandard.compress(plain[:20]) + zstandard.compress(plain[20:])
+        packed = zstd.compress(plain[:20]) + zstd.compress(plain[20:])
         sizes = (zlib.crc32(plain), len(packed), len(plain), len(name), 0)
         shared = struct.pack("<5H3L2H", 63, 0, 93, 0, 33, *sizes)
         directory += b"PK\1\2\x3f\0" + shared + struct.pack("<3H2L", 0, 0, 0, 0, len(body)) + name

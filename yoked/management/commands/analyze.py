@@ -5,7 +5,6 @@ from django.core.management.base import CommandParser
 
 from analysis.data.inputs import read_outside
 from items.errors import InputError
-from items.readers.table import read_file
 from studies import audit
 from studies.design import find_study
 from studies.models import Cohort
@@ -47,7 +46,7 @@ class Command(YokedCommand):
         if path := options["outside"]:
             models = Cohort.objects.filter(study__in=[main, *others], kind=Kind.MODEL)
             names = list(dict.fromkeys(models.values_list("name", flat=True)))
-            outside, notes = read_outside(read_file(Path(path)), Path(path).name, names)
+            outside, notes = read_outside(Path(path), Path(path).name, names)
             note(notes)
 
         from analysis.results import OTHER_TABLES  # pandas is slow to import

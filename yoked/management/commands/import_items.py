@@ -6,7 +6,6 @@ from django.db import transaction
 
 from items.banks import store_items
 from items.readers.item_file import ItemFile, read_item_table, read_items
-from items.readers.table import read_file
 from items.spec import LETTERS
 from studies.audit import regrade_for_keys
 from yoked.management import base
@@ -29,7 +28,7 @@ class Command(base.YokedCommand):
 
     def handle(self, file: Path, bank: str, dry_run: bool, **options: Any) -> None:
         reading, mapping = base.reading_options(options), base.column_mapping(options)
-        table = read_item_table(read_file(Path(file)), Path(file).name, reading, mapping)
+        table = read_item_table(Path(file), Path(file).name, reading, mapping)
         read = read_items(table, mapping, reading)
         note(read.notes)
         with transaction.atomic(), meter("Storing items", len(read.items)) as bar:

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 
 from studies import audit
@@ -39,6 +40,7 @@ class Command(base.YokedCommand):
             reading=base.reading_options(options),
             match=options["match"],
             confidence_scale=options["confidence_scale"],
+            secret=settings.SECRET_KEY,
         )
         results = read_results(Path(path), stated)
         with meter("Storing trials", len(results)) as bar:

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from items.readers.table import read_file
 from items.spreadsheet_text import escape_cell
 from participants.recruitment.prolific_export import read_export
 from participants.recruitment.reconciliation import reconcile
@@ -23,7 +22,7 @@ class Command(YokedCommand):
 
     def handle(self, study: str, file: Path, **options: Any) -> None:
         found = find_study(study)
-        result = reconcile(found, read_export(read_file(file), file.name))
+        result = reconcile(found, read_export(file, file.name))
         detail = "Saw recruiters' ids in a check against Prolific."
         audit.record(found, None, audit.Action.IDENTITIES, detail)
         writer = csv.writer(self.stdout, lineterminator="\n")

@@ -7,12 +7,11 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from items.errors import InputError
-from items.readers.cells import checked_name, read_member, trim
+from items.readers.cells import checked_name, read_member, storable, trim
 from items.readers.limits import MAX_CELL_LENGTH
 from items.readers.mapping import stated_mapping
 from items.spec import MAX_NAME_LENGTH
 from studies.imports.results import Answer
-from studies.replies import storable
 from studies.trial_row import Kind, Origin, TrialRow
 
 Shape = TypeVar("Shape", bound=BaseModel)

@@ -1,28 +1,142 @@
-"""Turn logs of the Inspect evaluation framework into answers."""
+"""Logs of the Inspect evaluation framework, as a .eval archive or as JSON."""
 
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import Any
+
+from pydantic import BaseModel, Field
 
 from items.errors import InputError
+from items.readers.archives import Archive
 from items.readers.cells import checked_name, shown
+from items.readers.limits import MAX_INTEGER
 from items.readers.problems import some
 from items.spec import LETTERS
-from studies.imports.inspect_file import Completion, Header, Message, Sample, Score, open_log
-from studies.imports.logs import (
+from studies.imports.formats.logs import (
     checked_figure,
     clean,
     model_row,
+    parse_json,
     partial_credit_note,
     put_credit,
+    shaped,
     stated_values,
 )
-from studies.imports.results import Answer, File, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import digest
 from studies.trial_row import Status
+
+
+class Message(BaseModel):
+    role: str = "user"
+    content: str | list[dict[str, Any]] | None = None
+
+
+class Completion(BaseModel):
+    message: Message = Message()
+    stop_reason: str | None = None
+
+
+class _Output(BaseModel):
+    choices: list[Completion] = []
+    error: Any = None
+
+
+class Score(BaseModel):
+    value: Any = None
+    answer: str | None = None
+    explanation: str | None = None
+
+
+class _Transcript(BaseModel):
+    content: dict[str, str] = {}
+
+
+class Sample(BaseModel):
+    id: int | str
+    epoch: int = Field(1, ge=0, le=MAX_INTEGER)
+    input: str | list[Message]
+    choices: list[str] | None = None
+    target: Any = None
+    output: _Output = _Output()
+    scores: dict[str, Score] | None = None
+    metadata: dict[str, Any] | None = None
+    error: Any = None
+    invalidation: Any = None
+    attachments: dict[str, str] = {}
+    transcript: _Transcript = _Transcript()  # where older logs keep their attachments
+
+    def resolved(self, text: object) -> str:
+        scheme, _, name = str(text).partition("://")
+        if scheme in ("attachment", "tc"):
+            text = self.attachments.get(name) or self.transcript.content.get(name, text)
+        return clean(text)
+
+    def text_of(self, message: Message) -> str:
+        if not isinstance(message.content, list):
+            return self.resolved(message.content or "")
+        parts = []
+        for part in message.content:
+            kind = str(part.get("type"))
+            if kind == "text":
+                parts.append(self.resolved(part.get("text", "")))
+            elif kind in ("image", "audio", "video", "document"):
+                parts.append(f"[{kind} {digest(self.resolved(part.get(kind)))}]")
+        return "\n".join(parts)
+
+
+class _Spec(BaseModel):
+    model: str = Field(min_length=1)
+    task: str = ""
+    task_id: str = ""  # which a retry keeps
+    run_id: str = ""
+    created: str = ""
+
+
+class _Metric(BaseModel):
+    value: float | None = None
+
+
+class _Summary(BaseModel):
+    name: str = ""
+    metrics: dict[str, _Metric] = {}
+
+
+class _Summaries(BaseModel):
+    scores: list[_Summary] = []
+
+
+class Header(BaseModel):
+    eval: _Spec
+    status: str = "started"
+    results: _Summaries | None = None
+    samples: list[Any] | None = None
+
+
+def _open_log(file: File) -> tuple[Header, list[Sample]]:
+    if file.members is None:
+        header = shaped(Header, parse_json(file.read(), file.name), file.name, "Inspect")
+        place = f"A sample of {file.name}"
+        return header, [shaped(Sample, each, place, "Inspect") for each in header.samples or ()]
+    starts = [name for name in ("header.json", "_journal/start.json") if name in file.members]
+    if not starts:
+        raise InputError(f"{file.name} has no header, so it names no model. Copy the log again.")
+    with file.open() as stream:
+        archive = Archive(stream, file.name)
+
+        def member(name: str) -> tuple[object, str, str]:
+            place = f"{name} in {file.name}"
+            return parse_json(archive.read(name), place), place, "Inspect"
+
+        names = [name for name in archive.members if re.fullmatch(r"samples/.*\.json", name)]
+        header = shaped(Header, *member(starts[0]))
+        return header, [shaped(Sample, *member(each)) for each in names]
+
 
 _CREDIT = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _CREDIT |= {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -53,7 +167,7 @@ def read_inspect(files: Sequence[File], options: ImportOptions) -> Results:
 
 
 def _read_log(file: File, stated: Mapping[str, str]) -> _Log:
-    header, samples = open_log(file)
+    header, samples = _open_log(file)
     spec, log = header.eval, _Log(header.eval.created)
     run = spec.task_id or spec.run_id or digest(clean(spec.created or file.name))
     task = clean(spec.task).rpartition("/")[2]
@@ -192,3 +306,14 @@ def _against_summary(
                 file.name, scorer, metric.value, fmean(map(fmean, credits.values()))
             )
             return
+
+
+def _is_log(file: File) -> bool:
+    return (
+        any(re.match(r"header\.json$|_journal/|samples/.*_epoch_", n) for n in file.members or ())
+        or file.path.suffix.lower() == ".eval"
+        or file.shows(r"\A\s*\{", r'"eval"\s*:\s*\{', r'"(task|model)"\s*:')
+    )
+
+
+FORMAT = Format("inspect", "Inspect logs", _is_log, read_inspect, priority=3)

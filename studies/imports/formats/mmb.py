@@ -9,7 +9,7 @@ from items.errors import InputError
 from items.readers.cells import CellError, loose, read_name, read_text, shown, trim
 from items.readers.problems import Problems, some
 from items.readers.table import Table, read_table
-from studies.imports.results import File, ImportOptions, Results
+from studies.imports.results import File, Format, ImportOptions, Results
 from studies.trial_row import Kind, Status, TrialRow
 
 Meaning = TypeVar("Meaning")
@@ -55,7 +55,7 @@ def read_mmb(files: Iterable[File], options: ImportOptions) -> Results:
     renamed: dict[str, str] = {}
     keyed: list[tuple[TrialRow, str]] = []
     for file in files:
-        table = read_table(file.read(), file.name, _KNOWN, options.reading)
+        table = read_table(file.open(), file.name, _KNOWN, options.reading)
         table.columns = ["_".join(column.lower().split()) for column in table.columns]
         task = _task(table)
         written = read_name(_TASK_NAME.sub("", file.path.stem).strip(" _-"))
@@ -167,3 +167,12 @@ def _doubts(keyed: list[tuple[TrialRow, str]]) -> Iterator[str]:
 
 def _plain(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).casefold().split()).strip("*.")
+
+
+FORMAT = Format(
+    "mmb",
+    "Metacognitive Monitoring Battery results",
+    detect=lambda file: file.shows("keep.?withdraw", "bet.?nobet"),
+    read=read_mmb,
+    has_wording=False,
+)

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from hashlib import sha256
+from hashlib import file_digest
 
 from items.errors import InputError
 from items.readers.cells import Cell, CellError, Row, checked_name, loose, trim
@@ -14,16 +14,16 @@ from items.readers.mapping import Source, columns_named, list_columns, stated_ma
 from items.readers.problems import some
 from items.readers.table import Table, read_table
 from items.spec import LETTERS
-from studies.imports import identities
-from studies.imports.people import (
+from studies.imports.formats.people import (
     LABELS,
     MEASURES,
     Cells,
     column_notes,
+    is_recruiter_column,
     put_measures,
     respondent_name,
 )
-from studies.imports.results import Answer, File, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import text_of_html
 from studies.trial_row import Kind, Status, TrialRow
 
@@ -52,10 +52,10 @@ def read_jspsych(files: Sequence[File], options: ImportOptions) -> Results:
     folders = Counter(stem for stem, _ in {(file.path.stem, file.path.parent) for file in files})
     results, trials, delimiter = Results(), [], ""
     for file in _without_copies(files, results.notes):
-        table = read_table(file.read(), file.name, (*_ROUTINE, "rt", "stimulus"), options.reading)
+        table = read_table(file.open(), file.name, (*_ROUTINE, "rt", "stimulus"), options.reading)
         name = file.path.stem if folders[file.path.stem] == 1 else str(file.path.with_suffix(""))
         _empty_missing_cells(table)
-        session = _Session(table, stated, name)
+        session = _Session(table, stated, name, options.secret)
         trials += session.trials()
         results.notes += dict.fromkeys([*table.notes, *session.notes])
         delimiter = table.delimiter or delimiter
@@ -74,7 +74,9 @@ def _without_copies(files: Sequence[File], notes: list[str]) -> list[File]:
     """Of files with the same contents, the original has the shortest name."""
     originals: dict[bytes, File] = {}
     for file in sorted(files, key=lambda file: len(file.name)):
-        if (first := originals.setdefault(sha256(file.read()).digest(), file)) is not file:
+        with file.open() as stream:
+            digest = file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+        if (first := originals.setdefault(digest, file)) is not file:
             notes.append(f"{file.name} is a copy of {first.name} and was left out.")
     return sorted(originals.values(), key=lambda file: file.name)
 
@@ -115,15 +117,15 @@ def _may_be_another_item(screen: SourceItem, answered: SourceItem) -> bool:
 class _Session:
     """One file. It may hold one participant or many."""
 
-    def __init__(self, table: Table, stated: dict[str, str], name: str) -> None:
-        self._table, self._name = table, name
+    def __init__(self, table: Table, stated: dict[str, str], name: str, secret: str) -> None:
+        self._table, self._name, self._secret = table, name, secret
         self.notes: list[str] = []
         self._sources = {
             field: [Source(table, field, value)] if value else [] for field, value in stated.items()
         }
         taken = {each.name for sources in self._sources.values() for each in sources}
         names = {field: each.split() for field, each in _NAMES.items()}
-        names["respondent"] += filter(identities.is_recruiter_column, table.columns)
+        names["respondent"] += filter(is_recruiter_column, table.columns)
         for field, known in (names | {"trial_type": ["trial_type"]}).items():
             found = [column for each in known for column in columns_named(table.columns, [each])]
             sources = [Source(table, field, column) for column in found if column not in taken]
@@ -180,9 +182,9 @@ class _Session:
                     "it is not clear who is who. Name the column that tells them apart with "
                     f"--map respondent=COLUMN. {list_columns(self._table)}"
                 )
-            names = {id: respondent_name(id, column, self.notes) for id in named}
+            names = {id: respondent_name(id, column, self._secret, self.notes) for id in named}
             if not named:
-                names[""] = respondent_name(self._name, "", self.notes)
+                names[""] = respondent_name(self._name, "", self._secret, self.notes)
                 self.notes.append(
                     "No column names the participant, so each file's name stands in. "
                     "To change that, use --map respondent=COLUMN or --map respondent==NAME."
@@ -265,3 +267,12 @@ class _Session:
         if answer.from_zero and response in map(str, range(len(item.options))):
             answer.chosen = (int(response),)
         return answer
+
+
+FORMAT = Format(
+    "jspsych",
+    "jsPsych data",
+    detect=lambda file: file.shows("trial.?type", "trial.?index|time.?elapsed"),
+    read=read_jspsych,
+    has_confidence_scale=True,
+)

@@ -17,7 +17,7 @@ from items.readers.decoding import decode
 from items.readers.json_rows import as_cell
 from items.readers.problems import some
 from items.spec import LETTERS
-from studies.imports.logs import (
+from studies.imports.formats.logs import (
     checked_figure,
     clean,
     model_row,
@@ -27,7 +27,7 @@ from studies.imports.logs import (
     shaped,
     stated_values,
 )
-from studies.imports.results import Answer, File, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import digest, listed_options
 from studies.trial_row import Status
 
@@ -301,3 +301,13 @@ def _likeliest(sample: _Sample, endings: list[str], metric: str) -> int | None:
     except (KeyError, IndexError, TypeError, ValueError, ArithmeticError):
         return None
     return values.index(max(values)) if 1 < len(values) <= len(LETTERS) else None
+
+
+FORMAT = Format(
+    "lm-eval",
+    "lm-evaluation-harness samples",
+    detect=lambda file: file.shows(r'"doc_id"\s*:', r'"doc"\s*:\s*\{'),
+    read=read_lm_eval,
+    priority=2,
+    companion=summary_name,
+)

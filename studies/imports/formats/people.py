@@ -1,17 +1,63 @@
-"""What the readers of people's files share: naming respondents, and reading their measures."""
+"""What the readers of people's files share: identities, respondents' names, and measures."""
 
+import hmac
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from hashlib import sha256
 from itertools import chain
 
 from items.errors import InputError
-from items.readers.cells import CellError, checked_name, shown
+from items.readers.cells import CellError, checked_name, loose, shown
 from items.readers.numbers import NumberReader
 from items.readers.problems import SHOWN, some
 from items.readers.table import Table
-from studies.imports import identities
 from studies.imports.results import Answer, ImportOptions
 from studies.imports.trial_cells import cell_readers
 from studies.trial_row import Status
+
+_RECRUITER = r"prolific\w*|\w*workerid|mturk\w*|sona(id)?|pid|surveycode"
+_COLUMN = re.compile(
+    rf"{_RECRUITER}|assignmentid|hitid|sessionid|studyid|ip|ipaddr\w*|\w*email\w*|recipient\w+"
+    r"|(your|first|last|full|sur|given|family|user|participant|subject)?name|initials"
+    r"|(location)?(latitude|longitude)|lat|lon|lng|external(data)?reference|useragent"
+    r"|(tele)?phone(number)?|(street|home)?address|(post|postal|zip)code|dateofbirth|birthdate|dob"
+)
+_QUESTION = re.compile(
+    r"\byour (\w+ ){0,2}(name|initials|address|(tele)?phone|post ?code|zip|id)\b|\be-?mail\b"
+    r"|\b(prolific|mturk|worker|sona|student) ?(id|number)\b|\b(first|last|full) name\b"
+    r"|\bdate of birth\b|^\W*name\W*$",
+    re.IGNORECASE,
+)
+# An e-mail address, an IP address, and the ids of Prolific and Mechanical Turk.
+_VALUE = re.compile(
+    r"[\w.+-]@[\w-]+\.\w|(?<![\d.])(\d{1,3}\.){3}\d{1,3}(?![\d.])"
+    r"|(?<![0-9a-z])[0-9a-f]{24}(?![0-9a-z])|(?<![0-9A-Z])A(?=[A-Z]*\d)[0-9A-Z]{11,20}(?![0-9A-Z])"
+)
+
+
+def is_recruiter_column(name: str) -> bool:
+    return bool(re.fullmatch(_RECRUITER, loose(name))) and not re.search(
+        "study|session", name, re.I
+    )
+
+
+def is_identifying_column(name: str) -> bool:
+    return bool(_COLUMN.fullmatch(loose(name)))
+
+
+def asks_for_identity(question: str) -> bool:
+    return bool(_QUESTION.search(question))
+
+
+def looks_identifying(value: str) -> bool:
+    return bool(_VALUE.search(value))
+
+
+def _pseudonym(identity: str, secret: str) -> str:
+    """The same for the same secret; without that, it tells nothing."""
+    key = sha256(f"imported respondent{secret}".encode()).digest()
+    return "p-" + hmac.new(key, identity.encode(), sha256).hexdigest()[:12]
+
 
 MEASURES = ("correct", "score", "confidence", "confidence_rating", "keep", "bet", "rt_ms")
 LABELS = ("cohort", "dimension", "function", "origin", "excluded")
@@ -21,17 +67,17 @@ Cells = dict[str, str]
 _NUMBERS = ("score", "confidence", "confidence_rating", "rt_ms")
 
 
-def respondent_name(value: str, column: str, notes: list[str]) -> str:
-    if identities.is_identifying_column(column) or identities.looks_identifying(value):
+def respondent_name(value: str, column: str, secret: str, notes: list[str]) -> str:
+    if is_identifying_column(column) or looks_identifying(value):
         origin = f"the column {shown(column)}" if column else "the files' names"
         notes.append(f"Respondents have pseudonyms, because {origin} may identify them.")
-        return identities.pseudonym(value)
+        return _pseudonym(value, secret)
     return checked_name(value)
 
 
 def column_notes(table: Table, used: Collection[str], routine: Collection[str]) -> list[str]:
     """Name the columns that are not imported, except the program's own bookkeeping."""
-    personal = [name for name in table.columns if identities.is_identifying_column(name)]
+    personal = [name for name in table.columns if is_identifying_column(name)]
     unused = [name for name in table.columns if name not in {*used, *routine, *personal}]
     return [
         f"{what}: {some([shown(name) for name in names], 30)}."

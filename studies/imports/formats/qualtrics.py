@@ -8,16 +8,16 @@ from items.errors import InputError
 from items.readers.cells import Row, checked_name, loose, read_text, shown, trim
 from items.readers.mapping import Source, columns_named, list_columns, stated_mapping
 from items.readers.table import Table, read_table
-from studies.imports import identities
-from studies.imports.people import (
+from studies.imports.formats.people import (
     LABELS,
     MEASURES,
     Cells,
     column_notes,
+    is_identifying_column,
     put_measures,
     respondent_name,
 )
-from studies.imports.results import Answer, File, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import text_of_html
 from studies.trial_row import Kind, TrialRow
 
@@ -39,8 +39,8 @@ def read_qualtrics(files: Sequence[File], options: ImportOptions) -> Results:
     stated = stated_mapping(options.mapping, ("respondent", *MEASURES, *LABELS))
     results = Results()
     for file in files:
-        table = read_table(file.read(), file.name, _HEADER, options.reading)
-        survey = _Survey(table, stated)
+        table = read_table(file.open(), file.name, _HEADER, options.reading)
+        survey = _Survey(table, stated, options.secret)
         trials = survey.trials()
         notes = put_measures(trials, table.delimiter, options)
         results.answers += [answer for answer, _ in trials]
@@ -53,8 +53,8 @@ def _words(column: str) -> str:
 
 
 class _Survey:
-    def __init__(self, table: Table, stated: Mapping[str, str]) -> None:
-        self._table = table
+    def __init__(self, table: Table, stated: Mapping[str, str], secret: str) -> None:
+        self._table, self._secret = table, secret
         self.notes: list[str] = []
         self._texts, self._import_ids = self._take_headers()
         self._labels = {
@@ -95,7 +95,7 @@ class _Survey:
         )
 
     def _is_question(self, column: str) -> bool:
-        if identities.is_identifying_column(column) or _NO_QUESTION.fullmatch(column):
+        if is_identifying_column(column) or _NO_QUESTION.fullmatch(column):
             return False
         if self._import_ids:
             return bool(_QUESTION_ID.fullmatch(self._import_ids[column]))
@@ -173,7 +173,7 @@ class _Survey:
                 counts["response(s) flagged as spam are stored, but excluded from analysis"] += 1
             if finished in ("0", "false"):
                 counts["unfinished response(s) are imported as far as they go"] += 1
-            name = respondent_name(id, self._labels["respondent"].name, self.notes)
+            name = respondent_name(id, self._labels["respondent"].name, self._secret, self.notes)
             trials += self._answers(row, name, labels, counts)
         self.notes += [f"{count:,} {what}." for what, count in counts.items()]
         if not trials:
@@ -202,3 +202,12 @@ class _Survey:
                 }
                 trials.append((Answer(trial, item, place), labels | measures))
         return trials
+
+
+FORMAT = Format(
+    "qualtrics",
+    "a Qualtrics export",
+    detect=lambda file: file.shows("response.?id|_recordId", "ImportId|start.?date"),
+    read=read_qualtrics,
+    has_confidence_scale=True,
+)

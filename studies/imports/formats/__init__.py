@@ -1,0 +1,115 @@
+"""Tell which program wrote a file or a folder of results, and read it.
+
+To add a format, add a module to this folder that defines `FORMAT`.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from pathlib import Path, PurePosixPath
+from pkgutil import iter_modules
+
+from items.errors import InputError
+from items.readers.archives import Archive
+from items.readers.cells import storable
+from items.readers.problems import some
+from items.readers.table import open_content, read_file
+from studies.imports import trial_file
+from studies.imports.results import File, Format, ImportOptions, Results
+
+_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".eval", ".parquet"}
+_DOCUMENTS = {"[Content_Types].xml", "mimetype"}  # members of a zip archive that is no folder
+
+
+def _defined_formats() -> dict[str, Format]:
+    modules = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
+    found = [module.FORMAT for module in (trial_file, *modules) if hasattr(module, "FORMAT")]
+    return {each.name: each for each in sorted(found, key=lambda each: -each.priority)}
+
+
+FORMATS = _defined_formats()
+
+
+def read_results(path: Path, options: ImportOptions, filename: str = "") -> Results:
+    """Read a file, a folder or a zipped folder. `filename` is the name of an uploaded file."""
+    name = storable(filename or path.name or str(path))
+    if path.is_dir():
+        below = (each for each in sorted(path.rglob("*")) if each.is_file())
+        files = [_file(each, each.relative_to(path).as_posix()) for each in below]
+        return _read_folder(name, files, options)
+    content = path if path.is_file() else read_file(path)  # a pipe can be read only once
+    file = File(name, partial(open_content, content), "" if filename else _folder_of(path))
+    detected = _detect(file)
+    if not detected and file.members is not None and not file.members & _DOCUMENTS:
+        with file.open() as stream:
+            return _read_folder(name, _files_in(Archive(stream, name)), options)
+    format, files = FORMATS[options.format or detected or trial_file.FORMAT.name], [file]
+    if format.companion and (beside := path.with_name(format.companion(name))).is_file():
+        files.append(_file(beside, beside.name))
+    return _read(format, files, options)
+
+
+def _detect(file: File) -> str:
+    """The format's name, or "" for none that is known."""
+    return next((name for name, format in FORMATS.items() if format.detect(file)), "")
+
+
+def _read(format: Format, files: Sequence[File], options: ImportOptions) -> Results:
+    if options.match and not format.has_wording:
+        raise InputError(f"Items of the {format.name} format are matched by id. Leave out --match.")
+    if options.confidence_scale and not format.has_confidence_scale:
+        titles = " and ".join(each.title for each in FORMATS.values() if each.has_confidence_scale)
+        raise InputError(f"--confidence-scale is for {titles}. Leave it out.")
+    results = format.read(files, options)
+    if format is not trial_file.FORMAT:
+        results.notes.insert(0, f"Read as {format.title}.")
+    results.notes = list(dict.fromkeys(results.notes))
+    return results
+
+
+def _read_folder(name: str, files: list[File], options: ImportOptions) -> Results:
+    files = [file for file in files if not _is_hidden(file.path)]
+    found = defaultdict(list)
+    for file in files:
+        if file.path.suffix.lower() in _SUFFIXES:
+            found[_detect(file)].append(file)
+    names = [each for each in FORMATS if each in found]
+    if len(names) > 1 and not options.format:
+        raise InputError(
+            f"{name} holds results in several formats: {', '.join(names)}. "
+            f"Import one at a time, as with --format {names[0]}."
+        )
+    format = FORMATS.get(options.format or next(iter(names), ""))
+    chosen = (found[format.name] or found[""]) if format else []
+    if not format or not chosen:
+        raise InputError(
+            f"{name} holds no results that can be recognised. Name one file in it, "
+            f"or say what the files are with --format, one of: {', '.join(FORMATS)}."
+        )
+    if format.companion:
+        companions = {str(file.path.with_name(format.companion(file.name))) for file in chosen}
+        chosen = chosen + [file for file in files if file.name in companions]
+    results, used = _read(format, chosen, options), {file.name for file in chosen}
+    if others := [file.name for file in files if file.name not in used]:
+        results.notes.append(f"Other files, which were not read: {some(others, 10)}.")
+    return results
+
+
+def _is_hidden(path: PurePosixPath) -> bool:
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+
+
+def _file(path: Path, name: str) -> File:
+    return File(storable(name), partial(open_content, path), _folder_of(path))
+
+
+def _folder_of(path: Path) -> str:
+    return storable(path.absolute().parent.name)
+
+
+def _files_in(archive: Archive) -> list[File]:
+    return [
+        File(storable(name), partial(archive.open, name), PurePosixPath(name).parent.name)
+        for name in sorted(archive.members)
+    ]
