@@ -9,7 +9,7 @@ from items.batches import batches
 from items.errors import InputError
 from items.keys import set_keys
 from items.models import Bank, Item, ItemSet, ItemVersion, SetEntry
-from items.sets import free_name, name_is_taken, specs_of
+from items.sets import entries_of, free_name, name_is_taken, specs_of
 from items.slugs import check_slug
 from items.spec import Format, ItemSpec, Key
 
@@ -24,17 +24,23 @@ class BankChange:
     reworded: int = 0
     removed: int = 0
     unchanged: int = 0
-    rekeyed_versions: list[int] = field(default_factory=list)
+    new_keys: list[int] = field(default_factory=list)  # the ids of revisions that replace a key
+    own: bool = True  # if not, the bank is another's and stays as it is
 
     def summary(self) -> str:
         counts = {
             "new": self.added,
             "reworded": self.reworded,
-            "with a changed key": len(self.rekeyed_versions),
+            "with a changed key": len(self.new_keys),
             "removed": self.removed,
             "unchanged": self.unchanged,
         }
         parts = ", ".join(f"{count:,} {label}" for label, count in counts.items() if count)
+        if not self.own:
+            return (
+                f"Bank {self.item_set.bank} is not yours, so the file's keys go to your own "
+                f"studies only ({parts})."
+            )
         return f"Bank {self.item_set.bank} holds {self.total:,} items ({parts or 'new labels'})."
 
 
@@ -73,8 +79,23 @@ def store_items(
         reworded=sum(before.stimulus != after.stimulus for before, after in known),
         removed=len(old.keys() - wanted.keys()),
         unchanged=sum(before == after for before, after in known),
-        rekeyed_versions=rekeyed,
+        new_keys=rekeyed,
     )
+
+
+def keys_alone(
+    item_set: ItemSet, specs: Sequence[ItemSpec], *, whole: bool = False
+) -> dict[int, Key] | None:
+    """The keys of these items by version id, or None if they differ from the set's in more than
+    their keys. With `whole`, so does a file that lacks some."""
+    entries = {entry.version.item.external_id: entry for entry in entries_of(item_set)}
+    keys = {}
+    for spec in specs:
+        entry = entries.get(spec.id)
+        if entry is None or (old := entry.spec(spec.key)) != _keep_free_format(spec, old):
+            return None
+        keys[entry.version_id] = spec.key
+    return None if whole and len(keys) < len(entries) else keys
 
 
 def entry_for(spec: ItemSpec, item_set: ItemSet, version_id: int, position: int) -> SetEntry:

@@ -100,11 +100,15 @@ class ItemVersion(models.Model):
 
 
 class AnswerKey(models.Model):
-    """Versioned apart from the item, so that fixing a key keeps people and models matched."""
+    """Versioned apart from the item, so that fixing a key keeps people and models matched.
+    The current revision is the bank's. Each study names the revision that it grades by."""
 
     version = models.ForeignKey(ItemVersion, models.CASCADE, related_name="keys")
     revision = models.PositiveIntegerField()
     current = models.BooleanField(default=True)
+    of_bank = models.BooleanField(
+        db_default=True, default=True, help_text="If not, it was made for some studies alone."
+    )
     grader = models.CharField(max_length=16, choices=choices_of(Grader))
     accepted = models.JSONField(default=list)
     tolerance = models.FloatField(default=0)
@@ -133,6 +137,16 @@ class AnswerKey(models.Model):
             answerable=self.answerable,
             needed=tuple(self.needed),
         )
+
+    @property
+    def in_words(self) -> str:
+        answer = " | ".join(self.accepted) or "no right answer"
+        details = [self.grader]
+        if self.tolerance:
+            details.append(f"within {self.tolerance:g}")
+        if self.needed:
+            details.append(f"needs conditions {', '.join(map(str, self.needed))}")
+        return f"{answer} ({'; '.join(details)})" if self.answerable else "unanswerable"
 
 
 class ItemSet(models.Model):

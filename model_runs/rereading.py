@@ -11,12 +11,15 @@ from model_runs.leases import remove_dead_workers
 from model_runs.models import Call, ReplacedReading, Run
 from model_runs.runs import reopen, settle
 from model_runs.turns import ModelTrial, best_reading, completion_of, model_trials
-from studies.grading import grade_replies
+from studies.design import lock_study
+from studies.grading import grade_replies, regrade, replace_grades
 from studies.models import Grade, Reply, Trial
 from studies.protocol.engine import Prompt
 from studies.protocol.steps import Measure
 from studies.replies import Submission, reply_rows, storable
 from studies.trials import ShownTrial
+
+TRIALS_AT_ONCE = 100
 
 
 @dataclass
@@ -32,24 +35,41 @@ class Rereading:
         return text
 
 
-@transaction.atomic
 def reread(run: Run) -> Rereading:
+    """Each batch is stored whole or not at all, so an interrupted re-reading can be run again."""
     remove_dead_workers()
-    if run.workers.exists():
-        raise InputError(f"The run of {run} is being worked on. Pause it, or let it finish.")
+    _check_idle(run)
     result = Rereading()
     answered = run.trials.exclude(replies=None).values_list("pk", flat=True)
-    for trial_ids in batches(list(answered)):
-        for trial in model_trials(Trial.objects.filter(pk__in=trial_ids)):
-            fresh = _replay(trial)
-            result.trials += 1
-            if _replace(trial.shown, fresh):
-                result.changed += 1
-                result.reopened += trial.shown.trial.done and fresh.prompt() is not None
-    if result.reopened:
-        reopen(run)
+    for trial_ids in batches(list(answered), TRIALS_AT_ONCE):
+        trials = model_trials(Trial.objects.filter(pk__in=trial_ids))
+        readings = [(trial.shown, _replay(trial)) for trial in trials]
+        changed = [(old, new) for old, new in readings if old.replies != new.replies]
+        reopened = sum(old.trial.done and new.prompt() is not None for old, new in changed)
+        # The grade of an abstention depends on its attribution too, so all of them are made anew.
+        replies = [reply for _, new in changed for reply in new.stored.values()]
+        grades = grade_replies(run.study_id, replies)
+        with transaction.atomic():
+            lock_study(run.study)
+            _check_idle(run)
+            for old, new in changed:
+                _replace_replies(old, new)
+            before = Grade.objects.filter(trial__in=[old.trial for old, _ in changed], current=True)
+            replace_grades(run.study, [(pk, None) for pk in before.values_list("pk", flat=True)])
+            replace_grades(run.study, [(None, grade) for grade in grades])
+            if reopened:
+                reopen(run)
+        result.trials += len(trials)
+        result.changed += len(changed)
+        result.reopened += reopened
+    regrade(run.study)  # a new reading may have a verdict already
     settle(run)
     return result
+
+
+def _check_idle(run: Run) -> None:
+    if run.workers.exists():
+        raise InputError(f"The run of {run} is being worked on. Pause it, or let it finish.")
 
 
 def _replay(trial: ModelTrial) -> ShownTrial:
@@ -82,11 +102,9 @@ def _as_continued(
     return submission
 
 
-def _replace(old: ShownTrial, new: ShownTrial) -> bool:
+def _replace_replies(old: ShownTrial, new: ShownTrial) -> None:
     before, after = old.replies, new.replies
     changed = [each for each in Measure if before.get(each) != after.get(each)]
-    if not changed:
-        return False
     trial = old.trial
     ReplacedReading.objects.bulk_create(
         ReplacedReading(trial=trial, measure=measure, status=row.status, value=row.value)
@@ -95,8 +113,4 @@ def _replace(old: ShownTrial, new: ShownTrial) -> bool:
     )
     trial.replies.filter(measure__in=changed).delete()
     Reply.objects.bulk_create(new.stored[measure] for measure in changed if measure in after)
-    # The grade of an abstention depends on its attribution too, so all of them are made anew.
-    trial.grades.filter(current=True).update(current=False)
-    Grade.objects.bulk_create(grade_replies(list(new.stored.values())))
     Trial.objects.filter(pk=trial.pk).update(done=new.prompt() is None)
-    return True

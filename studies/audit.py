@@ -1,12 +1,10 @@
 """Keep a record of who exported, excluded, regraded or looked at identities."""
 
-from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
 
-from items.batches import batches
-from studies.grading import Regrading, regrade
+from studies.grading import regrade_soon
 from studies.imports.trial_cells import read_exclusion
 from studies.models import AuditEntry, Respondent, Study
 
@@ -16,11 +14,11 @@ COMMAND_LINE = "command line"
 
 def record(
     study: Study, user: Any, action: Action, detail: str, respondent: Respondent | None = None
-) -> None:
+) -> AuditEntry:
     """`user` is None on the command line. An entry about a respondent is erased with them, so
     name nobody in the `detail` of any other, and never put an identity there."""
     actor = user.get_username() if user else COMMAND_LINE
-    AuditEntry.objects.create(
+    return AuditEntry.objects.create(
         study=study, actor=actor, action=action, detail=detail, respondent=respondent
     )
 
@@ -37,19 +35,4 @@ def set_exclusion(respondent: Respondent, reason: str, user: Any) -> None:
     row.update(excluded=reason)  # only this column: the person may be finishing at this moment
     detail = f"Excluded: {reason}" if reason else f"Undid the exclusion for: {before}"
     record(respondent.cohort.study, user, Action.EXCLUSION, detail, respondent)
-
-
-def regrade_for_keys(version_ids: Collection[int], user: Any) -> Regrading:
-    """After these items' keys have changed: regrade, and note it in each study that uses them."""
-    changed: dict[int, set[int]] = {}
-    for batch in batches(version_ids):
-        uses = Study.objects.filter(blocks__item_set__entries__version__in=batch)
-        for study_id, version_id in uses.values_list("pk", "blocks__item_set__entries__version"):
-            changed.setdefault(study_id, set()).add(version_id)
-    regraded = differing = 0
-    for study in Study.objects.filter(pk__in=changed):
-        result = regrade(study)
-        detail = f"The key of {len(changed[study.pk]):,} item(s) changed. {result.summary()}"
-        record(study, user, Action.REGRADE, detail)
-        regraded, differing = regraded + result.regraded, differing + result.changed
-    return Regrading(regraded, differing)
+    regrade_soon(respondent.cohort.study)  # a judge grades an item by those who count

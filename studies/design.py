@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from items.errors import InputError
-from items.models import AnswerKey, ItemSet, SetEntry
+from items.models import ItemSet, SetEntry
 from items.sets import entries_of, freeze
 from items.slugs import check_slug
 from items.spec import MAX_NAME_LENGTH, OWN_TEXT, Role, Scoring
+from studies.keys import study_keys, take_keys
 from studies.models import Block, Cohort, Protocol, Study
 from studies.protocol import steps
 from studies.protocol.presets import preset
@@ -64,15 +65,20 @@ def stored_protocol(rules: steps.Protocol) -> Protocol:
 
 @transaction.atomic
 def save_block(
-    block: Block, rules: steps.Protocol, wordings: Mapping[str, steps.Protocol] | None = None
+    block: Block,
+    rules: steps.Protocol,
+    wordings: Mapping[str, steps.Protocol] | None = None,
+    keys_like: Study | None = None,
 ) -> Block:
-    """Store a block with every protocol that its items need: from `wordings`, or the presets."""
+    """Store a block with every protocol that its items need: from `wordings`, or the presets.
+    The study takes their keys from the study `keys_like`, or from the bank."""
     if lock_study(block.study).frozen:
         raise InputError(f"Study {block.study.slug} has begun, so its blocks cannot change.")
     check_deliverable(block.item_set)
     freeze(block.item_set)
     block.protocol = stored_protocol(rules)
     block.save()
+    take_keys(block.study, keys_like)
     needs = block.item_set.entries.order_by().values_list("protocol", "scoring").distinct()
     names = {_needed_preset(named, scoring, rules) for named, scoring in needs} - {""}
     block.item_protocols.set(
@@ -100,8 +106,9 @@ def check_deliverable(item_set: ItemSet) -> None:
 
 
 def lock_study(study: Study) -> Study:
-    """The study's present row, held so that its design cannot change and begin at once."""
-    return Study.objects.select_for_update().get(pk=study.pk)
+    """The study's present row, held until the transaction ends. Whoever changes its design, its
+    keys or its stored grades takes this lock before any other. Nobody who answers waits for it."""
+    return Study.objects.select_for_update(no_key=True).get(pk=study.pk)
 
 
 def slots_of(study: Study) -> list[Slot]:
@@ -131,11 +138,7 @@ def deliverable_slots(study: Study, kind: Kind) -> list[Slot]:
 
 def design_warnings(study: Study) -> list[str]:
     """Where a protocol does not suit its items."""
-    unanswerable = set(
-        AnswerKey.objects.filter(
-            current=True, answerable=False, version__entries__item_set__blocks__study=study
-        ).values_list("version", flat=True)
-    )
+    unanswerable = set(study_keys(study).filter(answerable=False).values_list("version", flat=True))
     found: Counter[str] = Counter()
     for slot in deliverable_slots(study, Kind.MODEL):
         assert slot.protocol is not None

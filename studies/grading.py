@@ -1,92 +1,247 @@
-"""Grade replies against the current keys, and again when a key changes."""
+"""Grade replies by their study's keys, and keep the stored grades in line with keys and verdicts.
 
-from collections.abc import Iterable, Sequence
+A stored grade can be behind: its check is slow and still pending, or its key or a verdict has
+changed since. `regrade` catches up. Readers never wait for it and never write: they ask a
+`Gradebook`, which works out in memory what `regrade` would store.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.dispatch import Signal
+from django.utils import timezone
 
 from items.batches import batches
 from items.models import AnswerKey
-from studies.marking import mark_reply
-from studies.models import Grade, Reply, Study
+from studies.bulk import insert_rows
+from studies.design import lock_study
+from studies.jobs.kinds import job, periodic
+from studies.jobs.work import Work
+from studies.marking import is_slow_to_mark, mark_reply
+from studies.models import Grade, Reply, Study, StudyKey
 from studies.prepared import Prepared
 from studies.protocol.steps import Measure
+from studies.row_replies import Verdict
 
 GRADED = (Measure.ANSWER, Measure.GUESS, Measure.CONDITIONS)
-_KEY_OF = Prepared(lambda version: AnswerKey.objects.filter(current=True, version=version))
+TRIALS_AT_ONCE = 500
+SWEEP_SECONDS = 60
+_NEWEST_REPLIES = 10_000
+_MEASURES = {measure.value: measure for measure in Measure}
+_COLUMNS = ("trial", "measure", "key", "source", "correct", "score", "pending")
+_KEY_OF = Prepared(
+    lambda study, version: AnswerKey.objects.filter(uses__study=study, uses__version=version)
+)
+
+Replacement = tuple[int | None, Grade | None]
+"""The id of a current grade, and the unsaved grade that takes its place. Either may be missing."""
 
 rules_applied = Signal()
-"""Sent with `study` once its grades follow the current keys. Receivers apply the verdicts that
-beat a rule."""
+"""Sent with `study` once its stored grades follow its keys. Receivers store the verdicts that beat
+a rule."""
+
+verdicts_wanted = Signal()
+"""Sent with `study` by a reader. Receivers write nothing, and return the grades that they would
+store on `rules_applied`."""
 
 
 @dataclass(frozen=True)
 class Regrading:
+    """Counted in answers."""
+
     regraded: int = 0
     changed: int = 0
+    left: int = 0  # to the background
+
+    def __add__(self, other: "Regrading") -> "Regrading":
+        return Regrading(
+            self.regraded + other.regraded, self.changed + other.changed, self.left + other.left
+        )
 
     def summary(self) -> str:
-        return f"{self.regraded:,} stored answer(s) regraded; {self.changed:,} changed grade."
+        done = f"{self.regraded:,} stored answer(s) regraded; {self.changed:,} changed grade."
+        if not self.left:
+            return done
+        rest = (
+            f"{self.left:,} stored answer(s) are being regraded in the background. "
+            "Reports and exports use the new key already."
+        )
+        return f"{done} {rest}" if self.regraded else rest
 
 
-def grade_replies(replies: Sequence[Reply]) -> list[Grade]:
-    """Unsaved grades. One without a mark still names its key, so that a later key finds it."""
+def grade_replies(study_id: int, replies: Sequence[Reply], *, defer: bool = False) -> list[Grade]:
+    """Unsaved grades. With `defer`, one whose check could be slow is left pending."""
+    versions = {reply.trial.entry.version_id for reply in replies if reply.measure in GRADED}
+    keys: list[AnswerKey] = []
+    for batch in batches(versions):
+        keys += (
+            _KEY_OF(study_id, batch[0])
+            if len(batch) == 1
+            else AnswerKey.objects.filter(uses__study=study_id, uses__version__in=batch)
+        )
+    return _grade_by(keys, replies, defer=defer)
+
+
+def _grade_by(keys: Iterable[AnswerKey], replies: Sequence[Reply], *, defer: bool) -> list[Grade]:
+    """A grade without a mark still names its key, so that a later key finds it."""
+    by_version = {row.version_id: (row.pk, row.key) for row in keys}
     attributions = {
         reply.trial_id: reply.value for reply in replies if reply.measure == Measure.ATTRIBUTION
     }
+    mark_once = cache(mark_reply)
     grades = []
-    for batch in batches(reply for reply in replies if reply.measure in GRADED):
-        versions = {reply.trial.entry.version_id for reply in batch}
-        keys = {row.version_id: row for row in _current_keys(versions)}
-        for reply in batch:
-            row = keys[reply.trial.entry.version_id]
-            mark = mark_reply(row.key, reply.response, attributions.get(reply.trial_id, ""))
-            grades.append(
-                Grade(
-                    trial=reply.trial,
-                    measure=reply.measure,
-                    key=row,
-                    source=Grade.Source.RULE,
-                    correct=mark.correct if mark else None,
-                    score=mark.score if mark else None,
-                )
-            )
+    for reply in replies:
+        if reply.measure not in GRADED:
+            continue
+        key_id, key = by_version[reply.trial.entry.version_id]
+        grade = Grade(
+            trial_id=reply.trial_id, measure=reply.measure, key_id=key_id, source=Grade.Source.RULE
+        )
+        if defer and is_slow_to_mark(key, reply.response):
+            grade.pending = True
+        elif mark := mark_once(key, reply.response, attributions.get(reply.trial_id, "")):
+            grade.correct, grade.score = mark.correct, mark.score
+        grades.append(grade)
     return grades
 
 
-def _current_keys(versions: set[int]) -> Iterable[AnswerKey]:
-    if len(versions) == 1:
-        return _KEY_OF(*versions)
-    return AnswerKey.objects.filter(current=True, version__in=versions)
+def insert_grades(grades: Iterable[Grade]) -> None:
+    """For replies that have no current grade."""
+    rows = [
+        (g.trial_id, str(g.measure), g.key_id, str(g.source), g.correct, g.score, g.pending)
+        for g in grades
+    ]
+    insert_rows(Grade, _COLUMNS, rows, current=True, created_at=timezone.now())
 
 
-def regrade(study: Study | None = None) -> Regrading:
-    """Grade again whatever was graded against a key that is no longer current. The old grades are
-    kept, and imported grades stand. A judge's or a person's verdict lapses with its key.
+def replace_grades(study: Study, replacements: Iterable[Replacement]) -> list[Replacement]:
+    """The one way to change a stored grade, which stays in its trial's history. Returns the
+    replacements that were made: a grade that was replaced or erased meanwhile is left alone.
 
-    Exports call this too: an answer that arrives while its key is being fixed gets the old key.
-    """
-    stale = Grade.objects.filter(current=True, key__current=False)
-    if study:
-        stale = stale.filter(trial__block__study=study)
-    regraded = changed = 0
-    for trial_ids in batches(set(stale.values_list("trial", flat=True))):
-        replies = Reply.objects.filter(trial__in=trial_ids).select_related("trial__entry")
-        for old, new in _replace(stale.filter(trial__in=trial_ids), grade_replies(list(replies))):
-            regraded += old.measure == Measure.ANSWER
-            changed += old.measure == Measure.ANSWER and old.score != new.score
-    if study:
-        rules_applied.send(Study, study=study)
-    return Regrading(regraded, changed)
+    Each batch is one short transaction under the study's lock, so grade before calling this."""
+    made: list[Replacement] = []
+    for batch in batches(replacements):
+        with transaction.atomic():
+            lock_study(study)
+            old = Grade.objects.filter(pk__in=[pk for pk, _ in batch if pk], current=True)
+            standing = set(old.values_list("pk", flat=True))
+            old.filter(pending=True).delete()  # it never was a grade
+            old.update(current=False)
+            batch = [(pk, new) for pk, new in batch if pk is None or pk in standing]
+            insert_grades(new for _, new in batch if new)
+        made += batch
+    return made
 
 
-@transaction.atomic
-def _replace(stale: QuerySet[Grade], grades: list[Grade]) -> list[tuple[Grade, Grade]]:
-    # Under the lock, a grade that another process has just replaced is no longer selected.
-    old = {(row.trial_id, row.measure): row for row in stale.select_for_update(of=["self"])}
-    pairs = [(old[place], new) for new in grades if (place := (new.trial_id, new.measure)) in old]
-    Grade.objects.filter(pk__in=[row.pk for row, _ in pairs]).update(current=False)
-    Grade.objects.bulk_create(new for _, new in pairs)
-    return pairs
+def grades_behind(study: Study) -> QuerySet[Grade]:
+    """Those that are pending, or were given by another key. Imported grades have none."""
+    by_own_key = Exists(StudyKey.objects.filter(study=study, key=OuterRef("key")))
+    grades = Grade.objects.filter(trial__block__study=study, current=True, key__isnull=False)
+    return grades.filter(Q(pending=True) | ~by_own_key)
+
+
+def regrade(
+    study: Study, *, defer: bool = False, stopping: Callable[[], bool] = lambda: False
+) -> Regrading:
+    """Store the grades that stand. A judge's or a person's verdict lapses with its key.
+    With `defer`, a check that could be slow is left pending."""
+    total, behind = Regrading(), grades_behind(study)
+    for trial_ids in batches(sorted(set(behind.values_list("trial", flat=True))), TRIALS_AT_ONCE):
+        if stopping():
+            return total
+        # Before the replies: if one is read anew in between, its grade is no longer current.
+        old = {
+            (trial, measure): (pk, score)
+            for trial, measure, pk, score in behind.filter(trial__in=trial_ids).values_list(
+                "trial", "measure", "pk", "score"
+            )
+        }
+        grades = grade_replies(study.pk, _replies_of(trial_ids), defer=defer)
+        pairs = [(old[place][0], new) for new in grades if (place := _place(new)) in old]
+        made = [new for _, new in replace_grades(study, pairs) if new]
+        answers = [new for new in made if new.measure == Measure.ANSWER]
+        marked = [new for new in answers if not new.pending]
+        changed = sum(new.score != old[_place(new)][1] for new in marked)
+        total += Regrading(len(marked), changed, len(answers) - len(marked))
+    rules_applied.send(Study, study=study)
+    return total
+
+
+@job("grading", at_once=4)  # so that one study's slow checks hold up no other's
+def regrade_in_background(work: Work) -> None:
+    assert work.job.study is not None
+    regrade(work.job.study, stopping=lambda: work.stopping)
+
+
+def regrade_soon(study: Study) -> None:
+    """Outside the caller's transaction, which must never wait for the job's row."""
+    transaction.on_commit(lambda: regrade_in_background.enqueue(study.pk, study=study), robust=True)
+
+
+@periodic(seconds=SWEEP_SECONDS)
+def regrade_lately_answered() -> None:
+    """A new answer may have met a key's fix, or have a verdict already. And a process may have died
+    between storing a pending grade and asking for it."""
+    since = timezone.now() - timedelta(seconds=1.5 * SWEEP_SECONDS)
+    newest = Reply.objects.order_by("-pk").values("pk")[:_NEWEST_REPLIES]
+    answered = Reply.objects.filter(pk__in=newest, created_at__gte=since)
+    study_ids = {
+        study_id
+        for rows in (answered, Grade.objects.filter(pending=True))
+        for study_id in rows.values_list("trial__block__study", flat=True).distinct()
+    }
+    for study in Study.objects.filter(pk__in=study_ids):
+        regrade_soon(study)
+
+
+class Gradebook:
+    """The grades that stand in a study, by the keys and verdicts that it has at this moment."""
+
+    def __init__(self, study: Study) -> None:
+        self._key_ids = set(study.keys.values_list("key", flat=True))
+        self._verdicts: Mapping[tuple[int, str], Verdict] = {
+            _place(grade): (grade.correct, grade.score)
+            for _, grades in verdicts_wanted.send(Study, study=study)
+            for grade in grades
+        }
+
+    def of(self, trials: Q) -> dict[int, dict[Measure, Verdict]]:
+        """By trial and measure. `trials` chooses among the study's, as in `Q(trial__in=ids)`."""
+        found: dict[int, dict[Measure, Verdict]] = defaultdict(dict)
+        behind: dict[int, list[str]] = defaultdict(list)
+        stored = Grade.objects.filter(trials, current=True).values_list(
+            "trial", "measure", "correct", "score", "key", "pending"
+        )
+        for trial, measure, correct, score, key_id, pending in stored:
+            if verdict := self._verdicts.get((trial, measure)):
+                found[trial][_MEASURES[measure]] = verdict
+            elif pending or (key_id and key_id not in self._key_ids):
+                behind[trial].append(measure)
+            else:
+                found[trial][_MEASURES[measure]] = (correct, score)
+        for trial_ids in batches(behind):
+            for grade in self._work_out(_replies_of(trial_ids)):
+                if grade.measure in behind[grade.trial_id]:
+                    found[grade.trial_id][Measure(grade.measure)] = (grade.correct, grade.score)
+        return found
+
+    def _work_out(self, replies: list[Reply]) -> list[Grade]:
+        versions = {reply.trial.entry.version_id for reply in replies}
+        revisions = AnswerKey.objects.filter(version__in=versions)
+        keys = {row.version_id: row for row in revisions if row.pk in self._key_ids}
+        keyed = [reply for reply in replies if reply.trial.entry.version_id in keys]
+        return _grade_by(keys.values(), keyed, defer=False)
+
+
+def _replies_of(trial_ids: Sequence[int]) -> list[Reply]:
+    replies = Reply.objects.filter(trial__in=trial_ids, measure__in=(*GRADED, Measure.ATTRIBUTION))
+    return list(replies.select_related("trial__entry").defer("raw"))
+
+
+def _place(grade: Grade) -> tuple[int, str]:
+    return grade.trial_id, str(grade.measure)

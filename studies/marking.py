@@ -1,6 +1,7 @@
 """Check one response against a key. Studies and training both do it here."""
 
 from items.graders import Mark, conditions_f1, grade
+from items.graders.maths import needs_checker
 from items.spec import Grader, Key
 from studies.protocol.steps import Measure, Response
 from studies.trial_row import Status
@@ -25,3 +26,10 @@ def mark_reply(key: Key, response: Response, attribution: str = "") -> Mark | No
     if key.grader is Grader.NONE:
         return None
     return grade(key, response.value) if given else _WRONG
+
+
+def is_slow_to_mark(key: Key, response: Response) -> bool:
+    """Whether marking it could take seconds, so that nobody should be kept waiting for it."""
+    typed = response.status is Status.GIVEN and response.measure is not Measure.CONDITIONS
+    checked = typed and key.answerable and key.grader is Grader.MATH
+    return checked and needs_checker(key.accepted, response.value)

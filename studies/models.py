@@ -9,7 +9,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from items.enum_choices import choices_of
-from items.models import SLUG_LENGTH, AnswerKey, ItemSet, SetEntry
+from items.models import SLUG_LENGTH, AnswerKey, ItemSet, ItemVersion, SetEntry
 from items.spec import MAX_NAME_LENGTH
 from studies.protocol import steps
 from studies.roles import Right, TeamRole, roles_with
@@ -137,6 +137,20 @@ class Block(models.Model):
         return str(self.item_set)
 
 
+class StudyKey(models.Model):
+    """The revision of an item's key that a study grades by."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="keys", db_index=False)
+    version = models.ForeignKey(ItemVersion, models.CASCADE, related_name="+")
+    key = models.ForeignKey(AnswerKey, models.CASCADE, related_name="uses")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "version"], name="study_key")]
+
+    def __str__(self) -> str:
+        return f"key of {self.version}"
+
+
 class Cohort(models.Model):
     """A group of people, or one model."""
 
@@ -237,6 +251,11 @@ class Reply(models.Model):
     raw = models.TextField(blank=True, help_text="As typed, or as the model wrote it.")
     server_ms = models.PositiveBigIntegerField(null=True)
     client_ms = models.PositiveBigIntegerField(null=True)
+    maybe_late = models.BooleanField(
+        db_default=False,
+        default=False,
+        help_text="It arrived after the time limit, but may have been given within it.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -266,10 +285,16 @@ class Grade(models.Model):
     source = models.CharField(max_length=16, choices=Source)
     correct = models.BooleanField(null=True)
     score = models.FloatField(null=True)
+    pending = models.BooleanField(
+        db_default=False, default=False, help_text="Its check could be slow, and is still to come."
+    )
     current = models.BooleanField(default=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
+        indexes = [
+            models.Index(fields=["trial"], condition=models.Q(pending=True), name="pending_grade")
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["trial", "measure"],
@@ -283,7 +308,7 @@ class Grade(models.Model):
 
 
 class AuditEntry(models.Model):
-    """Never edited. It holds no identity of a participant."""
+    """Once complete, never edited. It holds no identity of a participant."""
 
     class Action(models.TextChoices):
         EXPORT = "export"

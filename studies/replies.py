@@ -10,16 +10,15 @@ from django.utils import timezone
 
 from items.batches import batches
 from studies.bulk import insert_rows
-from studies.grading import grade_replies
-from studies.models import Grade, Reply, Trial
+from studies.grading import grade_replies, insert_grades, regrade_soon
+from studies.models import Reply, Trial
 from studies.prepared import reusing_cursor
 from studies.protocol.engine import with_consequences
 from studies.protocol.option_order import in_own_letters
 from studies.protocol.steps import Measure, Response
 from studies.trials import ShownTrial
 
-_REPLY = ("trial", "measure", "status", "value", "raw", "server_ms", "client_ms")
-_GRADE = ("trial", "measure", "key", "source", "correct", "score")
+_REPLY = ("trial", "measure", "status", "value", "raw", "server_ms", "client_ms", "maybe_late")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -37,6 +36,7 @@ class Submission:
     raw: str = ""
     server_ms: int | None = None
     client_ms: int | None = None
+    maybe_late: bool = False
 
 
 def storable(text: str) -> str:
@@ -44,17 +44,19 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def store_replies(submissions: Sequence[Submission]) -> None:
+def store_replies(submissions: Sequence[Submission], *, defer: bool = False) -> None:
     """Store and grade one step of each trial, all or nothing. A repeat of a stored reply is
-    accepted and changes nothing; a different one raises AnsweredDifferently."""
+    accepted and changes nothing; a different one raises AnsweredDifferently.
+
+    The trials are of one study. With `defer`, a slow check is left to the background."""
     try:
-        _insert([submission for submission in submissions if _is_new(submission)])
+        _insert([submission for submission in submissions if _is_new(submission)], defer)
     except IntegrityError:
         # A double click or a second tab got there first. Its rows are committed by now.
         for submission in submissions:
             replies = Reply.objects.filter(trial=submission.shown.trial)
             submission.shown.stored = {Measure(reply.measure): reply for reply in replies}
-        _insert([submission for submission in submissions if _is_new(submission)])
+        _insert([submission for submission in submissions if _is_new(submission)], defer)
 
 
 def _is_new(submission: Submission) -> bool:
@@ -81,11 +83,12 @@ def reply_rows(submission: Submission) -> list[Reply]:
         if own.measure is submission.step:
             row.raw = storable(submission.raw)
             row.server_ms, row.client_ms = submission.server_ms, submission.client_ms
+            row.maybe_late = submission.maybe_late
         rows.append(row)
     return rows
 
 
-def _insert(submissions: list[Submission]) -> None:
+def _insert(submissions: list[Submission], defer: bool) -> None:
     if not submissions:
         return
     rows = [reply_rows(submission) for submission in submissions]
@@ -94,14 +97,17 @@ def _insert(submissions: list[Submission]) -> None:
         for each, new in zip(submissions, rows, strict=True)
     ]
     replies = [row for new in rows for row in new]
-    grades = grade_replies(replies)  # a maths check can take seconds, so no lock is held yet
+    block = submissions[0].shown.trial.block
+    grades = grade_replies(block.study_id, replies, defer=defer)  # before any lock is held
     finished = [shown.trial for shown in after if shown.prompt() is None]
     now = timezone.now()
     # A single row, as most of a person's steps are, needs no transaction around it.
     with transaction.atomic() if len(replies) > 1 or grades or finished else _alone():
         insert_rows(Reply, _REPLY, [*map(_reply_values, replies)], created_at=now)
-        insert_rows(Grade, _GRADE, [*map(_grade_values, grades)], current=True, created_at=now)
+        insert_grades(grades)
         _finish(finished)
+    if any(grade.pending for grade in grades):
+        regrade_soon(block.study)
     for submission, shown in zip(submissions, after, strict=True):
         submission.shown.stored = shown.stored
 
@@ -113,11 +119,7 @@ def _alone() -> AbstractContextManager[None]:
 
 def _reply_values(row: Reply) -> tuple[object, ...]:
     named = (row.trial_id, str(row.measure), str(row.status))
-    return (*named, row.value, row.raw, row.server_ms, row.client_ms)
-
-
-def _grade_values(row: Grade) -> tuple[object, ...]:
-    return row.trial_id, str(row.measure), row.key_id, str(row.source), row.correct, row.score
+    return (*named, row.value, row.raw, row.server_ms, row.client_ms, row.maybe_late)
 
 
 def _finish(trials: list[Trial]) -> None:

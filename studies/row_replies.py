@@ -42,6 +42,7 @@ class Outcome:
     responses: Mapping[Measure, Response]
     verdicts: Mapping[Measure, Verdict]
     rt_ms: int | None
+    maybe_late: bool = False
 
 
 def main_measure(responses: Mapping[Measure, object]) -> Measure | None:
@@ -63,6 +64,7 @@ def fill_row(row: TrialRow, outcome: Outcome) -> None:
             setattr(row, measure.value, _COLUMN_TYPES[measure](response.value))
     row.unread = ",".join(sorted(unread))
     row.rt_ms = outcome.rt_ms
+    row.maybe_late = outcome.maybe_late or None
     row.correct, row.score = outcome.verdicts.get(Measure.ANSWER, (None, None))
     row.guess_correct = outcome.verdicts.get(Measure.GUESS, (None, None))[0]
     row.conditions_f1 = outcome.verdicts.get(Measure.CONDITIONS, (None, None))[1]
@@ -89,7 +91,7 @@ def outcome_of(row: TrialRow) -> Outcome:
         Measure.CONDITIONS: (None, row.conditions_f1),
     }
     recorded = {measure: pair for measure, pair in verdicts.items() if pair != (None, None)}
-    return Outcome(responses, recorded, row.rt_ms)
+    return Outcome(responses, recorded, row.rt_ms, bool(row.maybe_late))
 
 
 def _as_text(value: object) -> str:

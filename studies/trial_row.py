@@ -79,6 +79,7 @@ class TrialRow:
     excluded: str = ""  # the reason, if the respondent is left out of analysis
     may_publish: bool | None = None  # the person's own answer, where they were asked
     out_of_reach: bool | None = None  # made too hard without tools; not recorded counts as no
+    maybe_late: bool | None = None  # kept, though it reached the server after the time limit
 
 
 COLUMNS = tuple(column.name for column in fields(TrialRow))

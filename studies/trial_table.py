@@ -8,17 +8,16 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from items.batches import batches
-from items.models import AnswerKey
 from items.spec import Grader, Role, Scoring, Variant
 from studies.design import Match, Slot, slots_of
-from studies.grading import regrade
-from studies.models import Grade, Reply, Respondent, Study, Trial
+from studies.grading import Gradebook
+from studies.keys import study_keys
+from studies.models import Reply, Respondent, Study, Trial
 from studies.protocol.steps import Measure, Response, StepKind
-from studies.row_replies import Outcome, Verdict, fill_row, main_measure
+from studies.row_replies import Outcome, fill_row, main_measure
 from studies.trial_row import Kind, Status, TrialRow
 
 _ORDER = ("respondent__cohort", "respondent", "position", "pk")
-_MEASURES = {measure.value: measure for measure in Measure}
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,6 @@ def trial_rows(
     """Every trial that has an answer or a rating. Previews and trials not reached have no row.
     With `items`, read earlier, so have the trials of any item that was added since.
     `only` chooses among the trials, and orders them."""
-    regrade(study)
     # In this order, so that every trial's respondent and item is known while a study is live.
     trials = Trial.objects.filter(block__study=study)
     last = trials.order_by("-pk").values_list("pk", flat=True).first() or 0
@@ -69,8 +67,9 @@ def trial_rows(
         .filter(pk__lte=last, respondent__lte=max(by_id, default=0))
         .values_list("pk", "respondent", "block", "entry", "repeat", "position", "option_order")
     )
+    gradebook = Gradebook(study)
     for batch in batches(ordered.iterator()):
-        outcomes = _outcomes([trial[0] for trial in batch])
+        outcomes = _outcomes([trial[0] for trial in batch], gradebook)
         for pk, respondent_id, block_id, entry_id, repeat, position, order in batch:
             who, what = by_id.get(respondent_id), places.get((block_id, entry_id))
             if pk not in outcomes or who is None or what is None:
@@ -90,10 +89,8 @@ def table_items(study: Study) -> dict[tuple[int, int], TableItem]:
         first.setdefault(slot.match, slot)
     ways = Counter(id for id, digest, _ in first if digest)
     numbers = {pk: n for n, pk in enumerate(study.blocks.values_list("pk", flat=True), 1)}
-    current = AnswerKey.objects.filter(
-        current=True, version__entries__item_set__blocks__study=study
-    )
-    keys = {pk: rest for pk, *rest in current.values_list("version", "grader", "answerable")}
+    own = study_keys(study).values_list("version", "grader", "answerable")
+    keys = {pk: rest for pk, *rest in own}
 
     items = {}
     for match, slot in first.items():
@@ -143,32 +140,30 @@ def _item_columns(item: TableItem) -> dict[str, Any]:
     }
 
 
-def _outcomes(trial_ids: list[int]) -> dict[int, Outcome]:
-    """Of these trials, and perhaps of some between them: a range is much quicker than a list."""
+def _outcomes(trial_ids: list[int], gradebook: Gradebook) -> dict[int, Outcome]:
+    # A range is much quicker than a list, but may hold trials that were not asked for.
     first, last = min(trial_ids), max(trial_ids)
-    dense = last - first < 2 * len(trial_ids)
-    chosen = Q(trial__gte=first, trial__lte=last) if dense else Q(trial__in=trial_ids)
+    whole = last - first + 1 == len(trial_ids)
+    chosen = Q(trial__gte=first, trial__lte=last) if whole else Q(trial__in=trial_ids)
 
     responses: dict[int, dict[Measure, Response]] = defaultdict(dict)
     times: dict[tuple[int, str], int | None] = {}
     known: dict[tuple[str, str, str], Response] = {}
-    for trial, name, status, value, client_ms, server_ms in Reply.objects.filter(
+    marked = set()
+    for trial, name, status, value, client_ms, server_ms, maybe_late in Reply.objects.filter(
         chosen
-    ).values_list("trial", "measure", "status", "value", "client_ms", "server_ms"):
+    ).values_list("trial", "measure", "status", "value", "client_ms", "server_ms", "maybe_late"):
         response = known.get((name, status, value))
         if response is None:
             response = known[name, status, value] = Response(Measure(name), value, Status(status))
         responses[trial][response.measure] = response
         times[trial, name] = server_ms if client_ms is None else client_ms
+        if maybe_late:
+            marked.add(trial)
 
-    verdicts: dict[int, dict[Measure, Verdict]] = defaultdict(dict)
-    for trial, name, correct, score in Grade.objects.filter(chosen, current=True).values_list(
-        "trial", "measure", "correct", "score"
-    ):
-        verdicts[trial][_MEASURES[name]] = (correct, score)
-
+    verdicts = gradebook.of(chosen)
     return {
-        trial: Outcome(found, verdicts[trial], times[trial, main])
+        trial: Outcome(found, verdicts[trial], times[trial, main], trial in marked)
         for trial, found in responses.items()
         if (main := main_measure(found))
     }

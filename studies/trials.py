@@ -12,7 +12,7 @@ from studies.protocol.engine import Prompt, next_step, prompts_so_far
 from studies.protocol.option_order import arrange, in_shown_letters
 from studies.protocol.steps import Measure, Protocol, Response
 
-_RELATED = ("entry__version", "protocol")
+_RELATED = ("block", "entry__version", "protocol")
 _AT_POSITION = Prepared(
     lambda respondent, position: Trial.objects.select_related(*_RELATED).filter(
         respondent=respondent, position=position

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from analysis.power.design import MAX_PEOPLE, MIN_ITEMS, MIN_PEOPLE, PowerDesign
-from items.models import AnswerKey
 from items.spec import Grader, Role, Scoring, Variant
 from model_runs.budget import estimate, money
 from model_runs.providers import provider_names
@@ -14,6 +13,7 @@ from participants.opening import cohort_warnings, obstacles
 from participants.recruitment.bonus_terms import written
 from participants.recruitment.models import BonusScheme
 from studies.design import Slot, deliverable_slots, design_warnings
+from studies.keys import study_keys
 from studies.models import Cohort, Study
 from studies.protocol.steps import StepKind
 from studies.trial_row import Kind
@@ -67,12 +67,7 @@ def expected_minutes(slots: Sequence[Slot], forms: int = 1) -> int:
 
 
 def _missing_keys(study: Study) -> Iterator[str]:
-    keyless = AnswerKey.objects.filter(
-        current=True,
-        answerable=True,
-        grader=Grader.NONE,
-        version__entries__item_set__blocks__study=study,
-    )
+    keyless = study_keys(study).filter(answerable=True, grader=Grader.NONE)
     versions = set(keyless.values_list("version", flat=True))
     slots = [
         slot

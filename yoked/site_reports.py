@@ -14,10 +14,9 @@ from django.db.models import Count, Max, Model, Q, QuerySet
 from analysis.database import kept_results
 from analysis.models import AnalysisPlan, OutsideColumn, StoredReport
 from items.errors import InputError
-from items.models import AnswerKey, Bank
+from items.models import Bank
 from model_runs.judging.models import Appointment, ManualVerdict
 from participants.models import CohortRules, StudyRules
-from studies.grading import regrade
 from studies.jobs.kinds import periodic
 from studies.models import Grade, Reply, Respondent, Study, Trial
 
@@ -78,7 +77,7 @@ def _marks(study: Study) -> list[object]:
         *(list(rows.order_by("pk").values_list()) for rows in listed),
         tally(Reply.objects.filter(trial__block__study=study)),
         tally(Grade.objects.filter(trial__block__study=study), current=True),
-        tally(AnswerKey.objects.filter(version__entries__item_set__blocks__study=study)),
+        tally(study.keys.all()),
         tally(ManualVerdict.objects.filter(study=study), current=True),
     ]
 
@@ -86,8 +85,6 @@ def _marks(study: Study) -> list[object]:
 def make(entry: StoredReport, choices: Choices) -> None:
     from yoked.reporting import result_files  # pandas is slow to import
 
-    for source in choices.sources:
-        regrade(source)
     # Before the rows are read: an answer that arrives meanwhile leaves the report out of date.
     state = choices.state
     files, report = result_files(choices.study, choices.others, choices.include_excluded)

@@ -8,9 +8,9 @@ from math import comb
 from analysis.data.inputs import AnalysisInputs, ItemFacts
 from analysis.database.plans import plan_of
 from analysis.models import OutsideColumn
-from items.keys import keys_of_set
 from items.models import Bank
 from items.spec import Format, Key
+from studies.keys import keys_of_study
 from studies.models import Respondent, Study
 from studies.trial_row import Kind, TrialRow
 from studies.trial_table import TableItem, table_items, trial_rows
@@ -37,14 +37,13 @@ class _Catalogue:
 
     def add(self, study: Study, items: Iterable[TableItem]) -> tuple[dict[str, str], Counter[str]]:
         """The name for each of the study's labels, and how many were matched in each way."""
-        keys: dict[int, Key] = {}
-        for block in study.blocks.select_related("item_set").filter(item_set__stubs=False):
-            keys |= keys_of_set(block.item_set)
+        keys = keys_of_study(study)
         earlier = {id: list(names) for id, names in self.by_id.items()}
         names: dict[str, str] = {}
         ways: Counter[str] = Counter()
         for item in items:
-            id, key = item.slot.match[0], keys.get(item.slot.entry.version_id, Key())
+            id = item.slot.match[0]
+            key = keys[item.slot.entry.version_id] if item.slot.protocol else Key()
             name, way = self._match(item, key, earlier.get(id, []))
             if not name:
                 name = item.label

@@ -48,29 +48,36 @@ _UNIT = re.compile(
 
 def equivalent(accepted: Sequence[str], answer: str) -> bool | None:
     """Does the answer equal any accepted expression? None if that could not be settled."""
-    if not answer.strip():
-        return False
-    if answer.strip() in (key.strip() for key in accepted):
-        return True
-    if len(answer) > MAX_LENGTH:
-        return None
-    verdicts = []
-    for key in accepted:
-        verdicts.append(_equal(key, answer))
-        if verdicts[-1]:
+    verdict, doubtful = _at_sight(accepted, answer)
+    for key in doubtful:
+        if equal := maths_process.compare(to_latex(key), to_latex(answer)):
             return True
-    return None if None in verdicts else False
+        if equal is None:
+            verdict = None
+    return verdict
 
 
-def _equal(key: str, answer: str) -> bool | None:
-    if (number := parse_number(key)) is not None and number == parse_number(answer):
-        return True
-    key, answer = to_latex(key), to_latex(answer)
-    if _squeezed(key) == _squeezed(answer):
-        return True
-    if _BARE_NUMBERS.fullmatch(answer):  # the parser would add them up
-        return False
-    return maths_process.compare(key, answer)
+def needs_checker(accepted: Sequence[str], answer: str) -> bool:
+    """Whether `equivalent` would ask the checking process, which can take seconds."""
+    return bool(_at_sight(accepted, answer)[1])
+
+
+def _at_sight(accepted: Sequence[str], answer: str) -> tuple[bool | None, Sequence[str]]:
+    """The verdict from the text alone, and the keys for which the checker could overturn it."""
+    if not answer.strip():
+        return False, ()
+    if answer.strip() in (key.strip() for key in accepted):
+        return True, ()
+    if len(answer) > MAX_LENGTH:
+        return None, ()
+    number, latex = parse_number(answer), to_latex(answer)
+    for key in accepted:
+        same_number = number is not None and number == parse_number(key)
+        if same_number or _squeezed(to_latex(key)) == _squeezed(latex):
+            return True, ()
+    if _BARE_NUMBERS.fullmatch(latex):  # the parser would add them up
+        return False, ()
+    return False, accepted
 
 
 def _squeezed(latex: str) -> str:

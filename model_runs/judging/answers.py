@@ -9,10 +9,12 @@ from typing import NamedTuple
 from django.db.models import F, QuerySet
 
 from items.batches import batches
+from items.graders import grade
 from items.models import AnswerKey
-from items.spec import Grader, Role
+from items.spec import Grader, Key, Role
 from model_runs.judging.models import Appointment, Judge, JudgeCall, ManualVerdict
 from model_runs.turns import ATTEMPTS
+from studies.keys import study_keys
 from studies.models import Grade, Study
 from studies.protocol.steps import Measure
 from studies.trial_row import Kind, Status
@@ -40,6 +42,7 @@ class Standing(NamedTuple):
     measure: str
     source: str
     correct: bool | None
+    behind: bool  # pending, or given by a key that the study no longer uses
 
 
 @dataclass(slots=True)
@@ -47,15 +50,25 @@ class Answer:
     """One text, whoever gave it. None is "no verdict"."""
 
     key_id: int
+    key: Key
     text: str
     digest: str
     counted: int = 0  # how often it was given by respondents who are not excluded
     sendable: bool = False
-    rule: bool | None = None
+    ruled: bool = False  # whether `ruling` is known
+    ruling: bool | None = None
     judge: bool | None = None
     manual: bool | None = None
     failures: int = 0  # unreadable verdicts
     grades: list[Standing] = field(default_factory=list)
+
+    @property
+    def rule(self) -> bool | None:
+        """The rule's stored grade. While there is none, it is worked out."""
+        if not self.ruled:
+            mark = grade(self.key, self.text)
+            self.ruled, self.ruling = True, mark.correct if mark else None
+        return self.ruling
 
     @property
     def unreadable(self) -> bool:
@@ -109,14 +122,17 @@ def judge_of(study: Study) -> Judge | None:
 
 
 def free_keys(study: Study) -> QuerySet[AnswerKey]:
-    """The current keys of the scored items whose answer is typed, and is right or wrong."""
-    return AnswerKey.objects.filter(
-        current=True,
-        answerable=True,
-        grader__in=_FREE_GRADERS,
-        version__entries__item_set__blocks__study=study,
-        version__entries__role=Role.SCORED,
-    ).distinct()
+    """The study's keys of the scored items whose answer is typed, and is right or wrong."""
+    return (
+        study_keys(study)
+        .filter(
+            answerable=True,
+            grader__in=_FREE_GRADERS,
+            version__entries__item_set__blocks__study=study,
+            version__entries__role=Role.SCORED,
+        )
+        .distinct()
+    )
 
 
 def free_items(
@@ -151,29 +167,33 @@ def _given(**conditions: object) -> QuerySet[Grade]:
 
 
 def _answers(study: Study, key_ids: list[int]) -> dict[int, dict[str, Answer]]:
-    rows = _given(key__in=key_ids).values_list(
+    keys = {row.version_id: (row.pk, row.key) for row in AnswerKey.objects.filter(pk__in=key_ids)}
+    rows = _given(key__version__in=keys).values_list(
         "trial__respondent__cohort__study",
-        "key",
+        "key__version",
         "trial__replies__value",
         "current",
         "trial__respondent__excluded",
         "trial__respondent__cohort__kind",
         "trial__respondent__cohort__simulated",
         "trial__respondent__may_judge",
-        *("pk", "trial", "measure", "source", "correct"),
+        *("pk", "trial", "measure", "source", "correct", "key", "pending"),
     )
     found: dict[int, dict[str, Answer]] = {}
     # The study is tested here: in the query, SQLite would walk all its trials for every batch.
-    for study_id, key_id, text, current, excluded, kind, simulated, may_judge, *rest in rows:
+    for study_id, version, text, current, excluded, kind, simulated, may_judge, *rest in rows:
         if study_id != study.pk:
             continue
-        answers, grade = found.setdefault(key_id, {}), Standing(*rest)
+        key_id, key = keys[version]
+        pk, trial_id, measure, source, correct, graded_by, pending = rest
+        stored = Standing(pk, trial_id, measure, source, correct, pending or graded_by != key_id)
+        answers = found.setdefault(key_id, {})
         if (answer := answers.get(text)) is None:
-            answer = answers[text] = Answer(key_id, text, digest_of(text))
-        if answer.rule is None and grade.source == Grade.Source.RULE:
-            answer.rule = grade.correct
+            answer = answers[text] = Answer(key_id, key, text, digest_of(text))
+        if answer.ruling is None and source == Grade.Source.RULE and not stored.behind:
+            answer.ruled, answer.ruling = True, correct
         if current:
-            answer.grades.append(grade)
+            answer.grades.append(stored)
             if not excluded:
                 answer.counted += 1
                 answer.sendable = answer.sendable or may_send(kind, simulated, may_judge)

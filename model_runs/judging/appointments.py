@@ -11,12 +11,12 @@ from items.models import AnswerKey
 from items.spec import MAX_NAME_LENGTH
 from model_runs.calls import CHARACTERS_PER_TOKEN
 from model_runs.judging.answers import ITEMS_AT_ONCE, Answer, FreeItem, free_keys
-from model_runs.judging.grades import lock_grading
+from model_runs.judging.grades import apply_verdicts
 from model_runs.judging.models import Appointment, Judge
 from model_runs.judging.prompt import Case, messages_for
 from model_runs.models import MAX_CONCURRENCY
 from model_runs.providers import find_provider
-from studies.grading import regrade
+from studies.design import lock_study
 from studies.models import Study
 
 VERDICT_TOKENS = 60
@@ -58,19 +58,19 @@ def appoint(
 ) -> Appointment:
     """An earlier judge's verdicts are kept, and apply again if it is chosen again."""
     with transaction.atomic():
-        lock_grading(study)
+        lock_study(study)
         judge, _ = Judge.objects.get_or_create(provider=judge.provider, model=judge.model)
         chosen = {"judge": judge, "concurrency": concurrency, "background": background}
         appointment, _ = Appointment.objects.update_or_create(
             study=study, defaults={**chosen, "problem": "", "done": 0, "total": 0}
         )
-    regrade(study)
+    apply_verdicts(study)
     return appointment
 
 
 def dismiss(study: Study) -> None:
     Appointment.objects.filter(study=study).delete()
-    regrade(study)
+    apply_verdicts(study)
 
 
 def pause(study: Study) -> None:

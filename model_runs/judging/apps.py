@@ -8,9 +8,10 @@ class JudgingConfig(AppConfig):
 
     def ready(self) -> None:
         from model_runs.judging.erasure import forget_erased
-        from model_runs.judging.grades import apply_verdicts
-        from studies.grading import rules_applied
+        from model_runs.judging.grades import apply_verdicts, unstored_verdicts
+        from studies.grading import rules_applied, verdicts_wanted
         from studies.signals import respondent_erased
 
         rules_applied.connect(apply_verdicts)
+        verdicts_wanted.connect(unstored_verdicts)
         respondent_erased.connect(forget_erased)

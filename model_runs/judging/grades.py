@@ -1,13 +1,10 @@
-"""Make each free answer's current grade the one that stands: manual, else judge, else rule."""
+"""Make each free answer's grade the one that stands: manual, else judge, else rule."""
 
 from collections.abc import Iterable, Iterator
 
-from django.db import transaction
 from django.db.models import Count, Max
 
-from items.batches import batches
 from model_runs.judging.answers import (
-    ITEMS_AT_ONCE,
     FreeItem,
     Standing,
     appointment_of,
@@ -16,27 +13,44 @@ from model_runs.judging.answers import (
     judge_of,
 )
 from model_runs.judging.models import Appointment, Judge, ManualVerdict
+from studies.grading import replace_grades
 from studies.models import Grade, Respondent, Study
 
 
+def unstored_verdicts(study: Study, **signal: object) -> list[Grade]:
+    """The grades that stand and are not stored yet. Reads the answers only if any can be."""
+    appointment = appointment_of(study)
+    if appointment and appointment.settled == _state(study, appointment.judge):
+        return []
+    return [new for _, new in _changes(study, appointment.judge if appointment else None)]
+
+
 def apply_verdicts(study: Study, **signal: object) -> None:
-    """Reads the answers only if something has happened, and locks only if a grade must change."""
+    """Store them, and note that readers need not look until something else happens."""
     appointment = appointment_of(study)
     if appointment is None:
-        _apply(study, None, _keys_with_verdicts(study))
+        _store(study, _changes(study, None))
         return
     # Taken first, so that whatever happens during the reading makes the next call read again.
     state = _state(study, appointment.judge)
-    if state != appointment.settled and not _apply(study, appointment.judge):
+    if state == appointment.settled:
+        return
+    changes = _changes(study, appointment.judge)
+    if _store(study, changes):
+        state = _state(study, appointment.judge)
+        changes = _changes(study, appointment.judge)
+    if not changes:
         Appointment.objects.filter(pk=appointment.pk).update(settled=state)
 
 
-def _apply(study: Study, judge: Judge | None, key_ids: Iterable[int] | None = None) -> bool:
-    """Whether any grade had to change."""
-    due = [item.key_id for item in free_items(study, judge, key_ids) if any(_changes(item))]
-    for batch in batches(due, ITEMS_AT_ONCE):
-        settle(study, batch)
-    return bool(due)
+def settle(study: Study, key_ids: Iterable[int]) -> None:
+    """Store the grades that these items need."""
+    _store(study, _changes(study, judge_of(study), key_ids))
+
+
+def _store(study: Study, changes: list[tuple[Standing, Grade]]) -> bool:
+    """A grade that is behind waits for the rule's, which reports compare the verdicts with."""
+    return bool(replace_grades(study, ((old.pk, new) for old, new in changes if not old.behind)))
 
 
 def _state(study: Study, judge: Judge) -> str:
@@ -44,6 +58,7 @@ def _state(study: Study, judge: Judge) -> str:
     but not rewritten, so their count and their last id show any change."""
     tables = (
         Grade.objects.filter(trial__block__study=study),
+        study.keys.all(),
         judge.calls.exclude(reading=""),
         ManualVerdict.objects.filter(study=study),
     )
@@ -52,51 +67,48 @@ def _state(study: Study, judge: Judge) -> str:
     return digest_of(repr((judge.pk, sizes, sorted(excluded.values_list("pk", flat=True)))))
 
 
-@transaction.atomic
-def settle(study: Study, key_ids: Iterable[int]) -> None:
-    """Append the grades that these items need. An item changes for all its answers at once."""
-    lock_grading(study)
-    items = free_items(study, judge_of(study), key_ids)
-    for changes in batches(change for item in items for change in _changes(item)):
-        _replace(changes)
-
-
-def lock_grading(study: Study) -> None:
-    """Until the transaction ends, nobody else changes which of the study's verdicts stand."""
-    Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+def _changes(
+    study: Study, judge: Judge | None, key_ids: Iterable[int] | None = None
+) -> list[tuple[Standing, Grade]]:
+    if key_ids is None and judge is None:
+        key_ids = _keys_with_verdicts(study)
+    return [change for item in free_items(study, judge, key_ids) for change in _changes_of(item)]
 
 
 def _keys_with_verdicts(study: Study) -> set[int]:
     """Without a judge, only these items can need a change."""
-    manual = ManualVerdict.objects.filter(study=study, key__current=True)
+    manual = ManualVerdict.objects.filter(study=study, key__uses__study=study)
     judged = Grade.objects.filter(
-        trial__block__study=study, current=True, source=Grade.Source.JUDGE, key__current=True
+        trial__block__study=study, current=True, source=Grade.Source.JUDGE, key__uses__study=study
     )
     return {*manual.values_list("key", flat=True), *judged.values_list("key", flat=True).distinct()}
 
 
-def _changes(item: FreeItem) -> Iterator[tuple[Standing, Grade]]:
-    correct: bool | None
+def _changes_of(item: FreeItem) -> Iterator[tuple[Standing, Grade]]:
     judged = item.obstacle is None
     for answer in item.answers:
         if answer.manual is not None:
-            source, correct = Grade.Source.MANUAL, answer.manual
+            source, verdict = Grade.Source.MANUAL, answer.manual
         elif judged and answer.judge is not None:
-            source, correct = Grade.Source.JUDGE, answer.judge
+            source, verdict = Grade.Source.JUDGE, answer.judge
         else:
-            source, correct = Grade.Source.RULE, answer.rule
+            yield from (
+                (old, _grade(old, item, Grade.Source.RULE, answer.rule))
+                for old in answer.grades
+                if old.source != Grade.Source.RULE and not old.behind
+            )
+            continue
         for old in answer.grades:
-            if old.source == source and (old.correct == correct or source is Grade.Source.RULE):
-                continue
-            new = Grade(trial_id=old.trial_id, measure=old.measure, key_id=item.key_id)
-            new.source, new.correct = source, correct
-            new.score = None if correct is None else float(correct)
-            yield old, new
+            if old.behind or (old.source, old.correct) != (source, verdict):
+                yield old, _grade(old, item, source, verdict)
 
 
-def _replace(changes: list[tuple[Standing, Grade]]) -> None:
-    # A key's fix or an erasure may have got to a grade since it was read.
-    standing = Grade.objects.filter(pk__in=[old.pk for old, _ in changes], current=True)
-    held = set(standing.select_for_update().values_list("pk", flat=True))
-    standing.update(current=False)
-    Grade.objects.bulk_create(new for old, new in changes if old.pk in held)
+def _grade(old: Standing, item: FreeItem, source: Grade.Source, correct: bool | None) -> Grade:
+    return Grade(
+        trial_id=old.trial_id,
+        measure=old.measure,
+        key_id=item.key_id,
+        source=source,
+        correct=correct,
+        score=None if correct is None else float(correct),
+    )

@@ -10,8 +10,9 @@ from django.db import transaction
 from items.errors import InputError
 from model_runs.judging.agreement import place_of, sample_of, shuffled
 from model_runs.judging.answers import Answer, free_items, free_keys, judge_of
-from model_runs.judging.grades import lock_grading, settle
+from model_runs.judging.grades import settle
 from model_runs.judging.models import ManualVerdict
+from studies.design import lock_study
 from studies.models import Study
 
 LOOK_AHEAD = 20
@@ -83,17 +84,17 @@ def find_answer(study: Study, key_id: int, digest: str) -> Answer:
     )
 
 
-@transaction.atomic
 def record_verdict(
     study: Study, key_id: int, digest: str, correct: bool | None, grader: User
 ) -> None:
     """For everyone who gave or will give this answer. None withdraws the verdict."""
-    lock_grading(study)
-    if find_answer(study, key_id, digest).manual == correct:
-        return
-    place = {"study": study, "key_id": key_id, "digest": digest}
-    ManualVerdict.objects.filter(**place, current=True).update(current=False)
-    ManualVerdict.objects.create(
-        **place, correct=correct, grader=grader, grader_name=grader.get_username()
-    )
+    with transaction.atomic():
+        lock_study(study)
+        if find_answer(study, key_id, digest).manual == correct:
+            return
+        place = {"study": study, "key_id": key_id, "digest": digest}
+        ManualVerdict.objects.filter(**place, current=True).update(current=False)
+        ManualVerdict.objects.create(
+            **place, correct=correct, grader=grader, grader_name=grader.get_username()
+        )
     settle(study, [key_id])

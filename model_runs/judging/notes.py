@@ -82,8 +82,8 @@ def _manual_notes(study: Study, answers: list[Answer]) -> list[str]:
             "other grade. These verdicts override the judge and the rule, but not imported grades."
         )
         notes += _manual_agreement(answers, graded)
-    outdated = set(verdicts.filter(key__current=False).values_list("key__version", "digest"))
-    renewed = set(verdicts.filter(key__current=True).values_list("key__version", "digest"))
+    outdated = set(verdicts.exclude(key__uses__study=study).values_list("key__version", "digest"))
+    renewed = set(verdicts.filter(key__uses__study=study).values_list("key__version", "digest"))
     if lapsed := len(outdated - renewed):
         notes.append(f"{lapsed:,} manual verdict(s) are not used, because the key has changed.")
     return notes

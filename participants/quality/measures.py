@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count, Q, QuerySet, Sum
 
-from items.models import AnswerKey
 from items.spec import Grader, Role
 from participants.models import Consent, StepEvent
-from studies.grading import regrade
-from studies.models import Grade, Reply, Respondent, Study
+from studies.grading import Gradebook
+from studies.keys import study_keys
+from studies.models import Reply, Respondent, Study, Trial
 from studies.protocol.steps import Measure
 from studies.trial_row import Kind, Status
 
@@ -37,7 +37,6 @@ def reviewed_people(study: Study) -> QuerySet[Respondent]:
 
 def conduct_in(study: Study) -> list[Conduct]:
     """Of every person who was given trials, or who is excluded."""
-    regrade(study)
     counted = Q(trials__entry__role__in=[Role.SCORED, Role.ATTENTION])
     respondents = reviewed_people(study).annotate(
         assigned=Count("trials", filter=counted),
@@ -50,7 +49,7 @@ def conduct_in(study: Study) -> list[Conduct]:
     }
     real = Q(trial__respondent__in=reviewed_people(study)) & ~Q(trial__entry__role=Role.PRACTICE)
     answered = _add_times(people, real)
-    _add_grades(people, real, answered, _chances(study))
+    _add_grades(people, real, answered, study)
     _add_events(people, real, study)
     return list(people.values())
 
@@ -90,14 +89,15 @@ def _add_times(people: dict[int, Conduct], real: Q) -> set[int]:
     return answered
 
 
-def _add_grades(
-    people: dict[int, Conduct], real: Q, answered: set[int], chances: dict[int, float]
-) -> None:
-    grades = Grade.objects.filter(real, current=True, measure=Measure.ANSWER, correct__isnull=False)
-    for id, trial, role, version, correct in grades.values_list(
-        "trial__respondent", "trial", "trial__entry__role", "trial__entry__version", "correct"
+def _add_grades(people: dict[int, Conduct], real: Q, answered: set[int], study: Study) -> None:
+    chances = _chances(study)
+    grades = Gradebook(study).of(real & Q(measure=Measure.ANSWER))
+    trials = Trial.objects.filter(respondent__in=reviewed_people(study)).order_by("pk")
+    for id, trial, role, version in trials.values_list(
+        "respondent", "pk", "entry__role", "entry__version"
     ).iterator():
-        if id not in people:
+        correct, _ = grades.get(trial, {}).get(Measure.ANSWER, (None, None))
+        if id not in people or correct is None:
             continue
         if role == Role.ATTENTION:
             people[id].checks.append(bool(correct))
@@ -107,12 +107,7 @@ def _add_grades(
 
 def _chances(study: Study) -> dict[int, float]:
     """How often a blind guess is right, for each version of a single-choice item."""
-    keys = AnswerKey.objects.filter(
-        current=True,
-        answerable=True,
-        grader=Grader.CHOICE,
-        version__entries__item_set__blocks__study=study,
-    )
+    keys = study_keys(study).filter(answerable=True, grader=Grader.CHOICE)
     return {
         version: len(accepted) / len(options)
         for version, accepted, options in keys.values_list(

@@ -1,17 +1,14 @@
 """Grade imported answers by the study's own keys."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from django.db import transaction
-
 from items.batches import batches
 from items.errors import InputError
-from items.models import AnswerKey
 from items.spec import Grader
-from studies.grading import GRADED, grade_replies
+from studies.grading import GRADED, grade_replies, insert_grades, regrade, replace_grades
 from studies.imports.answers import is_lettered
+from studies.keys import study_keys
 from studies.marking import mark_reply
 from studies.models import Grade, Reply, Study
 from studies.protocol.steps import Measure
@@ -35,15 +32,16 @@ class Regraded:
         )
 
 
-def grade_ungraded(trial_ids: Sequence[int]) -> int:
+def grade_ungraded(study: Study, trial_ids: Sequence[int]) -> int:
     """Grade those replies that came without a grade. Returns how many answers got a mark."""
     graded = set(Grade.objects.filter(trial__in=trial_ids).values_list("trial", "measure"))
     replies = [each for each in _gradable(trial_ids) if (each.trial_id, each.measure) not in graded]
-    grades = Grade.objects.bulk_create(grade_replies(replies), batch_size=1000)
+    grades = grade_replies(study.pk, replies)
+    insert_grades(grades)
     return sum(each.measure == Measure.ANSWER and each.correct is not None for each in grades)
 
 
-def disagreements(trial_ids: Sequence[int]) -> Iterator[str]:
+def disagreements(study: Study, trial_ids: Sequence[int]) -> Iterator[str]:
     """The item of each answer whose imported grade is not the one that the study's key gives."""
     stated = dict(
         Grade.objects.filter(
@@ -51,8 +49,8 @@ def disagreements(trial_ids: Sequence[int]) -> Iterator[str]:
         ).values_list("trial", "correct")
     )
     replies = _gradable([trial for trial, correct in stated.items() if correct is not None])
-    current = AnswerKey.objects.filter(
-        current=True, answerable=True, version__in={each.trial.entry.version_id for each in replies}
+    current = study_keys(study).filter(
+        answerable=True, version__in={each.trial.entry.version_id for each in replies}
     )
     # A maths check can take seconds, which is too long for a mere warning.
     keys = {row.version_id: row.key for row in current.exclude(grader=Grader.MATH)}
@@ -71,22 +69,19 @@ def regrade_imported(study: Study) -> Regraded:
     standing = Grade.objects.filter(
         trial__block__study=study, current=True, source=Grade.Source.IMPORTED
     )
-    marks: dict[int, dict[str, Grade]] = defaultdict(dict)
-    for trial_ids in batches(set(standing.values_list("trial", flat=True))):
-        for grade in grade_replies(_gradable(trial_ids)):  # slow, so no lock is held yet
-            if grade.correct is not None:
-                marks[grade.trial_id][grade.measure] = grade
     result = Regraded()
-    with transaction.atomic():
-        for trial_ids in batches(marks):
-            locked = standing.filter(trial__in=trial_ids).select_for_update(of=["self"])
-            pairs = [(old, new) for old in locked if (new := marks[old.trial_id].get(old.measure))]
-            Grade.objects.filter(pk__in=[old.pk for old, _ in pairs]).update(current=False)
-            Grade.objects.bulk_create(new for _, new in pairs)
-            for old, new in pairs:
-                if old.measure == Measure.ANSWER:
-                    result.regraded += 1
-                    result.changed += _credit(old) != _credit(new)
+    for trial_ids in batches(set(standing.values_list("trial", flat=True))):
+        old = {(row.trial_id, row.measure): row for row in standing.filter(trial__in=trial_ids)}
+        pairs = [
+            (old[new.trial_id, new.measure].pk, new)
+            for new in grade_replies(study.pk, _gradable(trial_ids))
+            if new.correct is not None and (new.trial_id, new.measure) in old
+        ]
+        for _, new in replace_grades(study, pairs):
+            if new and new.measure == Measure.ANSWER:
+                result.regraded += 1
+                result.changed += _credit(old[new.trial_id, new.measure]) != _credit(new)
+    regrade(study)  # with the imported grades gone, a verdict may stand
     result.left = standing.filter(measure=Measure.ANSWER).count()
     return result
 

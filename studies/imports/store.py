@@ -68,8 +68,8 @@ def store_rows(
         trials = zip(batch, _insert(batch, respondents, items), strict=True)
         keyed = [trial.pk for row, trial in trials if items[row.item].slot.protocol]
         for trial_ids in batches(keyed):
-            doubtful += disagreements(trial_ids)
-            graded += grade_ungraded(trial_ids)
+            doubtful += disagreements(study, trial_ids)
+            graded += grade_ungraded(study, trial_ids)
         advance(len(batch))
     if graded:
         result.notes.append(
@@ -275,11 +275,12 @@ def _insert(
         outcome = outcome_of(row)
         main = main_measure(outcome.responses)
         for measure, response in outcome.responses.items():
-            time = outcome.rt_ms if measure is main else None
-            replies.append((trial.pk, measure.value, response.status.value, response.value, time))
+            timing = (outcome.rt_ms, outcome.maybe_late) if measure is main else (None, False)
+            said = (measure.value, response.status.value, response.value)
+            replies.append((trial.pk, *said, *timing))
         grades += [(trial.pk, name.value, *verdict) for name, verdict in outcome.verdicts.items()]
     now = timezone.now()
-    fields = ("trial", "measure", "status", "value", "client_ms")
+    fields = ("trial", "measure", "status", "value", "client_ms", "maybe_late")
     insert_rows(Reply, fields, replies, raw="", created_at=now)
     facts = {"source": Grade.Source.IMPORTED.value, "current": True, "created_at": now}
     insert_rows(Grade, ("trial", "measure", "correct", "score"), grades, **facts)

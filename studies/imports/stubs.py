@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from items.models import SLUG_LENGTH, AnswerKey, Bank, Item, ItemSet, ItemVersion, SetEntry
 from items.sets import free_name
 from items.spec import Grader, Variant
+from studies.keys import take_keys
 from studies.models import Block, Study
 from studies.trial_row import TrialRow
 
@@ -48,6 +49,7 @@ def add_stubs(study: Study, rows: Sequence[TrialRow], fingerprints: Mapping[str,
         ),
         batch_size=1000,
     )
+    take_keys(study)
 
 
 def _stub_set(study: Study) -> ItemSet:

@@ -44,7 +44,7 @@ def cell_readers(numbers: NumberReader) -> dict[str, Callable[[str], object]]:
         **dict.fromkeys(FREE_TEXTS, lambda cell: read_text(cell) or None),
         **dict.fromkeys(PROPORTIONS, partial(_proportion, numbers)),
         **dict.fromkeys(("can_solve", "answerable", "guess_correct"), read_boolean),
-        **dict.fromkeys(("may_publish", "out_of_reach"), read_boolean),
+        **dict.fromkeys(("may_publish", "out_of_reach", "maybe_late"), read_boolean),
         "cohort": _cohort,
         "kind": partial(read_member, members=Kind),
         "status": partial(read_member, members=Status),

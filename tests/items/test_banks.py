@@ -45,7 +45,7 @@ def test_a_new_key_is_a_revision_of_the_same_version():
     used = store_items("bank", [choice_item(key="A")]).item_set
     freeze(used)
     change = store_items("bank", [choice_item(key="B")], source="fixed.csv")
-    assert (change.item_set, len(change.rekeyed_versions)) == (used, 1)
+    assert (change.item_set, len(change.new_keys)) == (used, 1)
     revisions = ItemVersion.objects.get().keys.order_by("revision")
     assert list(revisions.values_list("accepted", "current", "reason")) == [
         (["A"], False, ""),

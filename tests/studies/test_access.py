@@ -4,8 +4,9 @@ from django.contrib.auth.models import User
 from items.errors import InputError
 from items.models import Bank
 from studies import audit
-from studies.access import banks_for, may, store_items_as
+from studies.access import banks_for, may
 from studies.design import save_block
+from studies.key_fixes import store_items_as
 from studies.models import AuditEntry, Block, Respondent, Study
 from studies.protocol.presets import preset
 from studies.roles import Right
@@ -68,15 +69,12 @@ def test_a_bank_is_its_owners_until_a_study_shares_it():
     assert not banks_for(bob, Right.CHANGE).exists()
 
 
-def test_a_key_is_changed_only_by_someone_who_may_change_every_study_with_answers():
+def test_a_bank_is_changed_by_its_owner_whoever_uses_it():
     ann, bob = staff(), staff("bob")
     item_set = store_items_as(ann, "items", [choice_item()]).item_set
-    study = use(item_set, "bobs", bob, "editor")
-    assert banks_for(ann, Right.CHANGE).exists()  # a colleague's draft locks nothing
-    answering.person(study, "first", france="B")
-    assert not banks_for(ann, Right.CHANGE).exists()
-    study.memberships.create(user=ann, role="editor")
-    assert store_items_as(ann, "items", [choice_item(key="A")]).rekeyed_versions
+    answering.person(use(item_set, "bobs", bob, "owner"), "first", france="B")
+    assert not banks_for(bob, Right.CHANGE).exists()
+    assert store_items_as(ann, "items", [choice_item(key="A")]).new_keys
 
 
 @pytest.mark.parametrize("slug", ["awareness-153", "awareness-full-seed2-n300"])

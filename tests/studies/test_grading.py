@@ -10,6 +10,7 @@ from items.spec import Format, Grader, ItemSpec, Key, Scoring, Stimulus
 from studies import replies
 from studies.grading import Regrading, regrade
 from studies.imports.store import store_rows
+from studies.key_fixes import apply_keys
 from studies.models import Grade
 from studies.protocol.fields import option_choices
 from studies.protocol.steps import Measure, Response
@@ -23,8 +24,7 @@ ABSTAINS = Response(Measure.ANSWER, status=Status.ABSTAINED)
 
 
 def fix(*items):
-    store_items("study-bank", items)
-    return regrade()
+    return apply_keys(None, store_items("study-bank", items).new_keys).regrading
 
 
 @pytest.fixture
@@ -77,19 +77,20 @@ def test_a_choice_is_regraded_by_its_option_whatever_letter_was_shown():
     assert set(exported(study, "france").values()) == {True}
 
 
-def test_an_answer_stored_during_the_fix_is_put_right_by_the_next_export(monkeypatch):
+def test_an_answer_stored_during_the_fix_counts_by_the_new_key(monkeypatch):
     study = make_study([text_item(key="Atlantic")], "answer-only")
     grade_replies = replies.grade_replies
 
-    def fixed_meanwhile(rows):
-        grades = grade_replies(rows)
+    def fixed_meanwhile(*arguments, **options):
+        grades = grade_replies(*arguments, **options)
         assert fix(text_item(key="Pacific")) == Regrading(0, 0)
         return grades
 
     monkeypatch.setattr(replies, "grade_replies", fixed_meanwhile)
     person(study, "ann", ocean="Pacific")
-    assert history("ann") == [("rule", False)]
     assert exported(study) == {"ann": True}
+    assert history("ann") == [("rule", False)]
+    assert regrade(study) == Regrading(1, 1)
     assert history("ann") == [("rule", False), ("rule", True)]
 
 
@@ -100,7 +101,7 @@ def test_an_added_alias_counts_only_the_grades_that_change():
     assert fix(replace(text_item(), key=Key(Grader.TEXT, ("Pacific", "Pazifik")))) == Regrading(
         2, 1
     )
-    assert regrade() == Regrading(0, 0)
+    assert regrade(study) == Regrading(0, 0)
 
 
 def test_an_item_that_turns_out_unanswerable_rewards_saying_so():

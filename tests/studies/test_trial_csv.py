@@ -25,6 +25,7 @@ STRATEGIES = {
         ("correct", "keep", "bet", "can_solve", "answerable", "guess_correct", "may_publish"), FLAG
     ),
     "out_of_reach": FLAG,
+    "maybe_late": FLAG,
     **dict.fromkeys(("score", "confidence", "conditions_f1"), SHARE),
     "kind": st.sampled_from(Kind),
     "repeat": st.integers(0, 100),

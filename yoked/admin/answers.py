@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 
 from model_runs.chat.completion import read_completion
-from studies.grading import regrade
-from studies.models import Grade, Study, Trial
+from studies.grading import Gradebook
+from studies.keys import study_keys
+from studies.models import Study, Trial
 from studies.protocol.fields import option_choices
 from studies.protocol.steps import Measure
-from studies.row_replies import Outcome, fill_row
+from studies.row_replies import Outcome, Verdict, fill_row
 from studies.trial_row import Kind, TrialRow
 from studies.trial_table import TableItem, answered_trials, of_items, table_items
 from yoked.admin.base import study_page, study_tool
@@ -60,43 +61,32 @@ def _tallies(
     study: Study, items: Items, shown: Sequence[TableItem]
 ) -> tuple[Counter[tuple[Any, ...]], Counter[tuple[Any, ...]]]:
     """Right answers and graded ones, by item, kind and whether they are simulated."""
-    regrade(study)
     labels = {item.label for item in shown}
-    grades = Grade.objects.filter(
-        current=True,
-        measure=Measure.ANSWER,
-        trial__block__study=study,
-        trial__entry__in=[entry for (_, entry), item in items.items() if item.label in labels],
-        trial__respondent__preview=False,
-        trial__respondent__excluded="",
-    )
-    cohort = "trial__respondent__cohort"
-    groups = grades.values_list(
-        "trial__block", "trial__entry", f"{cohort}__kind", f"{cohort}__simulated"
-    ).annotate(right=Count("pk", filter=Q(correct=True)), graded=Count("correct"))
+    trials = of_items(answered_trials(study), items, labels).filter(respondent__excluded="")
+    grades = Gradebook(study).of(Q(trial__in=trials.order_by(), measure=Measure.ANSWER))
     right: Counter[tuple[Any, ...]] = Counter()
     graded = right.copy()
-    for block, entry, kind, simulated, n_right, n_graded in groups:
-        if item := items.get((block, entry)):
-            right[item.label, kind, simulated] += n_right
-            graded[item.label, kind, simulated] += n_graded
+    for pk, block, entry, kind, simulated in trials.values_list(
+        "pk", "block", "entry", "respondent__cohort__kind", "respondent__cohort__simulated"
+    ):
+        correct, _ = grades[pk].get(Measure.ANSWER, (None, None))
+        right[items[block, entry].label, kind, simulated] += correct is True
+        graded[items[block, entry].label, kind, simulated] += correct is not None
     return right, graded
 
 
 def _one_item(request: HttpRequest, study: Study, items: Items, item: TableItem) -> HttpResponse:
-    regrade(study)
     trials = of_items(answered_trials(study), items, [item.label])
-    trials = trials.select_related("respondent__cohort").prefetch_related(
-        "replies", "grades", "calls"
-    )
+    trials = trials.select_related("respondent__cohort").prefetch_related("replies", "calls")
     sides = [
         Paginator(trials.filter(respondent__cohort__kind=kind), ANSWERS_PER_PAGE) for kind in Kind
     ]
     page = max(sides, key=lambda side: side.count).get_page(request.GET.get("page"))
-    people, models = (
-        [*map(_shown, side.page(page.number))] if page.number <= side.num_pages else []
-        for side in sides
-    )
+    listed = [
+        list(side.page(page.number)) if page.number <= side.num_pages else [] for side in sides
+    ]
+    grades = Gradebook(study).of(Q(trial__in=[trial for side in listed for trial in side]))
+    people, models = ([_shown(trial, grades[trial.pk]) for trial in side] for side in listed)
     stimulus = item.slot.entry.version.stimulus
     return study_page(
         request,
@@ -105,17 +95,16 @@ def _one_item(request: HttpRequest, study: Study, items: Items, item: TableItem)
         title=f"Answers to {item.label}",
         stimulus=stimulus,
         options=option_choices(stimulus),
-        key=item.slot.entry.version.keys.filter(current=True).first(),
+        key=study_keys(study).filter(version=item.slot.entry.version).first(),
         page=page,
         people=people,
         models=models,
     )
 
 
-def _shown(trial: Trial) -> dict[str, Any]:
+def _shown(trial: Trial, verdicts: dict[Measure, Verdict]) -> dict[str, Any]:
     row = TrialRow("", Kind.HUMAN, "", "")
     responses = {reply.response.measure: reply.response for reply in trial.replies.all()}
-    verdicts = {Measure(g.measure): (g.correct, g.score) for g in trial.grades.all() if g.current}
     fill_row(row, Outcome(responses, verdicts, None))
     turns = [
         (json.loads(call.request)["messages"][-1]["content"], read_completion(call.response))

@@ -12,7 +12,7 @@ from django.utils.text import slugify
 
 from items.errors import InputError
 from items.models import SLUG_LENGTH, Bank, Rewrite, SetEntry
-from studies.audit import regrade_for_keys
+from studies.key_fixes import apply_keys
 from studies.protocol.fields import option_choices
 from yoked.admin.base import Pages, change_url, joined, link, list_url
 from yoked.admin.item_import import ImportForm, UploadForm, try_import
@@ -89,8 +89,8 @@ class BankPages(Pages):
         if store and preview.change:
             path.unlink(missing_ok=True)
             messages.success(request, preview.change.summary())
-            if rekeyed := preview.change.rekeyed_versions:
-                messages.success(request, regrade_for_keys(rekeyed, request.user).summary())
+            if new_keys := preview.change.new_keys:
+                messages.success(request, apply_keys(request.user, new_keys).summary())
             if request.GET.get("then") == "study":
                 guide = reverse("admin:studies_study_add")
                 return redirect(f"{guide}?items={preview.change.item_set.bank.slug}")

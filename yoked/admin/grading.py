@@ -18,7 +18,6 @@ from model_runs.judging.answers import Answer, free_items, judge_of
 from model_runs.judging.manual import Queue, find_answer, members, next_card, record_verdict
 from model_runs.judging.models import ManualVerdict
 from model_runs.judging.notes import notes_on
-from studies.grading import regrade
 from studies.models import Study
 from studies.roles import Right
 from yoked.admin.base import study_page, study_tool
@@ -40,7 +39,6 @@ class AnswerForm(forms.Form):
 
 @study_tool("grading", "Grade by hand", needs=Right.GRADE)
 def grading(request: HttpRequest, study: Study) -> HttpResponse:
-    regrade(study)
     judge = judge_of(study)
     items = list(free_items(study, judge))
     shuffle = shuffled(study, items)
@@ -113,7 +111,7 @@ def _card(
 ) -> HttpResponse:
     key = AnswerKey.objects.select_related("version").get(pk=answer.key_id)
     own = ManualVerdict.objects.filter(study=study, grader=cast(User, request.user), current=True)
-    previous = own.filter(key__current=True).order_by("pk").last()
+    previous = own.filter(key__uses__study=study).order_by("pk").last()
     links = {}
     if queue:
         links["skip"] = _grade_url(study, queue=queue, after=place_of(study, answer))
@@ -140,7 +138,7 @@ def _card(
 def _recorded(study: Study, answers: list[Answer], page_number: str | None) -> dict[str, Any]:
     """A page of the verdicts that stand, newest first."""
     texts = {(each.key_id, each.digest): each.text for each in answers if each.manual is not None}
-    verdicts = ManualVerdict.objects.filter(study=study, current=True, key__current=True)
+    verdicts = ManualVerdict.objects.filter(study=study, current=True, key__uses__study=study)
     standing = verdicts.exclude(correct=None).select_related("key__version__item").order_by("-pk")
     page = Paginator(standing, _VERDICTS_PER_PAGE).get_page(page_number)
     rows = [

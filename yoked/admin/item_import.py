@@ -14,7 +14,7 @@ from items.models import SLUG_LENGTH
 from items.readers.item_file import FIELDS, guess_mapping, read_item_table, read_items
 from items.readers.table import Content
 from items.spec import ItemSpec
-from studies.access import store_items_as
+from studies.key_fixes import store_items_as
 from yoked.admin.reading_form import ReadingForm, with_labels
 
 MAIN_FIELDS = (

@@ -15,7 +15,6 @@ from model_runs.judging.models import DEFAULT_CONCURRENCY
 from model_runs.judging.notes import left_out, notes_on
 from model_runs.models import MAX_CONCURRENCY
 from model_runs.providers import provider_names
-from studies.grading import regrade
 from studies.models import Study
 from yoked.admin.base import study_page, study_tool
 from yoked.admin.study_forms import as_form_error
@@ -60,7 +59,6 @@ def judge(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         return _choose(request, study, start=action == "start")
 
-    regrade(study)
     appointment = appointment_of(study)
     context: dict[str, Any] = {"form": JudgeForm(study), "appointment": appointment}
     if appointment:
@@ -88,7 +86,6 @@ def _choose(request: HttpRequest, study: Study, *, start: bool) -> HttpResponse:
     if start:
         appointments.appoint(study, form.judge, form.cleaned_data["concurrency"], background=True)
         return redirect(reverse("admin:study-judge", args=[study.pk]))
-    regrade(study)
     items = list(free_items(study, form.judge if form.judge.pk else None))
     context = {"form": form, "estimate": appointments.estimate(items), "left": left_out(items)}
     return study_page(request, study, "judge_estimate.html", title="Model judge", **context)

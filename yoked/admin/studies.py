@@ -16,6 +16,7 @@ from participants.previews import discard_previews
 from studies import audit
 from studies.access import may
 from studies.design import design_warnings, save_block, wordings_of
+from studies.keys import differing_keys, take_keys
 from studies.models import Block, Membership, Reply, Respondent, Study
 from studies.protocol.presets import preset
 from studies.roles import Right
@@ -29,7 +30,7 @@ from yoked.admin.study_forms import BlockForm, RunForm, StudyForm
 from yoked.readiness import Readiness, readiness
 
 TOOL_GROUPS = {
-    "Design": ("both-sides", "power", "analysis-plan", "design"),
+    "Design": ("both-sides", "power", "analysis-plan", "keys", "design"),
     "People": ("consent", "participants", "recruitment", "bonuses"),
     "Answers": ("answers", "quality", "grading", "judge", "import-results"),
     "Results": ("report-options", "exports", "audit-log"),
@@ -106,6 +107,7 @@ class StudyPages(Pages):
             warnings = [*design_warnings(study), *cohort_warnings(study)]
             context["checks"] = Readiness(obstacles(study) if draft else [], warnings, [])
             context["overview"] = overview_panel(study)
+        context["differing_keys"] = len(differing_keys(study))
         rights = {right for right in Right if may(request.user, right, study)}
         links = {
             tool.name: link(_url(tool.name, study), tool.label)
@@ -138,6 +140,7 @@ class StudyPages(Pages):
         changed = formset.save(commit=False)
         for removed in formset.deleted_objects:
             removed.delete()
+        take_keys(form.instance)
         for row in (row for row in formset.forms if any(row.instance is each for each in changed)):
             try:
                 if isinstance(row.instance, Block):

@@ -1,13 +1,14 @@
 """Trials, read-only: the replies, every grade that they have had, and a model's transcript."""
 
 import json
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from model_runs.chat.completion import read_completion
+from studies.grading import Gradebook
 from studies.models import Trial
 from studies.protocol.fields import option_choices
 from studies.protocol.steps import Measure
@@ -45,13 +46,22 @@ class TrialPages(RecordPages):
     study_path = "block__study"
     list_display = ["item", "respondent", "cohort", "repeat", "answer", "right", "done"]
     list_filter = [StudyFilter, CohortFilter, StatusFilter]
-    list_select_related = ["entry__version__item", "respondent__cohort"]
+    list_select_related = ["block__study", "entry__version__item", "respondent__cohort"]
     search_fields = ["entry__version__item__external_id", "respondent__name"]
     ordering = ["pk"]
     show_full_result_count = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Trial]:
-        return super().get_queryset(request).prefetch_related("replies", "grades")
+        return super().get_queryset(request).prefetch_related("replies")
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        for study in {trial.block.study for trial in listing.result_list}:
+            own = [trial for trial in listing.result_list if trial.block.study == study]
+            grades = Gradebook(study).of(Q(trial__in=own))
+            for trial in own:
+                trial.right = grades[trial.pk].get(Measure.ANSWER, (None, None))[0]
+        return listing
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
@@ -68,9 +78,8 @@ class TrialPages(RecordPages):
         return (reply.value[:80] or reply.status) if reply else ""
 
     @admin.display(boolean=True)
-    def right(self, trial: Trial) -> bool | None:
-        grades = (each for each in trial.grades.all() if each.measure == Measure.ANSWER)
-        return next((grade.correct for grade in grades if grade.current), None)
+    def right(self, trial: Any) -> bool | None:
+        return cast(bool | None, trial.right)
 
     def get_urls(self) -> list[Any]:
         urls = super().get_urls()
@@ -92,5 +101,6 @@ class TrialPages(RecordPages):
             options=option_choices(stimulus),
             replies=trial.replies.order_by("pk"),
             grades=trial.grades.select_related("key").order_by("pk"),
+            standing=Gradebook(trial.block.study).of(Q(trial=trial))[trial.pk].items(),
             calls=calls,
         )

@@ -15,8 +15,8 @@ from rest_framework.viewsets import GenericViewSet, ReadOnlyModelViewSet
 from items.models import SLUG_LENGTH, Bank, SetEntry
 from items.readers.item_file import item_record, read_item_table, read_items
 from items.spec import Key
-from studies.access import banks_for, store_items_as
-from studies.audit import regrade_for_keys
+from studies.access import banks_for
+from studies.key_fixes import apply_keys, store_items_as
 from studies.replies import storable
 from yoked.api.base import Strict, validated
 from yoked.api.uploads import ImportedSerializer, UploadSerializer, reading_of
@@ -53,8 +53,8 @@ class Banks(Strict, ReadOnlyModelViewSet[Bank]):
             )
             transaction.set_rollback(given["dry_run"])
         notes = list(read.notes)
-        if change.rekeyed_versions and not given["dry_run"]:
-            notes.append(regrade_for_keys(change.rekeyed_versions, request.user).summary())
+        if change.new_keys and not given["dry_run"]:
+            notes.append(apply_keys(request.user, change.new_keys).summary())
         return Response(
             {"summary": change.summary(), "notes": notes, "stored": not given["dry_run"]}
         )

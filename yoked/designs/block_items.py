@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from django.db.models import Q
+
 from items.banks import store_items
 from items.builtin import FORMS, build_form, is_built_in
 from items.errors import InputError
@@ -14,6 +16,8 @@ from items.readers.item_file import item_record, read_item_table, read_items
 from items.sets import name_is_taken, specs_of, stored_set
 from items.spec import ItemSpec
 from studies.access import banks_for
+from studies.keys import specs_in_study
+from studies.models import Study
 from yoked.designs.schema import BlockDesign
 
 
@@ -23,11 +27,13 @@ def digest_of(specs: Iterable[ItemSpec]) -> str:
     return hashlib.sha256(records.encode()).hexdigest()[:16]
 
 
-def described(item_set: ItemSet, *, written_out: bool) -> dict[str, Any]:
-    bank, specs = item_set.bank, specs_of(item_set)
+def described(item_set: ItemSet, study: Study, *, written_out: bool) -> dict[str, Any]:
+    bank, specs = item_set.bank, specs_in_study(item_set, study)
     whole = bank.current_set_id == item_set.pk
     named = {"items": bank.slug if whole else item_set.slug, "digest": digest_of(specs)}
-    rekeyed = AnswerKey.objects.filter(version__item__bank=bank, revision__gt=1)
+    rekeyed = AnswerKey.objects.filter(
+        Q(current=True) | Q(uses__study=study), version__item__bank=bank, revision__gt=1
+    )
     if not written_out or (whole and bank.slug in FORMS and not rekeyed.exists()):
         return named
     source = "\n".join(filter(None, [bank.source, item_set.method]))
@@ -35,8 +41,11 @@ def described(item_set: ItemSet, *, written_out: bool) -> dict[str, Any]:
     return {**named, **terms, "item": [item_record(spec) for spec in specs]}
 
 
-def item_set_for(block: BlockDesign, user: Any, folder: Path | None) -> ItemSet:
-    """`user` is None on the command line. No bank that exists is ever changed."""
+def item_set_for(
+    block: BlockDesign, user: Any, folder: Path | None
+) -> tuple[ItemSet, Study | None]:
+    """The items, and the study that has the file's keys for them if their bank has others.
+    `user` is None on the command line. No bank that exists is ever changed."""
     specs = _given_items(block, folder)
     if specs is None:
         found = _usable(block.items, user)
@@ -47,19 +56,21 @@ def item_set_for(block: BlockDesign, user: Any, folder: Path | None) -> ItemSet:
                 f"There are no items called “{block.items}” here. Import them first, or use a "
                 f"built-in form: {', '.join(FORMS)}."
             )
-        _check_digest(block, specs_of(found) if block.digest else [])
-        return found
-    _check_digest(block, specs)
+        if not block.digest or digest_of(specs_of(found)) == block.digest:
+            return found, None
+        return found, _study_with_keys(block, found, user)
     digest = digest_of(specs)
+    if block.digest and digest != block.digest:
+        raise _other_items(block)
     stem = f"{block.items[: SLUG_LENGTH - 14]}-{digest[:8]}"
     for name in (block.items, stem, *(f"{stem}-{number}" for number in range(2, 1000))):
         if (found := _usable(name, user)) and digest_of(specs_of(found)) == digest:
-            return found
+            return found, None
         if not (name_is_taken(name) or is_built_in(name)):
             item_set = store_items(name, specs, source=block.source or block.file).item_set
             terms = {"licence": block.licence, "may_republish": block.may_republish}
             Bank.objects.filter(slug=name).update(owner=user, **terms)
-            return item_set
+            return item_set, None
     raise InputError(f"The name “{block.items}” is taken. Give the items another.")
 
 
@@ -88,9 +99,16 @@ def _given_items(block: BlockDesign, folder: Path | None) -> list[ItemSpec] | No
     return read_items(read_item_table(data, name)).items
 
 
-def _check_digest(block: BlockDesign, specs: list[ItemSpec]) -> None:
-    if block.digest and digest_of(specs) != block.digest:
-        raise InputError(
-            f"The items of “{block.items}” are not those that this file was written with. "
-            "Remove its digest to use them as they are."
-        )
+def _study_with_keys(block: BlockDesign, item_set: ItemSet, user: Any) -> Study:
+    readable = Study.objects.for_user(user) if user else Study.objects.all()
+    for study in readable.filter(blocks__item_set=item_set, keys__key__current=False).distinct():
+        if digest_of(specs_in_study(item_set, study)) == block.digest:
+            return study
+    raise _other_items(block)
+
+
+def _other_items(block: BlockDesign) -> InputError:
+    return InputError(
+        f"The items of “{block.items}” are not those that this file was written with. "
+        "Remove its digest to use them as they are."
+    )

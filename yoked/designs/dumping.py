@@ -23,7 +23,7 @@ def design_of(study: Study, written_out: Callable[[Bank], bool] = lambda _: True
     for block in study.blocks.select_related("item_set__bank", "protocol"):
         if block.protocol is None:
             continue
-        items = described(block.item_set, written_out=written_out(block.item_set.bank))
+        items = described(block.item_set, study, written_out=written_out(block.item_set.bank))
         blocks.append(_section(schema.BlockDesign, block, protocol=block.protocol.name, **items))
     if not blocks:
         raise InputError(f"Study {study.slug} has no block of items of its own to describe.")

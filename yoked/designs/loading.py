@@ -44,8 +44,8 @@ def load_design(design: Design, user: Any = None, folder: Path | None = None) ->
         with _within(f"Block {number}"):
             rules = wordings.get(given.protocol) or preset(given.protocol)
             block = Block(study=study, models_only=given.models_only, temperature=given.temperature)
-            block.item_set = item_set_for(given, user, folder)
-            save_block(block, rules, wordings)
+            block.item_set, keys_like = item_set_for(given, user, folder)
+            save_block(block, rules, wordings, keys_like)
     with _within("Consent"):
         terms = design.consent.model_dump()
         publish_consent(study, terms.pop("text") or template_text(), **terms)

@@ -68,6 +68,7 @@ _TRIALS = {
     "excluded": "Why the researchers left the respondent out of the analysis, if they did",
     "may_publish": "1 if the person was asked separately about publication, and agreed",
     "out_of_reach": "1 if the item was made too hard to solve without tools",
+    "maybe_late": "1 if the answer arrived after the time limit but may have been given within it",
 }
 _OTHERS = {
     "finished": "0 if the person stopped before the end",

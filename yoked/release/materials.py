@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 
-from items.keys import keys_of_set
 from items.models import Bank
 from items.spec import OWN_TEXT, Format, Key, Stimulus
 from participants.consent import GUARDIAN, TRANSLATIONS, text_for
 from participants.models import Consent
 from participants.recruitment.bonus_terms import bonus_terms
+from studies.keys import keys_of_study
 from studies.models import Study
 from studies.trial_table import TableItem
 from yoked.designs.dumping import design_of
@@ -31,9 +31,7 @@ def material_files(study: Study, items: Sequence[TableItem]) -> dict[str, bytes]
 
 def item_table(study: Study, items: Sequence[TableItem]) -> tuple[DataTable, list[str]]:
     """Also the names of the banks whose text is left out."""
-    keys: dict[int, Key] = {}
-    for block in study.blocks.select_related("item_set"):
-        keys |= keys_of_set(block.item_set)
+    keys = keys_of_study(study)
     banks = Bank.objects.filter(sets__blocks__study=study).in_bulk()
     lines, closed = [], set()
     for item in items:

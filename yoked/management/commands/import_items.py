@@ -7,7 +7,7 @@ from django.db import transaction
 from items.banks import store_items
 from items.readers.item_file import ItemFile, read_item_table, read_items
 from items.spec import LETTERS
-from studies.audit import regrade_for_keys
+from studies.key_fixes import apply_keys
 from yoked.management import base
 from yoked.terminal import meter, note
 
@@ -45,8 +45,8 @@ class Command(base.YokedCommand):
             self.stdout.write(f"Dry run: nothing was stored. Otherwise: {change.summary()}")
             return
         self.stdout.write(change.summary())
-        if change.rekeyed_versions:
-            self.stdout.write(regrade_for_keys(change.rekeyed_versions, None).summary())
+        if change.new_keys:
+            self.stdout.write(apply_keys(None, change.new_keys).summary())
 
     def _preview(self, read: ItemFile) -> None:
         columns = (

@@ -8,7 +8,6 @@ from model_runs.judging.appointments import appoint, check_choice, dismiss, esti
 from model_runs.judging.models import DEFAULT_CONCURRENCY, Appointment
 from model_runs.judging.notes import left_out, report_notes
 from studies.design import find_study
-from studies.grading import regrade
 from studies.models import Study
 from yoked.management.base import YokedCommand
 from yoked.terminal import meter, note, say, stop_on_signal
@@ -47,7 +46,6 @@ class Command(YokedCommand):
         if concurrency is None:
             concurrency = before.concurrency if before else DEFAULT_CONCURRENCY
         judge = check_choice(study, provider, model, concurrency)
-        regrade(study)
         items = list(free_items(study, judge if judge.pk else None))
         work = estimate(items)
         (self.stdout.write if dry_run else say)(work.summary())

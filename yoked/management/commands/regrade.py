@@ -6,20 +6,32 @@ from studies import audit
 from studies.design import find_study
 from studies.grading import regrade
 from studies.imports.regrading import regrade_imported
+from studies.key_fixes import adopt_keys
+from studies.keys import differing_keys
 from yoked.management import base
+from yoked.terminal import note
 
 
 class Command(base.YokedCommand):
-    help = "Grade a study's answers again by its current keys. The old grades are kept."
+    help = "Grade a study's answers again by its keys. The old grades are kept."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study", metavar="STUDY")
         parser.add_argument(
             "--imported", action="store_true", help="replace the grades that came with imports"
         )
+        parser.add_argument(
+            "--adopt-keys", action="store_true", help="first take the bank's keys where they differ"
+        )
 
     def handle(self, study: str, imported: bool, **options: Any) -> None:
         found = find_study(study)
+        if options["adopt_keys"]:
+            self.stdout.write(adopt_keys(found, None).summary())
+            if not imported:
+                return
+        elif differing := len(differing_keys(found)):
+            note([f"The bank's key differs on {differing:,} item(s). --adopt-keys takes it."])
         summary = (regrade_imported(found) if imported else regrade(found)).summary()
         audit.record(found, None, audit.Action.REGRADE, summary)
         self.stdout.write(summary)

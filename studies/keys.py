@@ -1,0 +1,77 @@
+"""The keys that a study grades by. It takes them from the bank when its items are added, and from
+then on they are its own: a change in the bank does not move them."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from items.batches import batches
+from items.models import AnswerKey, ItemSet, SetEntry
+from items.sets import entries_of
+from items.spec import ItemSpec, Key
+from studies.bulk import insert_rows
+from studies.models import Study, StudyKey
+
+
+def study_keys(study: Study) -> QuerySet[AnswerKey]:
+    """One for each version of an item in the study. A stub may have none."""
+    return AnswerKey.objects.filter(uses__study=study)
+
+
+def keys_of_study(study: Study) -> dict[int, Key]:
+    """By version id."""
+    return {row.version_id: row.key for row in study_keys(study)}
+
+
+def specs_in_study(item_set: ItemSet, study: Study) -> list[ItemSpec]:
+    """The items of one of the study's sets, with the study's keys."""
+    keys = keys_of_study(study)
+    return [entry.spec(keys.get(entry.version_id, Key())) for entry in entries_of(item_set)]
+
+
+@transaction.atomic
+def take_keys(study: Study, like: Study | None = None) -> None:
+    """Call this when a study's items have changed. Each new item gets the key that it has in the
+    study `like`, or else the bank's."""
+    entries = SetEntry.objects.filter(item_set__blocks__study=study)
+    study.keys.exclude(version__in=entries.values("version")).delete()
+    owned = StudyKey.objects.filter(study=study, version=OuterRef("version"))
+    offers = [study_keys(like)] if like else []
+    for offered in (*offers, AnswerKey.objects.filter(current=True)):
+        new = offered.filter(~Exists(owned), version__in=entries.values("version"))
+        rows = list(new.values_list("version", "pk"))
+        insert_rows(StudyKey, ("version", "key"), rows, study=study.pk)
+
+
+def use_keys(study: Study, key_ids: Iterable[int]) -> int:
+    """Grade by these revisions from now on, and return how many items that changes. The caller
+    holds the study's lock, and regrades afterwards."""
+    changed = 0
+    for batch in batches(key_ids):
+        wanted = AnswerKey.objects.filter(pk__in=batch)
+        own = study_keys(study).filter(version__in=wanted.values("version"))
+        before = {row.version_id: row.key for row in own}
+        # A new revision of the same key would only make its verdicts lapse.
+        rows = [
+            (row.version_id, row.pk)
+            for row in wanted
+            if before.get(row.version_id, row.key) != row.key
+        ]
+        study.keys.filter(version__in=[version for version, _ in rows]).delete()
+        insert_rows(StudyKey, ("version", "key"), rows, study=study.pk)
+        changed += len(rows)
+    return changed
+
+
+def differing_keys(study: Study) -> list[tuple[AnswerKey, AnswerKey]]:
+    """The study's key and the bank's, for each item on which they differ."""
+    own = study_keys(study).filter(current=False)
+    banks = AnswerKey.objects.filter(current=True, version__in=own.values("version"))
+    by_version = {row.version_id: row for row in banks}
+    ordered = own.select_related("version__item__bank").order_by("version")
+    return [
+        (row, bank)
+        for row in ordered
+        if (bank := by_version.get(row.version_id)) and bank.key != row.key
+    ]
