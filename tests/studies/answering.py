@@ -1,6 +1,8 @@
 """Respondents who give set answers, and the grades that they end up with."""
 
+from items.banks import store_items
 from studies.assignment import assign_trials
+from studies.key_fixes import apply_keys
 from studies.models import Grade, Respondent
 from studies.protocol.steps import Measure, Response
 from studies.replies import Submission, store_replies
@@ -38,6 +40,11 @@ def _answer(who, answers):
     for item, answer in answers.items():
         reply(who, item, answer)
     return who
+
+
+def fix(*items):
+    """Import these items' keys into the study's bank, as on the command line."""
+    return apply_keys(None, store_items("study-bank", items).new_keys).regrading
 
 
 def exported(study, item="ocean", column="correct"):

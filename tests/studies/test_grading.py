@@ -4,27 +4,21 @@ from dataclasses import replace
 
 import pytest
 
-from items.banks import store_items
 from items.models import ItemVersion, SetEntry
 from items.spec import Format, Grader, ItemSpec, Key, Scoring, Stimulus
 from studies import replies
 from studies.grading import Regrading, regrade
 from studies.imports.store import store_rows
-from studies.key_fixes import apply_keys
 from studies.models import Grade
 from studies.protocol.fields import option_choices
 from studies.protocol.steps import Measure, Response
 from studies.trial_row import Kind, Status, TrialRow
 from studies.trials import shown_trials
 from tests.builders import choice_item, make_study, number_item, text_item
-from tests.studies.answering import exported, history, model, person, reply, respondent
+from tests.studies.answering import exported, fix, history, model, person, reply, respondent
 
 pytestmark = pytest.mark.django_db
 ABSTAINS = Response(Measure.ANSWER, status=Status.ABSTAINED)
-
-
-def fix(*items):
-    return apply_keys(None, store_items("study-bank", items).new_keys).regrading
 
 
 @pytest.fixture

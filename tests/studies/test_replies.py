@@ -58,7 +58,7 @@ def test_a_failed_write_stores_no_part_of_the_step(tab, monkeypatch):
         insert_rows(model, *arguments, **options)
 
     shown = tab()
-    monkeypatch.setattr("studies.replies.insert_rows", full)
+    monkeypatch.setattr("studies.grading.insert_rows", full)
     with pytest.raises(DatabaseError):
         submit(shown, Measure.ANSWER, "18")
     assert not Reply.objects.exists()

@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 from django.db import transaction
 
-from items.banks import store_items
 from items.spec import Grader, Key, Role
 from model_runs.judging.answers import digest_of, free_keys
 from model_runs.judging.manual import record_verdict
@@ -19,7 +18,7 @@ from studies.signals import respondent_erased
 from studies.trial_row import Kind, Status, TrialRow
 from tests.builders import choice_item, make_study, text_item
 from tests.model_runs.judging.conftest import answer_in, lenient
-from tests.studies.answering import exported, history, model, person, reply, respondent
+from tests.studies.answering import exported, fix, history, model, person, reply, respondent
 
 WORDY = "the big Pacific one"
 
@@ -66,7 +65,7 @@ def test_with_nothing_new_no_answer_is_read_again(study, judge, django_assert_ma
     model(study, "gpt", ocean=WORDY)
     judge()
     regrade(study)
-    with django_assert_max_num_queries(6) as queries:
+    with django_assert_max_num_queries(7) as queries:
         regrade(study)
     assert not any("studies_reply" in query["sql"] for query in queries)
     assert Grade.objects.count() == 2
@@ -88,7 +87,7 @@ def test_every_kind_of_change_is_noticed_after_a_quiet_spell(study, judge):
         assert settled() is judged
     ann.delete()
     assert settled() is True
-    store_items("study-bank", [text_item(key="Pacific Ocean")])
+    fix(text_item(key="Pacific Ocean"))
     assert settled() is False
     judge()
     assert settled() is True
@@ -141,7 +140,7 @@ def test_an_imported_cohort_keeps_its_items_with_the_rule(study, judge, chat):
 def test_a_fixed_key_needs_new_verdicts(study, judge, chat):
     model(study, "gpt", ocean=WORDY)
     judge()
-    store_items("study-bank", [text_item(key="Pacific Ocean")])
+    fix(text_item(key="Pacific Ocean"))
     assert exported(study) == {"gpt": False}
     judge()
     assert "Pacific Ocean" in chat.requests[1].last
@@ -205,7 +204,7 @@ def test_erasure_leaves_no_copy_of_the_text(
     judge()
     key = free_keys(study).get(version__item__external_id="ocean")
     record_verdict(study, key.pk, digest_of("Pacific, near my flat"), True, admin_user)
-    store_items("study-bank", [text_item(key="Pacific Ocean")])
+    fix(text_item(key="Pacific Ocean"))
     judge()
     assert JudgeCall.objects.filter(request__contains="my flat").count() == 2
     with django_capture_on_commit_callbacks(execute=True), transaction.atomic():

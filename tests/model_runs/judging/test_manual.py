@@ -7,14 +7,14 @@ import pytest
 from django.contrib.auth.models import User
 from sklearn.metrics import cohen_kappa_score
 
-from items.banks import store_items
 from model_runs.judging.agreement import Agreement
 from model_runs.judging.models import ManualVerdict
 from model_runs.judging.notes import report_notes
+from studies.grading import regrade
 from studies.protocol.steps import Measure, Response
 from tests.builders import text_item
 from tests.model_runs.judging.conftest import answer_in, lenient
-from tests.studies.answering import exported, history, model, person, reply
+from tests.studies.answering import exported, fix, history, model, person, reply
 
 WORDY = "the big Pacific one"
 
@@ -93,6 +93,7 @@ def test_a_verdict_covers_identical_answers_and_later_ones(study, grader):
     assert grader.work_through("all") == [WORDY]
     person(study, "bo", ocean=WORDY)
     assert exported(study) == {"ann": True, "gpt": True, "bo": True}
+    regrade(study)
     assert history("bo") == [("rule", False), ("manual", True)]
     assert "1 of 1 distinct free answers, given 3 time(s), were graded by hand" in notes(study)
 
@@ -121,7 +122,7 @@ def test_verdicts_lapse_with_their_key(study, grader):
     model(study, "gpt", ocean=WORDY)
     grader.open().mark("correct")
     grader.change()
-    store_items("study-bank", [text_item(key="Pacific Ocean")])
+    fix(text_item(key="Pacific Ocean"))
     assert "its key has changed" in grader.mark("incorrect").page
     assert exported(study) == {"gpt": False}
     assert notes(study) == "1 manual verdict(s) are not used, because the key has changed."
