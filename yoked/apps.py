@@ -9,3 +9,9 @@ class YokedConfig(AppConfig):
         "yoked.housekeeping",
         "yoked.site_reports",
     ]
+
+    def ready(self) -> None:
+        from studies.signals import respondent_erased
+        from yoked.admin.uploads import forget_erased
+
+        respondent_erased.connect(forget_erased)

@@ -80,7 +80,7 @@ def test_it_leaves_out_whatever_could_name_a_person(study, release):
     assert sorted(people.respondent) == [f"R{n}" for n in range(1, 7)]
     assert people.q1.isna().all()  # or the one who differs would stand out
     trials = pd.read_csv(folder / TRIALS).query("item == 'ocean'")
-    assert list(trials.answer.dropna()) == ["The Atlantic"]
+    assert list(trials.answer.dropna()) == []  # the bank is closed
     assert trials.query("kind == 'human'").correct.sum() == 5
     scores = result_table(folder / "results/scores.csv")
     found = one(scores, cohort="people", metric="accuracy")

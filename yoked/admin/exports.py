@@ -12,13 +12,18 @@ from analysis.exports.formats import FORMATS
 from analysis.exports.selection import WIDE_VALUES, Selection
 from items.errors import InputError
 from items.models import Bank
-from participants.quality.measures import reviewed_people
 from studies.models import Study
 from yoked.admin.base import study_page, study_tool
 from yoked.admin.study_forms import text_box
 from yoked.downloads import export_response, release_response
-from yoked.release.options import DEFAULT_LICENCE, LICENCES, ReleaseOptions
-from yoked.release.people import FEWEST_ALIKE
+from yoked.release.options import (
+    DEFAULT_LICENCE,
+    LICENCES,
+    STATEMENT,
+    ReleaseOptions,
+    StatementNeeded,
+)
+from yoked.release.people import FEWEST_ALIKE, people_of
 
 
 class TableForm(forms.Form):
@@ -48,26 +53,33 @@ class ReleaseForm(forms.Form):
         label="Address", required=False, help_text="Where it will be, such as a reserved DOI link."
     )
     free_text = forms.BooleanField(
-        label="Include what people typed in words",
+        label="Include what people typed, and your reasons for exclusions",
         required=False,
         help_text="People sometimes type things that identify them. Read it before you publish.",
+    )
+    consent_covers_publication = forms.BooleanField(
+        label=f"I state that the {STATEMENT}",
+        required=False,
+        help_text="The release records this, and the audit log does so under your name.",
     )
 
 
 @study_tool("exports", "Export and publish")
 def exports(request: HttpRequest, study: Study) -> HttpResponse:
-    people = reviewed_people(study).filter(cohort__simulated=False)
-    banks = Bank.objects.filter(sets__blocks__study=study, sets__stubs=False, may_republish=False)
+    people = people_of(study)
+    banks = Bank.objects.filter(sets__blocks__study=study, may_republish=False)
+    form = ReleaseForm(initial={"creators": request.user.get_full_name()})  # type: ignore[union-attr]
+    if not people.unasked:
+        del form.fields["consent_covers_publication"]
     return study_page(
         request,
         study,
         "exports.html",
         title="Export and publish",
         table=TableForm(),
-        release=ReleaseForm(initial={"creators": request.user.get_full_name()}),  # type: ignore[union-attr]
-        refused=people.filter(may_publish=False).count(),
-        unasked=people.filter(may_publish=None).count(),
-        asks=study.consent_documents.filter(asks_publish=True).exists(),
+        release=form,
+        refused=len(people.refused),
+        unasked=len(people.unasked),
         closed=banks.distinct(),
         alike=FEWEST_ALIKE,
     )
@@ -89,8 +101,11 @@ def release(request: HttpRequest, study: Study) -> HttpResponseBase:
         given = _valid(ReleaseForm(request.GET))
         creators = tuple(filter(None, map(str.strip, given["creators"].splitlines())))
         licence = given["licence"] or DEFAULT_LICENCE
-        options = ReleaseOptions(licence, creators, given["url"], given["free_text"])
+        stated = given["consent_covers_publication"]
+        options = ReleaseOptions(licence, creators, given["url"], given["free_text"], stated)
         return release_response(study, request.user, options)
+    except StatementNeeded as error:
+        return _refused(request, study, InputError(f"{error} Tick that statement below."))
     except InputError as error:
         return _refused(request, study, error)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.db.models import Count, Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
@@ -12,9 +12,11 @@ from participants.enrolment import replace_codes
 from participants.models import Consent, Enrolment, GuardianConsent
 from participants.models.consent import Agreement
 from participants.privacy.erasure import erase
+from participants.privacy.ledger import backups_cleared_on
 from participants.records import standing
 from studies import audit
 from studies.models import Respondent, Trial
+from studies.trial_row import Kind
 from yoked.admin.base import RecordPages, StudyFilter, lines, link, list_url
 from yoked.links import participant_link
 
@@ -67,7 +69,9 @@ class RespondentPages(RecordPages):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         person = context["original"]
-        context["may_manage"] = _enrolment(person) and self.has_change_permission(request, person)
+        if self.has_change_permission(request, person):
+            context["has_code"] = _enrolment(person) is not None
+            context["may_erase"] = person.cohort.kind == Kind.HUMAN
         return super().render_change_form(request, context, *args, **kwargs)
 
     def get_urls(self) -> list[URLPattern]:
@@ -89,9 +93,18 @@ class RespondentPages(RecordPages):
         )
 
     def erase(self, request: HttpRequest, person: Respondent) -> HttpResponse:
-        erase(_enrolled(person).respondent)
-        messages.success(request, "The person's data is erased. Only a count remains.")
-        return redirect("admin:study-participants", person.cohort.study_id)
+        if person.cohort.kind != Kind.HUMAN:
+            raise Http404("Only a person's data can be erased.")
+        erase(person)
+        text = (
+            "The person's data is erased. The site's own backups hold it until "
+            f"{backups_cleared_on()}, but restoring one erases it again. Delete it yourself from "
+            "any file that you downloaded or imported."
+        )
+        messages.success(request, text)
+        if person.cohort.has_link:
+            return redirect("admin:study-participants", person.cohort.study_id)
+        return redirect(list_url(Respondent, study=person.cohort.study_id))
 
 
 def new_private_code(request: HttpRequest, enrolment: Enrolment) -> str:

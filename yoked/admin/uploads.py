@@ -1,4 +1,8 @@
-"""Keep an uploaded file between its preview and its import."""
+"""Keep an uploaded file between its preview and its import.
+
+It is kept for a day at most, and only until the next erasure: nothing says who is in a file that
+has not been imported, so it may hold whoever is erased.
+"""
 
 import secrets
 import time
@@ -8,8 +12,10 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core import signing
+from django.db import transaction
 
 from items.errors import InputError
+from participants.models import Erasure
 from studies.jobs.kinds import periodic
 
 KEEP_SECONDS = 24 * 60 * 60
@@ -17,7 +23,7 @@ KEEP_SECONDS = 24 * 60 * 60
 
 def keep_upload(chunks: Iterable[bytes], filename: str, user_id: object) -> str:
     """Returns a ticket that only this user can redeem."""
-    name = secrets.token_hex(16)
+    name = secrets.token_hex(16) + _erasures_so_far()
     with (_folder() / name).open("wb") as file:
         file.writelines(chunks)
     return signing.dumps([name, filename], salt=f"upload/{user_id}")
@@ -29,18 +35,33 @@ def find_upload(ticket: str, user_id: object) -> tuple[Path, str]:
         name, filename = signing.loads(ticket, salt=f"upload/{user_id}")
     except signing.BadSignature:
         name = filename = "missing"
+    delete_old_uploads()
     if not (_folder() / name).exists():
-        raise InputError("That upload is imported already, or has expired. Choose the file again.")
+        raise InputError(
+            "That upload is imported already, or has expired. Choose the file again. Uploads are "
+            "kept for a day, or until anybody's data is erased."
+        )
     return _folder() / name, filename
 
 
 @periodic(seconds=3)
 def delete_old_uploads() -> None:
     """An abandoned file of results may hold names and addresses."""
-    for upload in _folder().iterdir():
+    uploads = list(_folder().iterdir())
+    ending = _erasures_so_far() if uploads else ""
+    for upload in uploads:
         with suppress(FileNotFoundError):
-            if time.time() - upload.stat().st_mtime > KEEP_SECONDS:
+            if upload.suffix != ending or time.time() - upload.stat().st_mtime > KEEP_SECONDS:
                 upload.unlink()
+
+
+def forget_erased(**signal: object) -> None:
+    transaction.on_commit(delete_old_uploads, robust=True)
+
+
+def _erasures_so_far() -> str:
+    """As the ending of a file's name, so that any process can tell that the file is outdated."""
+    return f".{Erasure.objects.count()}"
 
 
 def _folder() -> Path:

@@ -35,7 +35,13 @@ from studies.trial_table import TableItem, of_items, table_items, trial_rows
 from yoked.api.base import InStudy, Sized, table_serializer, validated
 from yoked.api.uploads import ImportedSerializer, UploadSerializer, reading_of
 from yoked.downloads import export_response, release_response
-from yoked.release.options import DEFAULT_LICENCE, LICENCES, ReleaseOptions
+from yoked.release.options import (
+    DEFAULT_LICENCE,
+    LICENCES,
+    STATEMENT,
+    ReleaseOptions,
+    StatementNeeded,
+)
 
 READ = "Trials, through the API."
 ONE_READING = timedelta(minutes=10)
@@ -144,6 +150,9 @@ class ReleaseSerializer(serializers.Serializer[Any]):
     creator = serializers.ListField(child=serializers.CharField(), default=list)
     url = serializers.CharField(default="")
     free_text = serializers.BooleanField(default=False)
+    consent_covers_publication = serializers.BooleanField(
+        default=False, help_text=f"States that the {STATEMENT}. Without it they are left out."
+    )
 
 
 class Release(Download):
@@ -154,7 +163,11 @@ class Release(Download):
         """A zip that is ready to publish."""
         given = validated(ReleaseSerializer, request.query_params)
         options = ReleaseOptions(creators=tuple(given.pop("creator")), **given)
-        return release_response(self.study, request.user, options)
+        try:
+            return release_response(self.study, request.user, options)
+        except StatementNeeded as error:
+            advice = "To state that, add consent_covers_publication=true."
+            raise InputError(f"{error} {advice}") from error
 
 
 class ResultUploadSerializer(UploadSerializer):

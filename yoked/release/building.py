@@ -1,15 +1,15 @@
 """Gather a release's files, and write them as a folder or a zip."""
 
+import json
 import os
 import shutil
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from io import BytesIO
 from operator import attrgetter
 from pathlib import Path
-from typing import IO
 
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -18,15 +18,16 @@ from analysis.data.inputs import ItemFacts
 from analysis.database.sources import Sources, read_sources
 from analysis.wording import counted, listed
 from items.errors import InputError
-from items.spec import Format
+from items.models import Bank
 from studies.models import Study
-from studies.trial_row import COLUMNS, Kind, Origin, Status, TrialRow
+from studies.trial_row import Kind, Origin, Status, TrialRow
+from studies.trial_table import TableItem
 from yoked.output_files import write_bytes
 from yoked.release import metadata, people
 from yoked.release.checklist import checklist
 from yoked.release.codebook import DataTable, Variable, codebook, variables
 from yoked.release.materials import item_table, material_files
-from yoked.release.options import ReleaseOptions
+from yoked.release.options import STATEMENT, ReleaseOptions
 from yoked.release.recomputing import (
     CHECKSUMS,
     INPUTS,
@@ -36,6 +37,7 @@ from yoked.release.recomputing import (
     checksums,
     computed,
 )
+from yoked.release.trials import OpenItem, published_columns, published_trials
 from yoked.reporting import study_facts
 
 
@@ -47,22 +49,22 @@ class Release:
 
 def build_release(study: Study, options: ReleaseOptions) -> Release:
     """Its results come from its own files, so they leave out whoever it leaves out."""
+    permitted = people.people_of(study)  # first: whoever joins from now on is in the next release
     sources = read_sources(study)
-    admitted, items = people.admit(study, sources.rows), sources.items[study]
+    admitted, items = people.admit(permitted, sources.rows, options), sources.items[study]
     names = admitted.pseudonyms
-    typed = {
-        i.label for i in items if i.slot.protocol and i.slot.entry.version.format == Format.TEXT
-    }
-    rows = people.published_rows(sources.rows, names, typed, options.free_text)
+    item_data, _ = item_table(study, items)
+    open_items, closed = _open_items(study, items, item_data)
+    rows = people.admitted_rows(sources.rows, names)
     if not rows:
         raise InputError(f"Study {study.slug} has no answers that may be published yet.")
-    blanked = any(r.kind is Kind.HUMAN and r.status is Status.GIVEN and not r.answer for r in rows)
-    inputs = _inputs(study, sources, admitted, blanked and not options.free_text)
-    item_data, closed = item_table(study, items)
-    trials = [*map(attrgetter(*COLUMNS), rows)]
+    rows = published_trials(rows, open_items, options.free_text)
+    inputs = _inputs(study, sources, names, open_items, _warnings(admitted, rows, open_items))
+    columns = published_columns()
+    trials = [*map(attrgetter(*columns), rows)]
     tables = [
         DataTable(
-            "trials", "One row per respondent, item and repeat.", variables(*COLUMNS), trials
+            "trials", "One row per respondent, item and repeat.", variables(*columns), trials
         ),
         _respondent_table(study, rows, names, inputs, options.free_text),
         item_data,
@@ -75,7 +77,7 @@ def build_release(study: Study, options: ReleaseOptions) -> Release:
 
     about = _about(study, rows, options)
     context = {"about": about, "tables": tables, "admitted": admitted, "closed": listed(closed)}
-    context |= {"alike": people.FEWEST_ALIKE, "version": version("yoked")}
+    context |= {"alike": people.FEWEST_ALIKE, "version": version("yoked"), "statement": STATEMENT}
     files |= {
         "README.md": render_to_string("yoked/release_readme.md", context).encode(),
         "CHANGES.md": f"# Changes\n\n1.0.0, {about.day}: first release.\n".encode(),
@@ -87,30 +89,69 @@ def build_release(study: Study, options: ReleaseOptions) -> Release:
     return Release({**files, CHECKSUMS: checksums(files)}, _notes(admitted, closed, options))
 
 
-def _inputs(study: Study, sources: Sources, admitted: people.Admitted, blanked: bool) -> Inputs:
-    given, facts, names = sources.inputs, study_facts(study, sources), admitted.pseudonyms
+def _open_items(
+    study: Study, items: Sequence[TableItem], table: DataTable
+) -> tuple[dict[str, OpenItem], list[str]]:
+    """The items that may be republished, and the names of the other items' banks."""
+    banks = Bank.objects.filter(sets__blocks__study=study).in_bulk()
+    key = [variable.name for variable in table.variables].index("key")
+    open_items, closed = {}, set()
+    for item, line in zip(items, table.lines, strict=True):
+        stored = item.slot.entry.version
+        if (bank := banks[stored.item.bank_id]).may_republish:
+            has_options = bool(stored.options) if item.slot.protocol else None
+            open_items[item.label] = OpenItem(has_options, json.loads(str(line[key]) or "[]"))
+        else:
+            closed.add(bank.slug)
+    return open_items, sorted(closed)
+
+
+def _warnings(
+    admitted: people.Admitted, rows: Sequence[TrialRow], open_items: Collection[str]
+) -> list[str]:
+    """Why the release's report can differ from the site's."""
+    warnings = []
     if admitted.withheld:
         who = counted(admitted.withheld, "person", "people")
-        warning = f"This leaves out {who} who did not agree to publication."
-        facts = replace(facts, warnings=[*facts.warnings, warning])
-    if blanked:
-        warning = "What people typed in words is left out, so keys are not checked against it."
-        facts = replace(facts, warnings=[*facts.warnings, warning])
+        warnings.append(f"This leaves out {who} who did not agree to publication.")
+    if admitted.unasked_withheld:
+        who = counted(admitted.unasked_withheld, "person", "people")
+        warnings.append(f"This leaves out {who} whom nobody asked about publication.")
+    if any(row.item not in open_items for row in rows):
+        warnings.append(
+            "Answers to items that may not be republished are left out, since they would give "
+            "the keys away. Their grades count, but the M-ratio and the check of keys, which need "
+            "the answers, pass over those items."
+        )
+    people_gave = (row for row in rows if row.kind is Kind.HUMAN and row.status is Status.GIVEN)
+    if any(row.item in open_items and not row.answer and not row.rating for row in people_gave):
+        warnings.append("What people typed is left out, so keys are not checked against it.")
+    return warnings
+
+
+def _inputs(
+    study: Study,
+    sources: Sources,
+    names: Mapping[people.Who, str],
+    open_items: Collection[str],
+    warnings: Sequence[str],
+) -> Inputs:
+    given, facts = sources.inputs, study_facts(study, sources)
     return Inputs(
         plan=given.plan,
-        items=_without_options(given.items),
+        items=_without_options(given.items, open_items),
         unfinished=sorted((who[0], names[who]) for who in given.unfinished if who in names),
         outside={name: dict(values) for name, values in given.outside.items()},
-        facts=facts,
+        facts=replace(facts, warnings=[*facts.warnings, *warnings]),
     )
 
 
-def _without_options(items: Mapping[str, ItemFacts]) -> dict[str, ItemFacts]:
-    """Analysis needs only to tell options apart and sort them, and their text may be licensed."""
-    texts = sorted({option for facts in items.values() for option in facts.options})
-    ranks = {text: f"{rank:0{len(str(len(texts)))}}" for rank, text in enumerate(texts)}
+def _without_options(
+    items: Mapping[str, ItemFacts], open_items: Collection[str]
+) -> dict[str, ItemFacts]:
+    """Of an item that may not be republished, only the number of its options is told."""
     return {
-        name: replace(facts, options=tuple(ranks[option] for option in facts.options))
+        name: facts if name in open_items else replace(facts, options=("",) * len(facts.options))
         for name, facts in items.items()
     }
 
@@ -156,28 +197,30 @@ def _about(study: Study, rows: Sequence[TrialRow], options: ReleaseOptions) -> m
 
 
 def _notes(admitted: people.Admitted, closed: Sequence[str], options: ReleaseOptions) -> list[str]:
-    withheld, unasked = admitted.withheld, admitted.unasked
+    withheld, unasked = admitted.withheld, admitted.unasked_withheld
     notes = {
         f"Left out, because they did not agree to publication: {withheld:,}.": withheld,
-        f"{unasked:,} in it were not asked separately. Check their consent.": unasked,
-        f"Item text is left out for banks not marked as publishable: {listed(closed)}.": closed,
+        f"Left out, because they were never asked about publication: {unasked:,}. If their "
+        "consent covers it, state so with --consent-covers-publication.": unasked,
+        "Item text is left out, with the answers and reasoning that would give it or the keys "
+        f"away, for banks not marked as publishable: {listed(closed)}.": closed,
         "It holds what people typed. Read that before you publish it.": options.free_text,
         "It names no creator. Give --creator, so that it can be cited.": not options.creators,
     }
     return [note for note, applies in notes.items() if applies]
 
 
-def write_zip(release: Release, file: IO[bytes], folder: str) -> None:
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(release: Release, folder: str) -> bytes:
+    with zipfile.ZipFile(file := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in release.files.items():
             archive.writestr(f"{folder}/{name}", content)
+    return file.getvalue()
 
 
 def save_release(release: Release, path: Path) -> None:
     """Whole or not at all. A folder that exists must be empty."""
     if path.suffix.lower() == ".zip":
-        write_zip(release, packed := BytesIO(), path.stem)
-        write_bytes(path, [packed.getvalue()])
+        write_bytes(path, [zipped(release, path.stem)])
         return
     target = path.resolve()
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")

@@ -199,7 +199,8 @@ def _sharing(rows: Sequence[TrialRow], results: Results, admitted: Admitted) -> 
         (
             "5.2",
             "Data",
-            f"Per person and trial. Left out for lack of permission: {admitted.withheld:,}.",
+            "Per person and trial. Left out for lack of permission: "
+            f"{admitted.withheld + admitted.unasked_withheld:,}.",
         ),
         ("5.3-5.4", "Materials, analysis code", "In materials/; `yoked recompute`."),
     ]

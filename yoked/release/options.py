@@ -14,6 +14,11 @@ LICENCES = {
     "CC-BY-NC-4.0": "https://creativecommons.org/licenses/by-nc/4.0/",
 }
 DEFAULT_LICENCE = "CC-BY-4.0"
+STATEMENT = "consent of the people who were not asked separately covers publishing their answers"
+
+
+class StatementNeeded(InputError):
+    """Each front end adds how the statement is made there."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class ReleaseOptions:
     creators: tuple[str, ...] = ()
     url: str = ""
     free_text: bool = False
+    consent_covers_publication: bool = False  # the researcher makes STATEMENT
 
     def __post_init__(self) -> None:
         try:
@@ -33,4 +39,5 @@ class ReleaseOptions:
             ) from error
 
     def describe(self) -> str:
-        return f"A release {'with' if self.free_text else 'without'} participants' free text."
+        text = f"A release {'with' if self.free_text else 'without'} participants' free text."
+        return f"{text} Stated that the {STATEMENT}." if self.consent_covers_publication else text

@@ -1,72 +1,89 @@
 """Who is in a release, under which name, and how much is said about them."""
 
-import re
 import secrets
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from django.db.models import Exists, OuterRef
+
 from participants.models import QuestionAnswer
 from participants.records import enrolled
-from studies.models import Respondent, Study
+from studies.models import Reply, Respondent, Study
 from studies.trial_row import Kind, TrialRow
+from yoked.release.options import ReleaseOptions, StatementNeeded
 
 FEWEST_ALIKE = 5
-WITHHELD_REASON = "excluded by the researchers"
-_LETTERS_OR_NUMBER = re.compile(r"[A-Z](,[A-Z])*|[-+]?[0-9][0-9.,/]{0,15}")
 
 Who = tuple[str, str]
 """A cohort, and a name in it."""
 
 
 @dataclass(frozen=True)
+class People:
+    """A study's people, by what is known of their permission to publish."""
+
+    agreed: list[Who]  # also the simulated, who have nobody to ask
+    unasked: list[Who]  # only the researcher can say whether their consent covers it
+    refused: list[Who]
+
+
+@dataclass(frozen=True)
 class Admitted:
     pseudonyms: dict[Who, str]
     withheld: int  # people who did not agree to publication
-    unasked: int  # real people who are in it and were not asked separately
+    unasked: int  # people who were not asked, and are in it on the researcher's statement
+    unasked_withheld: int  # those who are left out for lack of that statement
 
 
-def admit(study: Study, rows: Iterable[TrialRow]) -> Admitted:
+def people_of(study: Study) -> People:
     """Once any version of the consent text asks about publishing, only a yes counts."""
-    answered = {(row.cohort, row.respondent) for row in rows if row.kind is Kind.HUMAN}
     asks = study.consent_documents.filter(asks_publish=True).exists()
-    people = Respondent.objects.filter(cohort__study=study).select_related("cohort")
-    present = [each for each in people if (each.cohort.name, each.name) in answered]
-    agreed = [
-        each
-        for each in present
-        if each.may_publish or (each.may_publish is None and not (asks and each.cohort.has_link))
-    ]
+    stored = Respondent.objects.filter(cohort__study=study, cohort__kind=Kind.HUMAN, preview=False)
+    answered = Exists(Reply.objects.filter(trial__respondent=OuterRef("pk")))
+    people = People([], [], [])
+    for person in stored.filter(answered).select_related("cohort"):
+        cohort, said = person.cohort, person.may_publish
+        if said or (said is None and cohort.simulated):
+            group = people.agreed
+        elif said is False or (asks and cohort.has_link):
+            group = people.refused
+        else:
+            group = people.unasked
+        group.append((cohort.name, person.name))
+    return people
+
+
+def admit(people: People, rows: Iterable[TrialRow], options: ReleaseOptions) -> Admitted:
+    answered = {(row.cohort, row.respondent) for row in rows}
+    agreed, unasked, refused = (
+        [who for who in group if who in answered]
+        for group in (people.agreed, people.unasked, people.refused)
+    )
+    stated = unasked if options.consent_covers_publication else []
+    if unasked and not (agreed or stated):
+        raise StatementNeeded(
+            f"The release would hold no people: {len(unasked):,} were never asked whether their "
+            "answers may be published. They are released only if you state that their consent "
+            "covers it."
+        )
+    admitted = [*agreed, *stated]
     # Numbers in the order of joining would let a recruiter's list be laid beside them.
-    secrets.SystemRandom().shuffle(agreed)
-    width = len(str(len(agreed)))
-    names = {(each.cohort.name, each.name): f"R{n:0{width}}" for n, each in enumerate(agreed, 1)}
-    unasked = sum(each.may_publish is None and not each.cohort.simulated for each in agreed)
-    return Admitted(names, len(present) - len(agreed), unasked)
+    secrets.SystemRandom().shuffle(admitted)
+    width = len(str(len(admitted)))
+    names = {who: f"R{number:0{width}}" for number, who in enumerate(admitted, 1)}
+    return Admitted(names, len(refused), len(stated), len(unasked) - len(stated))
 
 
-def published_rows(
-    rows: Iterable[TrialRow], names: Mapping[Who, str], typed: Collection[str], free_text: bool
-) -> list[TrialRow]:
-    """`typed` names the items that are answered in words."""
+def admitted_rows(rows: Iterable[TrialRow], names: Mapping[Who, str]) -> list[TrialRow]:
+    """Models' rows, and those of the people who have a pseudonym, under it."""
     kept = []
     for row in rows:
         if row.kind is Kind.MODEL:
             kept.append(row)
         elif name := names.get((row.cohort, row.respondent)):
-            row = replace(row, respondent=name)
-            kept.append(row if free_text else _without_free_text(row, row.item in typed))
+            kept.append(replace(row, respondent=name))
     return sorted(kept, key=lambda r: (r.cohort, r.respondent, r.repeat, r.position or 0, r.item))
-
-
-def _without_free_text(row: TrialRow, typed: bool) -> TrialRow:
-    answer, guess = (
-        text if not typed and _LETTERS_OR_NUMBER.fullmatch(text) else ""
-        for text in (row.answer, row.guess)
-    )
-    blank = {"reasoning": "", "doubts": "", "continuation": ""}
-    reason = WITHHELD_REASON * bool(row.excluded)
-    return replace(row, answer=answer, guess=guess, excluded=reason, **blank)  # type: ignore[arg-type]
 
 
 def demographics(

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from studies import audit
 from studies.design import find_study
 from studies.models import Cohort
 from studies.trial_row import Kind
+from yoked.downloads import without_erased
 from yoked.management.base import YokedCommand
 from yoked.output_files import write_bytes
 from yoked.terminal import note
@@ -52,7 +54,8 @@ class Command(YokedCommand):
         from analysis.results import OTHER_TABLES  # pandas is slow to import
         from yoked.reporting import result_files
 
-        files, _ = result_files(main, others, options["include_excluded"], outside)
+        analyse = partial(result_files, main, others, options["include_excluded"], outside)
+        files, _ = without_erased([main, *others], analyse)
         for name, content in files.items():
             write_bytes(folder / name, [content])
         for source in (main, *others):

@@ -1,21 +1,29 @@
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from analysis.exports.formats import FORMATS
-from analysis.exports.selection import WIDE_VALUES, Selection, sheet_of
+from analysis.exports.selection import WIDE_VALUES, Selection
 from items.errors import InputError
 from studies import audit
 from studies.design import find_study
 from studies.models import Study
+from yoked.downloads import export_file, without_erased
 from yoked.management.base import YokedCommand
 from yoked.output_files import write_bytes
-from yoked.release.options import DEFAULT_LICENCE, LICENCES, ReleaseOptions
+from yoked.release.options import (
+    DEFAULT_LICENCE,
+    LICENCES,
+    STATEMENT,
+    ReleaseOptions,
+    StatementNeeded,
+)
 from yoked.terminal import note, say
 
 _BY_SUFFIX = {".csv": "csv", ".xlsx": "xlsx", ".parquet": "parquet"}
-_OF_RELEASE = ("licence", "creator", "url", "free_text")
+_OF_RELEASE = ("licence", "creator", "url", "free_text", "consent_covers_publication")
 
 
 class Command(YokedCommand):
@@ -43,6 +51,11 @@ class Command(YokedCommand):
         release("--creator", action="append", metavar="NAME", help="may be repeated")
         release("--url", help="where it will be published")
         release("--free-text", action="store_true", help="include what participants typed")
+        release(
+            "--consent-covers-publication",
+            action="store_true",
+            help=f"state that the {STATEMENT}; without this they are left out",
+        )
 
     def handle(self, study: str, out: Path, **options: Any) -> None:
         path, found = Path(out), find_study(study)
@@ -57,7 +70,8 @@ class Command(YokedCommand):
             detail = _release(found, path, options)
         else:
             selection = Selection(options["all"], options["matched"], options["wide"] or "")
-            write_bytes(path, FORMATS[format].write(sheet_of(found, selection)))
+            with closing(export_file(found, format, selection)) as file:
+                write_bytes(path, file)
             detail = f"{FORMATS[format].title}: {selection.describe()}."
         audit.record(found, None, audit.Action.EXPORT, detail)
         say(f"Wrote {out}.")
@@ -71,11 +85,15 @@ def _release(study: Study, path: Path, given: dict[str, Any]) -> str:
         tuple(given["creator"] or ()),
         given["url"] or "",
         given["free_text"],
+        given["consent_covers_publication"],
     )
     zipped = path.suffix.lower() == ".zip"
     if not zipped and path.exists() and (path.is_file() or any(path.iterdir())):
         raise InputError(f"{path} is not an empty folder. Name a new one for the release.")
-    release = build_release(study, options)
+    try:
+        release = without_erased([study], lambda: build_release(study, options))
+    except StatementNeeded as error:
+        raise InputError(f"{error} To state that, add --consent-covers-publication.") from error
     save_release(release, path)
     note(release.notes)
     return options.describe()
