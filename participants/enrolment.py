@@ -35,16 +35,16 @@ def find_enrolment(cohort: Cohort, code: str) -> Enrolment | None:
     return _BY_DIGEST.first(digest(cohort, code)) if code else None
 
 
-def issue_code(enrolment: Enrolment, *, resumes_only: bool = False) -> str:
+def issue_code(enrolment: Enrolment) -> str:
     """One more private code, since those issued before cannot be read back."""
     code, cohort = new_code(), enrolment.respondent.cohort
-    enrolment.codes.create(digest=digest(cohort, code), resumes_only=resumes_only)
+    enrolment.codes.create(digest=digest(cohort, code))
     return code
 
 
 @transaction.atomic
 def replace_codes(enrolment: Enrolment) -> str:
-    """For someone who lost their code. Whoever found it is signed out."""
+    """For someone who lost their code. Whoever found it, or their invitation, is signed out."""
     enrolment.codes.all().delete()
     return issue_code(enrolment)
 

@@ -74,13 +74,16 @@ def find_ward(cohort: Cohort, code: str) -> Invitation | None:
 
 
 def use_invitation(cohort: Cohort, invitation: Invitation | None, enrolment: Enrolment) -> None:
-    """A minor who came by the open link gets a number now, for their guardian's consent."""
+    """From now on its code leads back to this place. The researchers' list holds that code too,
+    so it neither downloads nor erases. A minor who came by the open link gets a number now, for
+    their guardian's consent."""
     if invitation is None:
         cohort.invitations.create(number=_next_numbers(cohort, 1)[0], enrolment=enrolment)
-    elif not cohort.invitations.filter(pk=invitation.pk, enrolment=None).update(
-        enrolment=enrolment
-    ):
+        return
+    unused = cohort.invitations.filter(pk=invitation.pk, digest=invitation.digest, enrolment=None)
+    if not unused.update(enrolment=enrolment):
         raise InvitationUsed
+    enrolment.codes.create(digest=invitation.digest, resumes_only=True)
 
 
 def guardian_agreed(invitation: Invitation, document: ConsentDocument) -> bool:

@@ -33,6 +33,7 @@ class FormField:
     spec: Field
     entered: list[str] = field(default_factory=list)
     error: str = ""
+    queried: str = ""  # an entry that the person has been asked about, and may now keep
 
     @property
     def name(self) -> str:
@@ -84,6 +85,7 @@ class StepForm:
             return
         for each in self.fields:
             each.entered = data.getlist(each.name)
+            each.queried = data.get(f"{each.name}_queried", "")
             try:
                 self.responses += _read(each, self.opt_out)
             except Invalid as error:
@@ -111,7 +113,7 @@ def _read(each: FormField, opt_out: str) -> list[Response]:
         return [Response(spec.measure, _chosen(spec, values))]
     text = values[-1] if values else ""
     if spec.input is Input.CONFIDENCE:
-        return [confidence_response(_probability(text, spec.scale))]
+        return [confidence_response(_probability(each, text))]
     if not text and each.optional:
         return []
     return [Response(spec.measure, _typed(spec, text, each.max_length))]
@@ -130,13 +132,25 @@ def _chosen(spec: Field, values: list[str]) -> str:
     return ",".join(chosen)
 
 
-def _probability(text: str, scale: int) -> float:
-    match = _CONFIDENCE.fullmatch(unicodedata.normalize("NFKC", text))
-    if match:
-        probability = float(match[1].replace(",", ".")) / (100 if match[2] else scale)
-        if probability <= 1:
-            return probability
-    raise Invalid(_("Please give a number from 0 to %(scale)s.") % {"scale": scale})
+def _probability(each: FormField, text: str) -> float:
+    scale, match = each.spec.scale, _CONFIDENCE.fullmatch(unicodedata.normalize("NFKC", text))
+    off_the_scale = Invalid(_("Please give a number from 0 to %(scale)s.") % {"scale": scale})
+    if match is None:
+        raise off_the_scale
+    digits, percent = match[1].replace(",", "."), match[2]
+    number = float(digits)
+    probability = number / (100 if percent else scale)
+    if probability > 1:
+        raise off_the_scale
+    like_a_probability = scale > 1 and not percent and "." in digits and 0 < number <= 1
+    if like_a_probability and each.queried != text:
+        each.queried = text
+        question = _(
+            "Did you mean %(meant)s? On this scale, %(typed)s out of %(scale)s is almost no "
+            "confidence. Change it, or go on to keep it."
+        )
+        raise Invalid(question % {"meant": f"{number * scale:g}", "typed": text, "scale": scale})
+    return probability
 
 
 def _typed(spec: Field, text: str, max_length: int) -> str:

@@ -1,12 +1,15 @@
 from django.urls import include, path
 
 from participants import views
-from participants.pages import entry, guardians, joining, leaving
+from participants.pages import consent, joining, leaving
 
 _PAGES = [
-    path("code/", entry.enter_code),
-    path("consent.txt", joining.own_copy),
-    path("guardian/", guardians.guardian),
+    path("code/", joining.enter_code),
+    path("invited/", joining.invited),
+    path("returning/", joining.returning),
+    path("consent.txt", consent.own_copy),
+    path("current-consent.txt", consent.current_copy),
+    path("guardian/", consent.guardian),
     path("you/", leaving.overview),
     path("data.json", leaving.data),
     path("leave/", leaving.leave),

@@ -5,24 +5,24 @@ from django.shortcuts import render
 from django.utils import translation
 
 from participants.models import Enrolment
-from participants.pages.admission import admission_page
-from participants.pages.entry import receive_arrival
 from participants.pages.interludes import interlude
-from participants.pages.joining import join
+from participants.pages.joining import admission_page, join, receive_arrival
 from participants.pages.steps import accept_step, show_step
-from participants.pages.visit import Visit, cohort_page, find_visit
+from participants.pages.visit import JOINING_COOKIES, About, Visit, cohort_page, find_visit
 from participants.places import keep_place
 from participants.progress import progress_at
 from studies.trials import ShownTrial, current_trial
 
 
-@cohort_page
+@cohort_page()
 def take_part(visit: Visit) -> HttpResponse:
     if arrived := receive_arrival(visit):
         return arrived
     enrolment = visit.enrolment
     if enrolment is None:
         return join(visit)
+    # Only now, and not on enrolling: until this page, a double click may still be on its way.
+    visit.forget(*(name for name in JOINING_COOKIES if name in visit.request.COOKIES))
     if enrolment.state in (Enrolment.State.SCREENED_OUT, Enrolment.State.LEFT):
         return visit.notice(enrolment.state, outcome=enrolment.state)
     if "step" not in visit.request.POST:
@@ -42,7 +42,7 @@ def _next_page(visit: Visit, enrolment: Enrolment, shown: ShownTrial | None = No
     if enrolment.respondent.completed_at:
         return _done(visit)
     if not visit.is_open:
-        return visit.notice("closed")
+        return visit.notice("closed", outcome="left")
     if not keep_place(visit.cohort, enrolment):
         return visit.notice("lapsed", outcome="full")
     return admission_page(visit, enrolment) or _trial_page(visit, enrolment, shown)
@@ -51,7 +51,7 @@ def _next_page(visit: Visit, enrolment: Enrolment, shown: ShownTrial | None = No
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     kind = "expired" if request.COOKIES else "cookies"
     route = request.resolver_match.kwargs if request.resolver_match else {}
-    visit = find_visit(request, **route) if "cohort_id" in route else None
+    visit = find_visit(request, **route, about=About.NOBODY) if "cohort_id" in route else None
     if visit is None:
         return render(request, "participants/notice.html", {"kind": kind}, status=403)
     with translation.override(visit.language):

@@ -50,7 +50,7 @@ class PrivateCode(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     resumes_only = models.BooleanField(
         default=False,
-        help_text="Given for a recruiter's id, which others may know or guess, "
+        help_text="Others may know it, as with an invitation's code, "
         "so it neither downloads nor erases.",
     )
 

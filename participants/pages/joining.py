@@ -1,89 +1,225 @@
-"""From a first visit to an enrolment. Nothing is stored until the person agrees."""
+"""The way in: a recruiter's ids or a typed code, consent, and what is asked before the first item.
+Nothing is stored until the person agrees."""
 
+from dataclasses import replace
+
+from django.conf import settings
 from django.http import HttpResponse
+from django.utils.translation import gettext as _
 
-from participants.consent import Permissions
-from participants.enrolment import enrol
-from participants.invitations import InvitationUsed, find_invitation
+from participants.codes import tidy_code
+from participants.consent import has_agreed, record_consent
+from participants.enrolment import enrol, find_enrolment, issue_code, screen, survey
+from participants.invitations import InvitationUsed, find_invitation, find_ward, guardian_agreed
 from participants.join_limit import WINDOW_SECONDS, may_join
-from participants.models import Consent, ConsentDocument, Invitation
-from participants.pages.consent_form import ConsentForm, consent_copy
-from participants.pages.entry import carried_arrival, resume
-from participants.pages.visit import ARRIVAL_COOKIE, INVITATION_COOKIE, Visit, cohort_page
+from participants.models import ConsentDocument, Enrolment, Invitation
+from participants.pages.consent import ConsentForm, own_role
+from participants.pages.visit import (
+    GUARDIAN_COOKIE,
+    INVITATION_COOKIE,
+    JOINING_COOKIES,
+    About,
+    Visit,
+    cohort_page,
+)
 from participants.places import CohortFull, is_full
+from participants.questions import MAX_TYPED, read_questions
 from participants.recruitment import gate
+from studies.access import may
+from studies.roles import Right
 
 
-def own_role(visit: Visit) -> str:
-    minor = visit.enrolment.minor if visit.enrolment else visit.rules.minors
-    return Consent.Role.ASSENT if minor else Consent.Role.SELF
+def receive_arrival(visit: Visit) -> HttpResponse | None:
+    """Move a recruiter's ids from the address into a signed cookie. None if there are none."""
+    request = visit.request
+    if visit.preview or not request.GET:
+        return None
+    url = request.build_absolute_uri(settings.PUBLIC_URL + request.get_full_path())
+    try:
+        arrival = gate.arrival(visit.cohort, request.GET.dict(), url)
+    except gate.BadArrival as error:
+        return visit.notice(
+            f"arrival-{error.reason}", 503 if error.reason == "unavailable" else 400
+        )
+    if arrival is None:
+        return None
+    if known := gate.known_enrolment(visit.cohort, arrival):
+        return _resume(visit, known, arrival)
+    if may(request.user, Right.KNOW, visit.study):
+        arrival = replace(arrival, preview=True)
+    visit.become_newcomer()
+    visit.carry(arrival)
+    return visit.onward()
+
+
+def _resume(visit: Visit, known: Enrolment, arrival: gate.Arrival) -> HttpResponse:
+    """Go on in the cohort that the person joined. An id alone, which others may know, is not
+    enough for that."""
+    if visit.enrolment == known and visit.owns_data:
+        return visit.onward()
+    cohort = known.respondent.cohort
+    theirs = visit if cohort == visit.cohort else Visit(visit.request, cohort)
+    if gate.proves_identity(arrival, known):
+        theirs.sign_in(issue_code(known))
+        return theirs.with_cookies(theirs.onward("?welcome"))
+    theirs.carry(arrival)
+    return theirs.with_cookies(theirs.onward("returning/"))
+
+
+@cohort_page(About.NOBODY)
+def returning(visit: Visit) -> HttpResponse:
+    """Ask for the private code of someone whose id holds a place already."""
+    arrival = visit.arrival
+    known = gate.known_enrolment(visit.cohort, arrival) if arrival else None
+    if arrival is None or known is None:
+        return visit.onward("code/")
+    if known == visit.enrolment:
+        return visit.onward()
+    return visit.page("code", reason="returning", person_id=arrival.person_id)
+
+
+@cohort_page(About.NOBODY)
+def enter_code(visit: Visit) -> HttpResponse:
+    """Links carry their code after a #, which browsers send to no server and in no referrer."""
+    if visit.request.method != "POST":
+        return visit.page("code")
+    code = tidy_code(visit.request.POST.get("code", ""))
+    known = find_enrolment(visit.cohort, code)
+    if known and known.respondent.preview == visit.preview:
+        # An invitation's code must not displace the same person's private code, which does more.
+        visit.sign_in(visit.code if known == visit.enrolment and visit.owns_data else code)
+        return visit.onward()
+    if find_ward(visit.cohort, code):
+        visit.remember(GUARDIAN_COOKIE, code)
+        visit.about = About.WARD
+        return visit.onward_to_own("guardian/")
+    invitation = find_invitation(visit.cohort, code)
+    if invitation is None:
+        error = _("We do not know that code. It has 16 letters and digits; please check each one.")
+    elif invitation.enrolment_id is None:
+        visit.become_newcomer()
+        visit.remember(INVITATION_COOKIE, code)
+        visit.forget(GUARDIAN_COOKIE)
+        return visit.onward("invited/")
+    else:
+        error = _(
+            "That invitation has been used. If it was you, enter the private code that you were "
+            "shown then, or ask the researchers for a new one."
+        )
+    return visit.page("code", error=error)
+
+
+@cohort_page(About.INVITEE)
+def invited(visit: Visit) -> HttpResponse:
+    if visit.enrolment or visit.preview:
+        return visit.onward()
+    return join(visit) if visit.invitation else visit.onward("code/")
 
 
 def join(visit: Visit) -> HttpResponse:
-    request, cohort = visit.request, visit.cohort
-    if request.method == "POST" and not {"version", "decline"} & {*request.POST}:
-        return visit.page("code", 400, lost=True)
+    """The pages of someone who is not enrolled."""
     if not visit.is_open or visit.document is None:
-        return visit.notice("closed" if visit.study.state == "closed" else "draft")
+        return visit.notice("closed" if visit.study.state == "closed" else "draft", outcome="full")
     form = ConsentForm(visit, visit.document, own_role(visit))
     if form.declined:
-        return visit.notice("declined", outcome="no_consent")
-
-    arrival, invitation = carried_arrival(visit), None
+        named = visit.invitation or visit.arrival
+        visit.forget(*JOINING_COOKIES)
+        return visit.notice("declined-by-link" if named else "declined", outcome="no_consent")
     if not visit.preview:
-        if arrival is None and gate.needs_arrival(cohort):
+        if visit.arrival is None and gate.needs_arrival(visit.cohort):
             return visit.notice("arrival-missing")
-        invitation = find_invitation(cohort, visit.code_in(INVITATION_COOKIE))
-        if invitation is None and visit.rules.invitation_only:
-            return visit.page("code", invited=True)
+        if visit.invitation is None and visit.rules.invitation_only:
+            return visit.page("code", reason="invited")
     if form.agreed:
-        return _enrol(visit, form.document, form.permissions, invitation, arrival)
-    if not visit.preview and is_full(cohort):
+        return _enrol(visit, form)
+    if not visit.preview and is_full(visit.cohort):
         return visit.notice("full", outcome="full")
-    return visit.as_newcomer(form.page())
+    visit.become_newcomer()
+    return form.page()
 
 
-@cohort_page
-def own_copy(visit: Visit) -> HttpResponse:
-    if visit.enrolment:
-        consents = visit.enrolment.consents.select_related("document").order_by("-pk")
-        versions = [(each.document, each.role, each.language, each.given_at) for each in consents]
-        if "current" not in visit.request.GET:
-            return consent_copy(visit, versions)
-    if not visit.is_open or visit.document is None:
-        return visit.onward()
-    return consent_copy(visit, [(visit.document, own_role(visit), visit.language, None)])
-
-
-def _enrol(
-    visit: Visit,
-    document: ConsentDocument,
-    permissions: Permissions,
-    invitation: Invitation | None,
-    arrival: gate.Arrival | None,
-) -> HttpResponse:
-    if not visit.code:
-        return visit.notice("cookies", 400)
-    if not (visit.preview or invitation or may_join(visit.request, visit.cohort)):
+def _enrol(visit: Visit, form: ConsentForm) -> HttpResponse:
+    if not (visit.preview or visit.invitation or may_join(visit.request, visit.cohort)):
         response = visit.notice("busy", 429)
         response["Retry-After"] = WINDOW_SECONDS
         return response
+    arrival = visit.arrival
     try:
         enrol(
             visit.cohort,
             visit.code,
-            document,
-            permissions,
+            form.document,
+            form.permissions,
             language=visit.language,
-            invitation=invitation,
+            invitation=visit.invitation,
             arrival=arrival,
             preview=visit.preview,
         )
     except CohortFull:
         return visit.notice("full", outcome="full")
     except InvitationUsed:
-        return visit.forget(visit.notice("used"), INVITATION_COOKIE)
+        visit.forget(INVITATION_COOKIE)
+        return visit.notice("used")
     except gate.AlreadyEnrolled:
-        known = gate.known_enrolment(visit.cohort, arrival) if arrival else None
-        return resume(visit, known) if known else visit.onward()
-    return visit.forget(visit.onward(), ARRIVAL_COOKIE, INVITATION_COOKIE)
+        if arrival and (known := gate.known_enrolment(visit.cohort, arrival)):
+            return _resume(visit, known, arrival)
+    return visit.onward()
+
+
+def admission_page(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:
+    """What stands between an enrolled person and their next item, or None if nothing does."""
+    document = visit.document
+    assert document is not None, "an enrolment always has a consent"
+    return (
+        _consent_again(visit, enrolment, document)
+        or _await_guardian(visit, enrolment, document)
+        or _screening(visit, enrolment)
+        or _demographics(visit, enrolment)
+    )
+
+
+def _consent_again(
+    visit: Visit, enrolment: Enrolment, document: ConsentDocument
+) -> HttpResponse | None:
+    if has_agreed(enrolment, document):
+        return None
+    form = ConsentForm(visit, document, own_role(visit))
+    if form.declined:
+        return visit.onward_to_own("leave/")
+    if not form.agreed:
+        return form.page(again=True)
+    record_consent(enrolment, document, form.permissions)
+    return visit.onward()
+
+
+def _await_guardian(
+    visit: Visit, enrolment: Enrolment, document: ConsentDocument
+) -> HttpResponse | None:
+    if visit.preview or not enrolment.minor:
+        return None
+    invitation = Invitation.objects.get(enrolment=enrolment)
+    if guardian_agreed(invitation, document):
+        return None
+    return visit.page("waiting", number=invitation.number)
+
+
+def _screening(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:
+    if enrolment.state != Enrolment.State.JOINING:
+        return None
+    sent = visit.request.POST
+    questions = read_questions(visit.rules.screening, sent.dict())
+    if not all(question.answer for question in questions):
+        return visit.page("questions", form="screening", questions=questions, sent=bool(sent))
+    screen(visit.cohort, enrolment, questions)
+    admitted_unasked = not questions and enrolment.state == Enrolment.State.TAKING_PART
+    return None if admitted_unasked else visit.onward()
+
+
+def _demographics(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:
+    if enrolment.surveyed or not visit.rules.demographics:
+        return None
+    questions = read_questions(visit.rules.demographics, visit.request.POST.dict())
+    if visit.request.POST.get("form") != "demographics":
+        return visit.page("questions", form="demographics", questions=questions, longest=MAX_TYPED)
+    survey(enrolment, questions)
+    return visit.onward()

@@ -10,29 +10,24 @@ from django.http import HttpResponse
 from participants import enrolment as enrolments
 from participants.models import Enrolment, study_rules
 from participants.own_data import own_data
-from participants.pages.consent_form import download
-from participants.pages.visit import CODE_COOKIE, Visit, cohort_page
+from participants.pages.consent import download
+from participants.pages.visit import Visit, cohort_page
 from participants.privacy.erasure import erase
 
 
 def own_page(view: Callable[[Visit, Enrolment], HttpResponse]) -> Callable[..., HttpResponse]:
     @wraps(view)
     def serve(visit: Visit) -> HttpResponse:
-        enrolment, request = visit.enrolment, visit.request
-        if enrolment is None:
-            return visit.onward("code/")
-        # At a shared computer, a page left open must not act on the next person's data.
-        if request.method == "POST" and request.POST.get("owner") != enrolment.respondent.name:
-            return visit.onward("you/")
-        return view(visit, enrolment)
+        return view(visit, visit.enrolment) if visit.enrolment else visit.onward("code/")
 
-    return cohort_page(serve)
+    return cohort_page(personal=True)(serve)
 
 
 @own_page
 def overview(visit: Visit, enrolment: Enrolment) -> HttpResponse:
     if visit.request.method == "POST":
-        return visit.forget(visit.onward(), CODE_COOKIE)
+        visit.sign_out()
+        return visit.onward()
     keep_until = study_rules(visit.study).keep_until
     return visit.page("you", under_way=_under_way(enrolment), keep_until=keep_until)
 
@@ -40,7 +35,7 @@ def overview(visit: Visit, enrolment: Enrolment) -> HttpResponse:
 @own_page
 def data(visit: Visit, enrolment: Enrolment) -> HttpResponse:
     if not visit.owns_data:
-        return visit.onward("you/")
+        return visit.onward_to_own("you/")
     text = json.dumps(own_data(enrolment), cls=DjangoJSONEncoder, ensure_ascii=False, indent=2)
     return download(text, "application/json", "my-data.json")
 
@@ -58,15 +53,14 @@ def leave(visit: Visit, enrolment: Enrolment) -> HttpResponse:
 @own_page
 def erase_own(visit: Visit, enrolment: Enrolment) -> HttpResponse:
     if not visit.owns_data:
-        return visit.onward("you/")
+        return visit.onward_to_own("you/")
     if visit.request.method != "POST" or not visit.request.POST.get("sure"):
         return visit.page("erase")
     way_out = visit.way_out("left" if _under_way(enrolment) else "")
     name = enrolment.respondent.name
     erase(enrolment.respondent)
-    visit.enrolment = None
-    page = visit.page("notice", kind="erased", way_out=way_out, erased=name)
-    return visit.forget(page, CODE_COOKIE)
+    visit.sign_out()
+    return visit.page("notice", kind="erased", way_out=way_out, erased=name)
 
 
 def _under_way(enrolment: Enrolment) -> bool:

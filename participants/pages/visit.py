@@ -1,8 +1,16 @@
-"""One request to a cohort's pages: who is asking, in which language, and how to answer."""
+"""One request to a cohort's pages: whom it is about, in which language, and how to answer.
 
+Cookies say who is in a browser now, and every tab shares them. A page may be older than they are.
+So each page is about one subject: a participant, a newcomer who has yet to agree, or a guardian's
+child. Its forms and its links to personal pages carry that subject's signature, and `cohort_page`
+lets no request reach a view unless the signature is that of the subject whom the cookies name.
+"""
+
+import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import timedelta
+from enum import Enum, auto
 from functools import cached_property, wraps
 from typing import Any
 from uuid import UUID
@@ -12,22 +20,26 @@ from csp.decorators import csp_replace
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
+from django.template.backends.utils import csrf_input
 from django.urls import reverse
 from django.utils import translation
+from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.html import format_html
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from participants import previews
 from participants.codes import digest, new_code, tidy_code
 from participants.consent import current_consent
-from participants.enrolment import find_enrolment
-from participants.models import CohortRules, ConsentDocument, Enrolment, cohort_rules
+from participants.invitations import find_invitation, find_ward
+from participants.models import CohortRules, ConsentDocument, Enrolment, Invitation, cohort_rules
 from participants.recruitment import gate
 from participants.wording import LANGUAGES
 from studies.models import Cohort, Study
 from studies.prepared import Prepared
 
 CODE_COOKIE = "yoked_place"
+NEWCOMER_COOKIE = "yoked_newcomer"  # says that the code in CODE_COOKIE was never anybody's
 INVITATION_COOKIE = "yoked_invitation"
 ARRIVAL_COOKIE = "yoked_arrival"
 GUARDIAN_COOKIE = "yoked_guardian"
@@ -35,15 +47,18 @@ LANGUAGE_COOKIE = "yoked_language"
 PREVIEW_COOKIE = "yoked_preview"
 LIFETIMES = {
     CODE_COOKIE: timedelta(days=365),
+    NEWCOMER_COOKIE: timedelta(days=365),
     INVITATION_COOKIE: timedelta(days=1),
     ARRIVAL_COOKIE: timedelta(days=1),
     GUARDIAN_COOKIE: timedelta(hours=1),
     LANGUAGE_COOKIE: timedelta(days=365),
     PREVIEW_COOKIE: previews.LIFETIME,
 }
+JOINING_COOKIES = (NEWCOMER_COOKIE, INVITATION_COOKIE, ARRIVAL_COOKIE)
+_SIGNED_COOKIES = (NEWCOMER_COOKIE, ARRIVAL_COOKIE, PREVIEW_COOKIE)
 _BY_CODE = Prepared(
     lambda digest: Enrolment.objects.select_related(
-        "respondent__cohort__rules", "respondent__cohort__study__participant_rules"
+        "invitation", "respondent__cohort__rules", "respondent__cohort__study__participant_rules"
     ).filter(codes__digest=digest)
 )
 _BY_LINK = Prepared(
@@ -51,11 +66,24 @@ _BY_LINK = Prepared(
 )
 
 
+class About(Enum):
+    """Whom the page at an address is about."""
+
+    PARTICIPANT = auto()  # whoever is signed in, or else a newcomer
+    INVITEE = auto()  # the same, but a newcomer comes with the invitation that they typed
+    WARD = auto()  # the child whose guardian's code was typed
+    NOBODY = auto()  # its form acts only on the code that is typed into it
+
+
 @dataclass
 class Visit:
     request: HttpRequest
     cohort: Cohort
     preview: bool = False
+    about: About = About.PARTICIPANT
+    personal: bool = False  # whether a link to this page must name its subject, as a form does
+    enrolment: Enrolment | None = None
+    _changed_cookies: dict[str, str] = field(default_factory=dict)
 
     @property
     def study(self) -> Study:
@@ -78,21 +106,6 @@ class Visit:
         return current_consent(self.study)
 
     @cached_property
-    def code(self) -> str:
-        return self.code_in(CODE_COOKIE)
-
-    @cached_property
-    def enrolment(self) -> Enrolment | None:
-        found = find_enrolment(self.cohort, self.code)
-        return found if found and found.respondent.preview == self.preview else None
-
-    @cached_property
-    def owns_data(self) -> bool:
-        """Whether this browser's code may download and erase, as well as go on."""
-        own = {"digest": digest(self.cohort, self.code), "resumes_only": False}
-        return self.enrolment is not None and self.enrolment.codes.filter(**own).exists()
-
-    @cached_property
     def may_choose_language(self) -> bool:
         """Only before consent, so that one language describes everything that a person saw."""
         return self.rules.language == CohortRules.Language.ANY and self.enrolment is None
@@ -102,17 +115,130 @@ class Visit:
         if not self.may_choose_language:
             return self.enrolment.language if self.enrolment else self.rules.language
         wishes = [
-            self.request.COOKIES.get(LANGUAGE_COOKIE, ""),
+            self.cookie(LANGUAGE_COOKIE),
             translation.get_language_from_request(self.request)[:2],
         ]
         return next((wish for wish in wishes if wish in LANGUAGES), "en")
 
-    def code_in(self, cookie: str) -> str:
-        return tidy_code(self.request.COOKIES.get(cookie, ""))
+    # Who is here
 
-    def signed(self, cookie: str) -> str | None:
-        salt, age = str(self.cohort.uuid), LIFETIMES[cookie]
-        return self.request.get_signed_cookie(cookie, None, salt=salt, max_age=age)
+    @property
+    def code(self) -> str:
+        return tidy_code(self.cookie(CODE_COOKIE))
+
+    @cached_property
+    def owns_data(self) -> bool:
+        """Whether this browser's code may download and erase, as well as go on."""
+        own = {"digest": digest(self.cohort, self.code), "resumes_only": False}
+        return self.enrolment is not None and self.enrolment.codes.filter(**own).exists()
+
+    @cached_property
+    def invitation(self) -> Invitation | None:
+        """That of the page's subject. The class link never takes up one that was typed earlier."""
+        if self.about is About.WARD:
+            return find_ward(self.cohort, tidy_code(self.cookie(GUARDIAN_COOKIE)))
+        if self.about is About.INVITEE:
+            return find_invitation(self.cohort, tidy_code(self.cookie(INVITATION_COOKIE)))
+        if self.about is About.PARTICIPANT:
+            return getattr(self.enrolment, "invitation", None)
+        return None
+
+    @property
+    def arrival(self) -> gate.Arrival | None:
+        carried = self.cookie(ARRIVAL_COOKIE)
+        return gate.Arrival(**json.loads(carried)) if carried else None
+
+    @property
+    def subject(self) -> str:
+        """The signature of whom this page is about, or "" if that is nobody."""
+        if self.about is About.WARD:
+            return self._sign("ward", self.invitation.guardian_digest) if self.invitation else ""
+        if self.enrolment:
+            return self._sign("participant", self.enrolment.respondent.name)
+        return self.newcomer
+
+    @property
+    def newcomer(self) -> str:
+        """The signature of someone about to join, with all that they would be enrolled under."""
+        if not self._has_unused_code:
+            return ""
+        invited = self.invitation.digest if self.about is About.INVITEE and self.invitation else ""
+        return self._sign("newcomer", self.code, invited, self.cookie(ARRIVAL_COOKIE))
+
+    @property
+    def hidden_fields(self) -> str:
+        """What every form must hold: the CSRF token and the page's subject."""
+        template = '{}<input type="hidden" name="subject" value="{}">'
+        return format_html(template, csrf_input(self.request), self.subject)
+
+    @property
+    def _has_unused_code(self) -> bool:
+        return bool(self.code) and self.cookie(NEWCOMER_COOKIE) == self.code
+
+    def _sign(self, *parts: str) -> str:
+        salt = f"subject/{self.cohort.uuid}"
+        return salted_hmac(salt, "/".join(parts), algorithm="sha256").hexdigest()[:32]
+
+    # Changing who is here
+
+    def sign_in(self, code: str) -> None:
+        self.sign_out()
+        self.remember(CODE_COOKIE, code)
+
+    def sign_out(self) -> None:
+        """Nobody stays in this browser, a guardian included."""
+        self.forget(CODE_COOKIE, GUARDIAN_COOKIE, *JOINING_COOKIES)
+        self.enrolment = None
+
+    def become_newcomer(self) -> None:
+        """The code is set before consent and stored only after it, so that a double click enrols
+        one person. A code that was ever someone's, erased or not, is never used again."""
+        if self.enrolment or not self._has_unused_code:
+            code = new_code()
+            self.remember(CODE_COOKIE, code)
+            self.remember(NEWCOMER_COOKIE, code)
+        self.enrolment = None
+
+    def carry(self, arrival: gate.Arrival) -> None:
+        self.remember(ARRIVAL_COOKIE, json.dumps(asdict(arrival)))
+        self.forget(INVITATION_COOKIE, GUARDIAN_COOKIE)
+
+    # Cookies
+
+    def cookie(self, name: str) -> str:
+        """Its value as this request's response will leave it, or "" if there is none."""
+        if name in self._changed_cookies:
+            return self._changed_cookies[name]
+        if name not in _SIGNED_COOKIES:
+            return self.request.COOKIES.get(name, "")
+        salt, age = str(self.cohort.uuid), LIFETIMES[name]
+        return self.request.get_signed_cookie(name, "", salt=salt, max_age=age) or ""
+
+    def remember(self, name: str, value: str) -> None:
+        self._changed_cookies[name] = value
+
+    def forget(self, *names: str) -> None:
+        self._changed_cookies |= dict.fromkeys(names, "")
+
+    def with_cookies(self, response: HttpResponse) -> HttpResponse:
+        """Each cookie is sent only to this cohort's pages."""
+        for name, value in self._changed_cookies.items():
+            options: dict[str, Any] = {
+                "max_age": LIFETIMES[name],
+                "path": self.home,
+                "secure": settings.SESSION_COOKIE_SECURE,
+                "httponly": True,
+                "samesite": "Lax",
+            }
+            if not value:
+                response.delete_cookie(name, path=self.home, samesite="Lax")
+            elif name in _SIGNED_COOKIES:
+                response.set_signed_cookie(name, value, salt=str(self.cohort.uuid), **options)
+            else:
+                response.set_cookie(name, value, **options)
+        return response
+
+    # Responses
 
     def page(self, name: str, status: int = 200, **context: Any) -> HttpResponse:
         shared = {"visit": self, "study": self.study, "languages": LANGUAGES}
@@ -129,64 +255,89 @@ class Visit:
     def onward(self, page: str = "") -> HttpResponse:
         return HttpResponseRedirect(self.home + page, status=303)
 
-    def remember(self, response: HttpResponse, cookie: str, value: str) -> HttpResponse:
-        """Each cookie is sent only to this cohort's pages."""
-        options: dict[str, Any] = {
-            "max_age": LIFETIMES[cookie],
-            "path": self.home,
-            "secure": settings.SESSION_COOKIE_SECURE,
-            "httponly": True,
-            "samesite": "Lax",
-        }
-        if cookie in (ARRIVAL_COOKIE, PREVIEW_COOKIE):
-            response.set_signed_cookie(cookie, value, salt=str(self.cohort.uuid), **options)
-        else:
-            response.set_cookie(cookie, value, **options)
-        return response
+    def onward_to_own(self, page: str) -> HttpResponse:
+        """Go to a personal page of the same subject."""
+        return self.onward(f"{page}?subject={self.subject}")
 
-    def forget(self, response: HttpResponse, *cookies: str) -> HttpResponse:
-        for cookie in cookies:
-            response.delete_cookie(cookie, path=self.home, samesite="Lax")
-        return response
-
-    def as_newcomer(self, response: HttpResponse) -> HttpResponse:
-        """The code is set before consent and stored only after it, so that a double click enrols
-        one person. Someone new at a shared computer must not inherit the last person's."""
-        if self.code and self.enrolment is None:
-            return response
-        return self.remember(response, CODE_COOKIE, new_code())
+    @property
+    def here(self) -> str:
+        return self.request.path + (f"?subject={self.subject}" if self.personal else "")
 
 
-def find_visit(request: HttpRequest, cohort_id: UUID, preview: bool = False) -> Visit | None:
-    code = tidy_code(request.COOKIES.get(CODE_COOKIE, ""))
+View = Callable[[Visit], HttpResponse]
+
+
+def find_visit(
+    request: HttpRequest, cohort_id: UUID, preview: bool = False, about: About = About.PARTICIPANT
+) -> Visit | None:
+    # A guardian's page is never the child's, who may be signed in to this browser too.
+    code = "" if about is About.WARD else tidy_code(request.COOKIES.get(CODE_COOKIE, ""))
     known = _BY_CODE.first(digest(Cohort(uuid=cohort_id), code)) if code else None
     cohort = known.respondent.cohort if known else _BY_LINK.first(cohort_id)
     if cohort is None or not cohort.has_link:
         return None
-    visit = Visit(request, cohort, preview)
+    visit = Visit(request, cohort, preview, about)
     visit.enrolment = known if known and known.respondent.preview == preview else None
-    return None if preview and not visit.signed(PREVIEW_COOKIE) else visit
+    return None if preview and not visit.cookie(PREVIEW_COOKIE) else visit
 
 
-def cohort_page(view: Callable[[Visit], HttpResponse]) -> Callable[..., HttpResponse]:
-    @wraps(view)
-    def serve(request: HttpRequest, cohort_id: UUID, preview: bool = False) -> HttpResponse:
-        visit = find_visit(request, cohort_id, preview)
-        if visit is None:
-            return render(request, "participants/notice.html", {"kind": "unknown"}, status=404)
-        if visit.may_choose_language and (wish := request.GET.get("language")) in LANGUAGES:
-            back = HttpResponseRedirect(request.path, status=303)
-            return visit.remember(back, LANGUAGE_COOKIE, str(wish))
-        with translation.override(visit.language):
-            return view(visit)
+def cohort_page(
+    about: About = About.PARTICIPANT, *, personal: bool = False
+) -> Callable[[View], Callable[..., HttpResponse]]:
+    """Make a view a page under a cohort's link. A `personal` one shows or changes stored data."""
 
-    strict: Any = csp_replace({"style-src": [SELF], "img-src": [SELF]})
-    page: Callable[..., HttpResponse] = strict(serve)
-    return never_cache(require_http_methods(["GET", "HEAD", "POST"])(page))
+    def decorate(view: View) -> Callable[..., HttpResponse]:
+        @wraps(view)
+        def serve(request: HttpRequest, cohort_id: UUID, preview: bool = False) -> HttpResponse:
+            visit = find_visit(request, cohort_id, preview, about)
+            if visit is None:
+                return render(request, "participants/notice.html", {"kind": "unknown"}, status=404)
+            visit.personal = personal
+            with translation.override(visit.language):
+                response = _refusal(visit) or _change_of_language(visit) or view(visit)
+            return visit.with_cookies(response)
+
+        strict: Any = csp_replace({"style-src": [SELF], "img-src": [SELF]})
+        page: Callable[..., HttpResponse] = strict(serve)
+        return never_cache(require_http_methods(["GET", "HEAD", "POST"])(page))
+
+    return decorate
+
+
+def _refusal(visit: Visit) -> HttpResponse | None:
+    """The answer to a request from a page that was about somebody else, or None."""
+    named = _subject_named(visit)
+    if named is None or (named and constant_time_compare(named, visit.subject)):
+        return None
+    if named and constant_time_compare(named, visit.newcomer):
+        return visit.onward()  # the second half of a double click on consent
+    visit.enrolment, visit.about, visit.may_choose_language = None, About.NOBODY, False
+    return visit.page("code", 409, reason="stale")
+
+
+def _subject_named(visit: Visit) -> str | None:
+    """None where the request need name nobody, and "" where it should have and did not."""
+    request = visit.request
+    if request.method == "POST":
+        return None if visit.about is About.NOBODY else request.POST.get("subject", "")
+    if not visit.personal:
+        return None
+    # An address that was typed or bookmarked comes from no page, and is for whoever is here.
+    from_a_page = visit.home in request.headers.get("Referer", "")
+    return request.GET.get("subject", "" if from_a_page else None)
+
+
+def _change_of_language(visit: Visit) -> HttpResponse | None:
+    wish = visit.request.GET.get("language", "")
+    if not (visit.may_choose_language and wish in LANGUAGES):
+        return None
+    visit.remember(LANGUAGE_COOKIE, wish)
+    return HttpResponseRedirect(visit.here, status=303)
 
 
 def start_preview(request: HttpRequest, cohort: Cohort) -> HttpResponse:
     """For staff only: the cookie that this sets opens the cohort's pages in any state."""
     visit = Visit(request, cohort, preview=True)
-    response = visit.remember(visit.onward(), PREVIEW_COOKIE, "yes")
-    return visit.remember(response, CODE_COOKIE, new_code())
+    visit.sign_out()
+    visit.remember(PREVIEW_COOKIE, "yes")
+    return visit.with_cookies(visit.onward())

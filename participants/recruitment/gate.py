@@ -1,10 +1,11 @@
 """All that the participant's pages need to know of recruitment services."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlencode
 
 from django.db import IntegrityError, transaction
+from django.utils.crypto import constant_time_compare
 
 from participants.models import Enrolment
 from participants.recruitment.arrivals import Arrival, BadArrival, read_arrival
@@ -22,6 +23,7 @@ __all__ = [
     "forget_identifiers",
     "known_enrolment",
     "needs_arrival",
+    "proves_identity",
     "way_out",
 ]
 
@@ -29,6 +31,7 @@ OUTCOMES = ("completed", "screened_out", "no_consent", "full", "left")
 PREVIEW = "A preview through the recruiter's link"
 PROLIFIC = "https://app.prolific.com/"
 CONNECT = "https://connect.cloudresearch.com/"
+SHORTEST_SECRET = 16  # characters; a shorter session id could be guessed
 
 
 class AlreadyEnrolled(Exception):
@@ -59,6 +62,7 @@ def arrival(cohort: Cohort, query: Mapping[str, str], url: str) -> Arrival | Non
         from participants.recruitment.signatures import check_signature  # slow to import
 
         check_signature(query.get("prolific_token", ""), found, listing.workspace_id, url)
+        return replace(found, signed=True)
     return found
 
 
@@ -74,6 +78,15 @@ def known_enrolment(cohort: Cohort, arrival: Arrival) -> Enrolment | None:
         )
         .first()
     )
+
+
+def proves_identity(arrival: Arrival, enrolment: Enrolment) -> bool:
+    """Whether this link can be only that person's own: the service signed it, or it has the id of
+    their session, which unlike their own id is made for this study and told to nobody else."""
+    session = enrolment.recruit.session_id
+    secret = len(session) >= SHORTEST_SECRET and session != enrolment.recruit.listed_as
+    secret = secret and session.lower() != arrival.person_id.lower()
+    return arrival.signed or (secret and constant_time_compare(session, arrival.session_id))
 
 
 def attach(enrolment: Enrolment, arrival: Arrival) -> None:

@@ -118,4 +118,5 @@ def test_an_invitation_admits_one_person_even_if_two_use_it_at_once():
     first.enter(slip.code)
     second.enter(slip.code)
     assert agree_at_once([first, second]) == 1
-    assert "has been used" in third.enter(slip.code).text
+    assert "How it works" in third.enter(slip.code).text
+    assert Enrolment.objects.count() == 1

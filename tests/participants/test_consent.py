@@ -113,7 +113,7 @@ def test_a_minor_who_assents_sees_no_item_until_their_guardian_agrees(school):
 def test_a_guardians_consent_does_not_stand_in_for_assent(school):
     _, child, guardian = school
     guardian.submit(PUBLISH, agree="yes")
-    assert "Hello pupil." in child.reload().text
+    assert "Hello pupil." in child.open("invited/").text
     assert not Respondent.objects.exists()
     assert "How it works" in child.submit(PUBLISH, agree="yes").text
     assert Respondent.objects.get().may_publish is True

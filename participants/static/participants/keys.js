@@ -2,7 +2,9 @@
 "use strict";
 
 const SHORTCUTS_OFF = "yoked:shortcuts-off";
+const NEXT_DIGIT_MS = 1000;
 let shortcutsOn = true;
+let lastPick = null; // the choice that a number last picked, in case another digit follows
 try {
   shortcutsOn = !localStorage.getItem(SHORTCUTS_OFF);
 } catch {} // storage may be blocked
@@ -23,13 +25,32 @@ function offerShortcuts() {
 function useShortcut(event, form) {
   const box = form.querySelector("input[type=text], textarea");
   const choices = [...form.querySelectorAll(".choice")];
-  if (box && !form.querySelector(".marker")) return box.focus(); // the key then lands in the box
-  const marked = (choice) => choice.querySelector(".marker")?.textContent === event.key.toUpperCase();
-  const input = (choices.find(marked) ?? choices[event.key - 1])?.querySelector("input");
+  // The key then lands in the box, in place of a value that a button of the scale put there.
+  const scale = event.target.closest("[data-fills]");
+  if (scale) {
+    const filled = form.elements[scale.dataset.fills];
+    filled.focus();
+    return filled.select();
+  }
+  if (box && !form.querySelector(".marker")) return box.focus();
+
+  const keys = keysMeant(event, choices);
+  const marked = (choice) => choice.querySelector(".marker")?.textContent === keys.toUpperCase();
+  const input = (choices.find(marked) ?? choices[keys - 1])?.querySelector("input");
   if (!input) return;
   event.preventDefault();
+  if (keys !== event.key && lastPick.input.type === "checkbox") lastPick.input.click();
   input.focus();
   input.click();
+  lastPick = { keys, input, time: event.timeStamp };
+}
+
+// "1" and then "0" is choice 10. A 0 means nothing by itself, so it may come however late.
+function keysMeant({ key, timeStamp }, choices) {
+  if (!lastPick?.input.isConnected) return key;
+  const number = lastPick.keys + key;
+  const soon = key === "0" || timeStamp - lastPick.time < NEXT_DIGIT_MS;
+  return soon && /^\d+$/.test(number) && choices[number - 1] ? number : key;
 }
 
 document.addEventListener("keydown", (event) => {
@@ -43,8 +64,12 @@ document.addEventListener("keydown", (event) => {
   if (!form || !shortcutsOn || composing || event.repeat || event.altKey) return;
   const modified = event.ctrlKey || event.metaKey;
   if (key === "Enter") {
-    const usesEnter = target.matches("a, button, summary, input, textarea");
-    if (target.matches("textarea") ? modified : !usesEnter) form.requestSubmit();
+    // On a scale's button, the first Enter picks it and the next goes on.
+    const picked = target.matches("[data-fills] [aria-pressed=true]");
+    const usesEnter = !picked && target.matches("a, button, summary, input, textarea");
+    if (target.matches("textarea") ? !modified : usesEnter) return;
+    event.preventDefault();
+    form.requestSubmit();
   } else if (/^\S$/.test(key) && !modified && !target.matches("input[type=text], textarea")) {
     if ("step" in form.dataset && !form.classList.contains("saving")) useShortcut(event, form);
   }

@@ -93,6 +93,7 @@ function sendWhatWasKept() {
   const kept = owner && withStorage((storage) => storage.getItem(keyOf(owner)));
   if (!kept || location.pathname !== document.body.dataset.home) return;
   const fields = new URLSearchParams(kept);
+  fields.set("subject", document.body.dataset.subject); // it was kept under this person's name
   const form = document.querySelector("form[data-keep]");
   if (form) fields.set("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
   if (form?.elements.step && form.elements.step.value === fields.get("step")) {
