@@ -34,7 +34,7 @@ class Arrival:
     session_id: str = field(default="", repr=False)
     study_id: str = ""
     preview: bool = False  # the team is trying its own link
-    signed: bool = False  # whether the service vouched for these ids
+    signed: bool = field(default=False, compare=False)  # the service vouched for these ids
 
 
 class BadArrival(Exception):

@@ -8,7 +8,6 @@ from studies.design import add_cohort
 from studies.models import Reply, Respondent
 from studies.trial_row import Kind
 from tests.builders import link_of, make_study, text_item
-from tests.participants.recruitment import people
 from tests.participants.rules import set_rules
 from tests.person import Person
 
@@ -53,18 +52,18 @@ def test_one_persons_page_and_code_work_for_nobody_else():
     assert "do not know that code" in second.enter(name).text
 
 
-def test_a_recruiters_id_resumes_but_neither_downloads_nor_erases():
+def test_an_invitations_code_resumes_but_neither_downloads_nor_erases():
     study = make_study([text_item()])
-    people.on_prolific(study.cohorts.get())
-    query = f"?PROLIFIC_PID={people.pid(1)}&SESSION_ID={people.sid(1)}&STUDY_ID={people.sid(2)}"
+    (slip,) = invite(study.cohorts.get(), 1)
     first, second = Person(study), Person(study)
-    first.open(query)
+    first.enter(slip.code)
     first.begin()
-    assert second.open(query).step == "answer"
+    assert second.enter(slip.code).step == "answer"
     for address in ("data.json", "erase/"):
         assert "enter the private code" in second.open(address).text
     assert second.code not in second.page.html
     second.enter(first.code)
+    second.enter(slip.code)
     assert '"consents"' in second.open("data.json").text
 
 

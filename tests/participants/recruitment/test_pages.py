@@ -34,11 +34,13 @@ SCREENING = "Do you read English daily?\n+ Yes\n- No"
 
 
 class Recruited(Person):
-    """Someone who opens a service's link in a fresh browser."""
+    """Someone who opens a service's link in a fresh browser, and gives their code if asked."""
 
-    def __init__(self, url):
+    def __init__(self, url, code=""):
         self.client, self.link = Client(enforce_csrf_checks=True), urlsplit(url).path
         self.open(f"?{urlsplit(url).query}")
+        if code and "You have a place already" in self.page.text:
+            self.submit(code=code)
 
     @property
     def way_back(self):
@@ -87,11 +89,12 @@ def one_place(cohort):
 def test_incident_7_the_same_id_resumes_in_a_fresh_browser_and_holds_one_place(cohort, service):
     link, backs = service
     one_place(cohort)
-    Recruited(link(1)).begin().submit("Paris")
-    again = Recruited(link(1))
+    first = Recruited(link(1)).begin()
+    first.submit("Paris")
+    again = Recruited(link(1), first.code)
     assert "Question 2 of 2" in again.page.text
     assert again.finish("Rome").way_back == backs["completed"]
-    assert Recruited(link(1)).way_back == backs["completed"]
+    assert Recruited(link(1), first.code).way_back == backs["completed"]
     assert (Enrolment.objects.count(), Reply.objects.count()) == (1, 2)
 
 
@@ -109,7 +112,7 @@ def test_incident_8_a_screen_out_sticks_to_the_id(cohort, service):
     person = Recruited(link(1))
     person.submit(agree="yes")
     person.submit("No")
-    again = Recruited(link(1))
+    again = Recruited(link(1), person.code)
     assert "not a match" in again.page.text
     assert person.way_back == again.way_back == backs["screened_out"]
 
@@ -129,7 +132,7 @@ def test_someone_who_leaves_is_not_sent_back_as_finished(service):
     person = Recruited(link(1)).begin()
     person.open("leave/")
     person.submit()
-    assert person.way_back == Recruited(link(1)).way_back == backs["left"]
+    assert person.way_back == Recruited(link(1), person.code).way_back == backs["left"]
 
 
 def test_nobody_joins_without_the_services_ids(cohort, service):
@@ -202,7 +205,8 @@ def test_no_code_or_credit_until_the_last_answer_is_stored(cohort, sona, monkeyp
 def test_incident_5_the_last_answer_sent_twice_at_once_gives_one_credit(transactional_db, sona):
     cohort = people.cohort_of(make_study(protocol="answer-only"))
     link = sona.send(url_of(people.on_sona(cohort, sona.completion_url)), "80551")
-    tabs = [Recruited(link).begin(), Recruited(link)]
+    first = Recruited(link).begin()
+    tabs = [first, Recruited(link, first.code)]
 
     def send(tab):
         page = tab.submit("Paris")
