@@ -81,7 +81,7 @@ class Participant(Browser):
     def go_on(self) -> tuple[int, str] | None:
         """Send the page's form, and give the step if it was one. After a failure, the next call
         sends the same again, as the page's script does."""
-        form = self._unsent = self._unsent or self._filled()
+        form = self._unsent = self._unsent or self.filled_form()
         self.fetch(self.link, form, **{"X-Next-Page": "1"} if self.scripts else {})
         self._unsent = {}
         if "step" not in form:
@@ -92,7 +92,7 @@ class Participant(Browser):
         self.acknowledged[int(position), measure] = form[measure]
         return int(position), measure
 
-    def _filled(self) -> dict[str, str]:
+    def filled_form(self) -> dict[str, str]:
         form = self.page.partition("<form")[2].partition("</form>")[0]
         choices: dict[str, list[str]] = {}
         for tag in _INPUT.findall(form):

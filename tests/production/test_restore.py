@@ -27,8 +27,7 @@ def test_its_sqlite_backup_moves_to_postgresql_and_an_erasure_outlasts_it(
         name, backup = person.name, tmp_path / "while-serving.zip"
         site.yoked("backup", "--out", backup)
         person.fetch(person.link + "erase/")
-        token = person.page.partition('name="csrfmiddlewaretoken" value="')[2][:64]
-        person.fetch(person.path, {"csrfmiddlewaretoken": token, "owner": name, "sure": "yes"})
+        person.fetch(person.path, person.filled_form())
         site.kill(person.web)
 
         assert "--replace" in site.run("restore", backup).stderr
