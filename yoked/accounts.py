@@ -1,13 +1,21 @@
-"""Generated passwords and API tokens, which are shown once and stored only as hashes."""
+"""Staff accounts: generated passwords, API tokens, and the studies that they own."""
 
 import hashlib
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from axes.utils import reset
 from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
 
+from items.errors import InputError
+from studies import audit
+from studies.models import Membership, Study
+from studies.roles import TeamRole
 from yoked.models import Token
 
 DEMO_ADMIN = "demo-admin"
@@ -41,7 +49,44 @@ def _administrator(name: str) -> Account:
     return Account(name, password)
 
 
+def working_accounts() -> QuerySet[User]:
+    """List those who can log in."""
+    return User.objects.filter(is_active=True, is_staff=True)
+
+
+def owners() -> QuerySet[Membership]:
+    return Membership.objects.filter(role=TeamRole.OWNER, user__in=working_accounts())
+
+
+def lock_teams() -> None:
+    """Let one change to a team or an account go at a time, until the transaction ends. Two at
+    once could each leave the other's owner as the last."""
+    list(User.objects.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+
+
+@contextmanager
+def passing_studies_to(heir: Any) -> Iterator[list[Study]]:
+    """Make `heir` the owner of each study that the enclosed change to accounts leaves without
+    one. The list holds those studies afterwards."""
+    passed: list[Study] = []
+    with transaction.atomic():
+        lock_teams()
+        owned = set(owners().values_list("study", flat=True))
+        yield passed
+        passed += Study.objects.filter(pk__in=owned - set(owners().values_list("study", flat=True)))
+        if passed and not working_accounts().filter(pk=heir.pk).exists():
+            raise InputError(
+                f"Nothing was changed, because {', '.join(study.slug for study in passed)} would "
+                "have no owner. First give each study another owner, under Team on its page."
+            )
+        for study in passed:
+            study.memberships.update_or_create(user=heir, defaults={"role": TeamRole.OWNER})
+            detail = f"{heir} became the owner, because the last owner's account was closed."
+            audit.record(study, heir, audit.Action.TEAM, detail)
+
+
 def new_token(user: Any, name: str) -> str:
+    """Return a secret, which is shown once and stored only as a hash."""
     secret = f"yoked_{secrets.token_urlsafe(32)}"
     Token.objects.create(user=user, name=name, digest=_digest(secret))
     return secret

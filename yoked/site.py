@@ -22,8 +22,8 @@ class YokedSite(admin.AdminSite):
     enable_nav_sidebar = False
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
+        from yoked.admin.accounts import tokens_page
         from yoked.admin.power import planning_page  # the site is made before models can load
-        from yoked.admin.tokens import tokens_page
 
         return [
             path("power/", self.admin_view(planning_page), name="power"),

@@ -16,7 +16,9 @@ from studies.access import banks_for
 from studies.design import check_cohort_name, check_deliverable
 from studies.models import Block, Cohort, Study
 from studies.protocol.presets import DEFAULT_PRESET, PRESETS
+from studies.roles import TeamRole
 from studies.trial_row import Kind
+from yoked.accounts import lock_teams, owners, working_accounts
 
 
 @contextmanager
@@ -130,3 +132,25 @@ class RunForm(forms.ModelForm):  # type: ignore[type-arg]
                 check_run(self.instance)
             except InputError as error:
                 self.add_error(None, str(error))
+
+
+class TeamForms(forms.BaseInlineFormSet):  # type: ignore[type-arg]
+    def clean(self) -> None:
+        """Refuse to leave the study without an owner. The admin checks and saves in one
+        transaction, so the lock holds until the team is stored."""
+        super().clean()
+        changed = [form for form in self.forms if form.has_changed()]
+        if any(self.errors) or not changed:
+            return
+        lock_teams()
+        present = owners().filter(study=self.instance)
+        staying = present.exclude(pk__in=[form.instance.pk for form in changed if form.instance.pk])
+        made_owners = [
+            form.instance.user_id
+            for form in changed
+            if form not in self.deleted_forms and form.instance.role == TeamRole.OWNER
+        ]
+        if present and not (staying or working_accounts().filter(pk__in=made_owners)):
+            raise forms.ValidationError(
+                "A study needs an owner who can log in. Make someone else an owner as well."
+            )

@@ -21,7 +21,7 @@ from studies.models import Block, Cohort, Membership, Respondent, Study
 from studies.roles import Right
 from studies.trial_row import Kind
 from yoked.admin.base import link, list_url
-from yoked.admin.study_forms import BlockForm, CohortForm, RunForm
+from yoked.admin.study_forms import BlockForm, CohortForm, RunForm, TeamForms
 from yoked.links import absolute
 
 
@@ -145,6 +145,7 @@ class NewRunRows(_Rows):
 
 class TeamRows(_Rows):
     model = Membership
+    formset = TeamForms
     needs = Right.MANAGE
     classes = ["collapse"]
     verbose_name_plural = "Team: staff who may see this study, besides administrators"
