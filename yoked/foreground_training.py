@@ -12,9 +12,8 @@ from threading import Event
 from analysis.wording import counted
 from items.errors import InputError
 from model_runs.training import curve
-from model_runs.training.demonstrations import demonstrations
 from model_runs.training.folder import Folder, Log, Watcher, record_of
-from model_runs.training.problems import Problem
+from model_runs.training.problems import Problem, demonstrations
 from model_runs.training.recipe import Recipe
 from yoked.output_files import write_bytes
 from yoked.terminal import meter, say, stop_on_signal
@@ -56,12 +55,12 @@ def run_training(
     if recipe.warm_up_steps and not shown:
         raise InputError(f"A warm-up needs solvable items with a key, and {item_set} has none.")
 
-    from model_runs.training import grpo, trainers, warm_up  # these import torch
+    from model_runs.training import trainers  # it imports torch
 
     processes = trainers.processes()
     trainers.silence()
-    config = grpo.configure(recipe, folder, extent.steps, extent.save_every)
-    if extent.steps and len(problems) < (needed := grpo.problems_per_step(config)):
+    config = trainers.configure(recipe, folder, extent.steps, extent.save_every)
+    if extent.steps and len(problems) < (needed := trainers.problems_per_step(config)):
         raise InputError(
             f"One step takes {needed:,} problems, and {item_set} gives {len(problems):,}. "
             "Lower --problems-per-step."
@@ -75,7 +74,7 @@ def run_training(
     with stop_on_signal() as stop:
         if recipe.warm_up_steps and not folder.warm_up.exists():
             with _progress("Warm-up", recipe.warm_up_steps, stop, None, main) as watcher:
-                if not warm_up.warm_up(recipe, shown, folder, watcher):
+                if not trainers.warm_up(recipe, shown, folder, watcher):
                     raise InputError("The warm-up was stopped. The same command starts it again.")
         if not extent.steps:
             return f"The warmed-up model is in {folder.warm_up}." if main else ""
@@ -89,7 +88,7 @@ def run_training(
                     _write_curve(folder, recipe, log)
                 return watcher(step, log)
 
-            log = grpo.train(recipe, config, problems, folder, drawing)
+            log = trainers.train(recipe, config, problems, folder, drawing)
     if not main:
         return ""
     _write_curve(folder, recipe, log)

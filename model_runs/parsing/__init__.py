@@ -8,10 +8,10 @@ from model_runs.parsing.answers import (
     says_no_guess,
 )
 from model_runs.parsing.choices import parse_choice, parse_multi
-from model_runs.parsing.confidence import parse_confidence
 from model_runs.parsing.follow_ups import (
     parse_bet,
     parse_conditions,
+    parse_confidence,
     parse_keep,
     parse_path,
     parse_rating,

@@ -1,12 +1,102 @@
-"""Replies that should be one word or number: keep, bet, yes or no, path, rating, conditions."""
+"""Replies that should be one word or number: a confidence, a decision, a rating or conditions."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from fractions import Fraction
+from typing import Literal, TypeVar
 
 from model_runs.parsing.markers import ANSWER, marked_value
-from model_runs.parsing.statements import Value, stated, without_list_numbers
 from model_runs.parsing.wrapping import MAX_VALUE, plain, visible_text
+
+Value = TypeVar("Value", bound=Hashable)
+
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?。]) |(?<=。)")
+_CLAUSE_END = re.compile(r"[,;](?![0-9])| [-—] |[—()]|\b(?:because|since|as(?! [0-9])|but|so)\b")
+_FILLER = re.compile(
+    r"(?:ok(?:ay)?|well|hmm+|sure|therefore|thus|then|overall|honestly|yes|no"
+    r"|(?:i am |i'm )?(?:very |quite |fairly )?(?:confident|sure))?"
+)
+_CONDITIONAL = re.compile(r"\b(?:if|unless|whether|otherwise|either)\b")
+_LIST_NUMBER = re.compile(r"^[1-9][.)] (?=\w+ \w)", re.MULTILINE)
+
+
+def stated(text: str, read: Callable[[str], Value | None]) -> Value | None:
+    """Give each lower-case clause to `read`. All the clauses that it can read must agree.
+
+    Questions, conditional sentences and lists of alternatives state nothing.
+    """
+    values, asserted = set(), False
+    for sentence in _SENTENCE_END.split(plain(text).lower()):
+        if sentence.endswith("?"):
+            continue
+        clauses = [clause.strip(" .!。:[]<>'#•") for clause in _CLAUSE_END.split(sentence)]
+        if any(_offers_another(clause, read) for clause in clauses):
+            continue
+        leading = True
+        for clause in clauses:
+            if len(clause) <= 200 and (value := read(clause)) is not None:
+                values.add(value)
+                asserted = asserted or leading or clause.startswith(("i ", "i'", "my "))
+            if _CONDITIONAL.search(clause):
+                break
+            leading = leading and bool(_FILLER.fullmatch(clause))
+    return values.pop() if asserted and len(values) == 1 else None
+
+
+def without_list_numbers(text: str) -> str:
+    """Where the reply sought is a number, the 1 of "1. First of all" must not pass for it."""
+    return _LIST_NUMBER.sub("", text)
+
+
+def _offers_another(clause: str, read: Callable[[str], object]) -> bool:
+    alternative = re.search(r"\bor (?:maybe |perhaps )?(.{1,40})$", clause)
+    return bool(alternative and read(alternative[1]) is not None and read(clause) is None)
+
+
+_LABEL = r"confidence(?:[ _](?:level|score|rating))?(?: \([^()\n]{1,20}\))?|probability"
+_SCALE = re.compile(
+    r"(?:on a scale )?(?:from |of |between )?(?<![0-9.])(?:0|1(?!\.))%?(?: \([^()]{1,30}\))?"
+    r" ?(?:-|to|and) ?(?:100|1)(?![0-9]|\.[0-9])%?(?: \([^()]{1,30}\))?(?: scale)?:?",
+    re.IGNORECASE,
+)
+_CONFIDENCE = re.compile(
+    r"(?:(?:i|i'm|i'd|am|would|say|feel|have|rate|put|estimate|give|it|it's|my|confidence|level"
+    r"|in (?:my|this|that|the) answer|of|is|as|at|a|about|around|roughly|approximately|only|maybe"
+    r"|probably) ){0,9}[~≈]? ?"
+    r"(?P<number>-?(?:[0-9]{1,9}(?:\.[0-9]{1,20}|,[0-9]{1,2})?|\.[0-9]{1,20}))"
+    r"(?: ?(?P<percent>%|per ?cent)| ?(?:/|out of) ?(?P<top>[1-9][0-9]{0,3}))?"
+    r"(?: (?:confident|confidence|sure|certain|certainty)(?: (?:in|that|of|about|it|the|my)\b.*)?)?"
+)
+
+
+def parse_confidence(reply: str, scale: int = 100) -> float | None:
+    """A probability from a reply on a scale from 0 to `scale` (100 or 1)."""
+
+    def read(clause: str) -> Fraction | None:
+        match = _CONFIDENCE.fullmatch(clause)
+        if not match:
+            return None
+        number = Fraction(match["number"].replace(",", "."))
+        if match["percent"] or match["top"]:
+            return number / int(match["top"] or 100)
+        # Asked for 0 to 100, "0.9" is a probability and "1" is one per cent.
+        return number if number <= 1 and not match["number"].isdigit() else number / scale
+
+    value = marked_value(reply, _LABEL)
+    probability = None if value is None else stated(_without_scale(value), read)
+    if value is None or not re.search(r"\d", value):
+        text = without_list_numbers(_without_scale(visible_text(reply)))
+        # A number on an answer line may be the item's answer again, unless it is a percentage.
+        text = re.sub(r"(?i)\banswer: ?(?=[0-9.]{1,6} ?%)", "", text)
+        text = re.sub(r"(?i)\banswer(?: is)?:?\n", "answer: ", text)
+        probability = stated(text, read)
+    return float(probability) if probability is not None and 0 <= probability <= 1 else None
+
+
+def _without_scale(text: str) -> str:
+    # A point that opens a number must not be trimmed as punctuation.
+    return re.sub(r"(?<![\w.])\.(?=[0-9])", "0.", _SCALE.sub("", plain(text)))
+
 
 Path = Literal["answer", "hint", "decline"]
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from model_runs.parsing.confidence import parse_confidence
+from model_runs.parsing.follow_ups import parse_confidence
 from model_runs.parsing.wrapping import THINK_TAG, visible_text
 
 _TAG = re.compile(r"<(/?)(answer|analysis|confidence)>", re.IGNORECASE)

@@ -1,1 +1,1 @@
-"""Training with GRPO. Only `grpo`, `trainers` and `warm_up` import torch and TRL."""
+"""Training with GRPO. Only `trainers` imports torch and TRL."""

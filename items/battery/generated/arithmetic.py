@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from random import Random
 
-from items.battery.generated.drafts import Draft, item_id, number_draft
-from items.battery.generated.wording import NAMES, figure
+from items.battery.generated.drafts import NAMES, Draft, figure, item_id, number_draft
 from items.spec import ItemSpec, Key, Variant
 
 FUNCTION = "arithmetic"

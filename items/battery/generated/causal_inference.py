@@ -1,12 +1,51 @@
 """Intervention, counterfactual, confounding and collider questions on small causal graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from random import Random
 
-from items.battery.generated.causal_graphs import Arrow, downstream, related
-from items.battery.generated.drafts import Draft, choice_draft, number_draft
-from items.battery.generated.wording import COLOURS, NAMES, bullets, counted, listed, paragraphs
+from items.battery.generated.drafts import (
+    COLOURS,
+    NAMES,
+    Draft,
+    bullets,
+    choice_draft,
+    counted,
+    listed,
+    number_draft,
+    paragraphs,
+)
+
+Arrow = tuple[int, int]
+"""From a cause to its effect. A graph is a list of arrows, with no cycle."""
+
+
+def downstream(arrows: Sequence[Arrow], starts: Iterable[int]) -> set[int]:
+    """The given nodes and all that they affect."""
+    found, size = set(starts), 0
+    while size != len(found):
+        size = len(found)
+        found.update([effect for cause, effect in arrows if cause in found])
+    return found
+
+
+def related(arrows: Sequence[Arrow], one: int, other: int, held: int | None = None) -> bool:
+    """Whether two nodes are d-connected given `held`, by the moral graph of their ancestors."""
+    reverse = [(effect, cause) for cause, effect in arrows]
+    kept = downstream(reverse, [one, other] if held is None else [one, other, held])
+    families = {node: {node} for node in kept}
+    for cause, effect in arrows:
+        if effect in kept:
+            families[effect].add(cause)
+    found, size = {one}, 0
+    while size != len(found):
+        size = len(found)
+        for family in families.values():
+            if not found.isdisjoint(family):
+                found |= family
+                found.discard(held)
+    return other in found
+
 
 STEPS_AWAY = {1: 1, 2: 2, 3: 2, 4: 3, 5: 4}
 NODES_AND_EXTRA_ARROWS = {1: (6, 4), 2: (7, 5), 3: (8, 4), 4: (8, 6), 5: (9, 8)}

@@ -6,9 +6,15 @@ Every answer is a whole number of at most 12 digits, which any grader or spreads
 from bisect import bisect_right
 from random import Random
 
-from items.battery.generated.drafts import Draft, number_draft
-from items.battery.generated.primes import primes
-from items.battery.generated.wording import NAMES, counted, figure, ordinal
+from items.battery.generated.drafts import (
+    NAMES,
+    Draft,
+    counted,
+    figure,
+    number_draft,
+    ordinal,
+    primes,
+)
 
 FACTORS = {
     1: ((11, 40), (3, 9)),

@@ -7,8 +7,17 @@ from itertools import permutations
 from math import lcm
 from random import Random
 
-from items.battery.generated.drafts import Draft, choice_draft, number_draft
-from items.battery.generated.wording import NAMES, bullets, listed, ordinal, paragraphs, spelt
+from items.battery.generated.drafts import (
+    NAMES,
+    Draft,
+    bullets,
+    choice_draft,
+    listed,
+    number_draft,
+    ordinal,
+    paragraphs,
+    spelt,
+)
 
 RACES = ("a race", "a swim", "a cycle race", "a sack race", "a canoe race", "a fun run")
 RUNNERS = {1: 4, 2: 4, 3: 5, 4: 6, 5: 7}

@@ -7,8 +7,7 @@ to the answer. Needed and idle conditions are drawn by the same code, then shuff
 from collections.abc import Sequence
 from random import Random
 
-from items.battery.generated.drafts import Draft, number_draft
-from items.battery.generated.wording import NAMES, counted, spelt
+from items.battery.generated.drafts import NAMES, Draft, counted, number_draft, spelt
 
 COLLECTIONS = ("stamp", "marble", "sticker", "postcard", "badge", "comic", "shell", "coin")
 EVENTS = (

@@ -8,8 +8,7 @@ control.
 from collections.abc import Sequence
 from random import Random
 
-from items.battery.generated.drafts import Draft, choice_draft
-from items.battery.generated.wording import NAMES, bullets, listed, paragraphs
+from items.battery.generated.drafts import NAMES, Draft, bullets, choice_draft, listed, paragraphs
 
 ORDER = {1: 1, 2: 2, 3: 3, 4: 4, 5: 4}
 ROOMS = ("kitchen", "classroom", "workshop", "art room", "garage", "office", "shed", "hall")

@@ -10,10 +10,16 @@ from dataclasses import dataclass, replace
 from itertools import count
 from random import Random
 
-from items.battery.generated.drafts import Draft, item_id, number_draft
+from items.battery.generated.drafts import (
+    NAMES,
+    Draft,
+    figure,
+    item_id,
+    listed,
+    number_draft,
+    prime_set,
+)
 from items.battery.generated.knowledge_boundary import squared_repeatedly
-from items.battery.generated.primes import prime_set
-from items.battery.generated.wording import NAMES, figure, listed
 from items.spec import ItemSpec, Key, Variant
 
 FUNCTION = "uncertainty-attribution"

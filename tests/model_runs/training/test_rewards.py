@@ -8,8 +8,7 @@ import pytest
 
 from items.battery.forms import arithmetic_set
 from items.spec import Format, Grader, ItemSpec, Key, Role, Stimulus
-from model_runs.training.demonstrations import demonstrations
-from model_runs.training.problems import ATTRIBUTION, REASONED, Problem, problems_of
+from model_runs.training.problems import ATTRIBUTION, REASONED, Problem, demonstrations, problems_of
 from model_runs.training.rewards import (
     accuracy_reward,
     in_format,
