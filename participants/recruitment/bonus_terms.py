@@ -9,11 +9,11 @@ from django import forms
 from django.db import transaction
 
 from items.errors import InputError
-from items.models import AnswerKey
 from items.spec import Grader, Role, Variant
 from participants.models import Enrolment
 from participants.recruitment.models import BonusScheme, Currency, LeftOut, Listing
 from studies.design import Slot, deliverable_slots, lock_study
+from studies.keys import study_keys
 from studies.models import Study
 from studies.protocol.steps import OptOut, Protocol, StepKind
 from studies.rewards import Rule, reward, share_earned
@@ -150,7 +150,7 @@ def suited_slots(study: Study, rule: Rule) -> list[Slot]:
 
 def paid_slots(study: Study, rule: Rule) -> list[Slot]:
     """List the questions that count. This depends on the design, never on a person's replies."""
-    keys = AnswerKey.objects.filter(current=True, version__entries__item_set__blocks__study=study)
+    keys = study_keys(study)
     keyless = set(keys.filter(grader=Grader.NONE).values_list("version", flat=True))
     unanswerable = set(keys.filter(answerable=False).values_list("version", flat=True))
 
