@@ -4,12 +4,13 @@ from typing import Any
 
 from django.http import HttpResponse
 
-from participants import events, time_limit, timing
+from participants import events, timing
 from participants.consent import has_agreed
 from participants.models import Enrolment
 from participants.pages.visit import Visit
 from participants.progress import Progress, progress_at
 from participants.step_form import StepForm
+from participants.timing import Clock, Punctuality, Stamp
 from participants.wording import translated
 from studies.protocol.engine import Prompt
 from studies.protocol.fields import OPT_OUT_LABELS, Choice, option_choices
@@ -22,9 +23,10 @@ from studies.trials import ShownTrial, trial_at
 def show_step(
     visit: Visit, enrolment: Enrolment, shown: ShownTrial, progress: Progress
 ) -> HttpResponse:
-    time_limit.start_clock(enrolment, shown, visit.rules.seconds_per_question)
-    if time_limit.is_overdue(time_limit.seconds_left(enrolment, shown)):
-        time_limit.time_out(shown)
+    timing.start_clock(enrolment, shown, visit.rules.seconds_per_question)
+    clock = _clock(visit, enrolment, shown)
+    if clock and clock.left_ms + _extra_ms(visit, clock) < -timing.GRACE_MS:
+        timing.time_out(shown)
         return visit.onward()
     prompt = shown.prompt()
     if prompt is None:  # another tab finished this trial between our two queries
@@ -41,23 +43,29 @@ def accept_step(visit: Visit, enrolment: Enrolment) -> HttpResponse | ShownTrial
     shown = trial_at(enrolment.respondent_id, timing.whole_number(position) or 0)
     prompts = shown.prompts_so_far() if shown else []
     prompt = next((each for each in prompts if each.step.measure == step), None)
-    shown_at = timing.shown_at(_stamped(shown, step), sent.get("shown", "")) if shown else None
-    if shown is None or prompt is None or shown_at is None:
+    stamp = Stamp.read(_stamped(shown, step), sent.get("shown", "")) if shown else None
+    if shown is None or prompt is None or stamp is None:
         return visit.onward("?unsaved")
 
     form = StepForm(prompt, sent)
-    left = time_limit.seconds_left(enrolment, shown)
-    if time_limit.is_overdue(left) or (left is not None and left < 1 and "expired" in sent):
-        time_limit.time_out(shown, "" if prompt.step.measure in shown.stored else form.raw)
+    measure, elapsed = prompt.step.measure, timing.client_ms(sent.get("elapsed", ""))
+    clock = None if measure in shown.stored else _clock(visit, enrolment, shown)
+    arrival = clock.judge(stamp, elapsed, expired="expired" in sent) if clock else None
+    if arrival and arrival.punctuality is Punctuality.LATE:
+        timing.time_out(shown, form.raw)
     elif not form.has_errors:
-        times = timing.server_ms(shown_at), timing.client_ms(sent.get("elapsed", ""))
+        maybe_late = bool(arrival and arrival.punctuality is Punctuality.MAYBE_LATE)
+        times = stamp.server_ms, elapsed, maybe_late
         try:
             store_replies(
-                [Submission(shown, prompt.step.measure, form.responses, form.raw, *times)]
+                [Submission(shown, measure, form.responses, form.raw, *times)], defer=True
             )
         except AnsweredDifferently:
+            timing.keep_beside_time_out(shown, measure, form.raw)
             return visit.onward("?answered")
-    elif prompt.step.measure in shown.stored:
+        if arrival and _clock(visit, enrolment, shown):
+            timing.give_back_delay(enrolment, arrival)
+    elif measure in shown.stored:
         return visit.onward("?answered")
     else:
         progress = progress_at(enrolment, shown.trial.position or 1)
@@ -98,6 +106,14 @@ def _stamped(shown: ShownTrial, step: str) -> str:
     return f"{shown.trial.pk}:{step}"
 
 
+def _clock(visit: Visit, enrolment: Enrolment, shown: ShownTrial) -> Clock | None:
+    return timing.running_clock(enrolment, shown, visit.rules.seconds_per_question)
+
+
+def _extra_ms(visit: Visit, clock: Clock) -> int:
+    return clock.extra_ms(visit.request.COOKIES.get(timing.SENDING_COOKIE, ""))
+
+
 def _records_events(visit: Visit, enrolment: Enrolment) -> bool:
     document = visit.document
     return bool(document and document.records_events and has_agreed(enrolment, document))
@@ -112,15 +128,16 @@ def _step_page(
     form: StepForm,
 ) -> HttpResponse:
     sent, step = visit.request.POST, prompt.step.measure
-    left = time_limit.seconds_left(enrolment, shown)
+    clock = _clock(visit, enrolment, shown)
+    extra_ms = _extra_ms(visit, clock) if clock else 0
     recording = _records_events(visit, enrolment)
     return visit.page(
         "step",
         progress=progress,
         **step_context(shown, prompt, form),
         step=f"{shown.trial.position}:{step}",
-        shown=sent.get("shown") or timing.stamp(_stamped(shown, step)),
+        shown=sent.get("shown") or Stamp(timing.now_ms(), extra_ms).signed(_stamped(shown, step)),
         elapsed=timing.client_ms(sent.get("elapsed", "")) or "",
-        seconds_left=None if left is None else max(0, round(left)),
+        seconds_left=max(0, round((clock.left_ms + extra_ms) / 1000)) if clock else None,
         events=events.counts_so_far(shown.trial, sent) if recording else {},
     )
