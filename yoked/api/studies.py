@@ -13,10 +13,13 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet, ReadOnlyModelViewSet
 
 from items.errors import InputError
+from items.models import AnswerKey
 from participants.opening import close_study, open_study
 from studies import audit
+from studies.key_fixes import adopt_keys
+from studies.keys import differing_keys
 from studies.models import Cohort, Respondent, Study
-from yoked.api.base import InStudy
+from yoked.api.base import InStudy, validated
 from yoked.designs import schema
 from yoked.designs.dumping import cohort_design, design_of
 from yoked.designs.loading import load_cohort, load_design, set_up_cohort
@@ -34,6 +37,25 @@ class ChecksSerializer(serializers.Serializer[Any]):
     obstacles = serializers.ListField(child=serializers.CharField())
     warnings = serializers.ListField(child=serializers.CharField())
     expectations = serializers.ListField(child=serializers.ListField(child=serializers.CharField()))
+
+
+class KeySerializer(serializers.ModelSerializer[AnswerKey]):
+    class Meta:
+        model = AnswerKey
+        fields = ["id", "grader", "accepted", "tolerance", "answerable", "needed", "reason"]
+
+
+class KeyDifferenceSerializer(serializers.Serializer[Any]):
+    item = serializers.CharField()
+    study = KeySerializer()
+    bank = KeySerializer()
+
+
+class AdoptionSerializer(serializers.Serializer[Any]):
+    adopt = serializers.ListField(
+        child=serializers.IntegerField(), write_only=True, help_text="The ids of the bank's keys."
+    )
+    summary = serializers.CharField(read_only=True)
 
 
 class Studies(InStudy, ReadOnlyModelViewSet[Study]):  # type: ignore[misc]
@@ -55,6 +77,23 @@ class Studies(InStudy, ReadOnlyModelViewSet[Study]):  # type: ignore[misc]
     def design(self, request: Request, study: str) -> Response:
         """The study as a body from which another can be made."""
         return Response(design_of(self.study).values())
+
+    @extend_schema(responses=KeyDifferenceSerializer(many=True))
+    @action(detail=True, filter_backends=[], pagination_class=None)
+    def keys(self, request: Request, study: str) -> Response:
+        """The items whose key in the bank differs from the one that this study grades by."""
+        rows = [
+            {"item": str(own.version), "study": own, "bank": bank}
+            for own, bank in differing_keys(self.study)
+        ]
+        return Response(KeyDifferenceSerializer(rows, many=True).data)
+
+    @extend_schema(request=AdoptionSerializer, responses=AdoptionSerializer)
+    @keys.mapping.post
+    def adopt(self, request: Request, study: str) -> Response:
+        """Grade by some of the bank's keys from now on, and regrade the stored answers."""
+        key_ids = validated(AdoptionSerializer, request.data)["adopt"]
+        return Response({"summary": adopt_keys(self.study, request.user, key_ids).summary()})
 
     @extend_schema(responses=ChecksSerializer)
     @action(detail=True, filter_backends=[])
