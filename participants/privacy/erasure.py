@@ -33,6 +33,7 @@ from participants.privacy.ledger import (
 from participants.privacy.scrubbing import scrub_soon
 from participants.recruitment.gate import forget_identifiers
 from studies.design import lock_study
+from studies.grading import regrade_soon
 from studies.jobs.kinds import periodic
 from studies.models import Respondent, Study
 from studies.signals import respondent_erased
@@ -118,6 +119,7 @@ def _erase(subject: Respondent | Invitation, recorded: bool) -> None:
     person.delete()
     Erasure.objects.create(cohort=cohort)
     respondent_erased.send(Respondent, study=cohort.study)
+    regrade_soon(cohort.study)  # whether the judge grades an item depends on who answered it
 
 
 def _delete_log_entries(person: Respondent, *, unique_name: bool) -> None:

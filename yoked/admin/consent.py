@@ -25,7 +25,7 @@ from studies.design import lock_study
 from studies.models import Study
 from yoked.admin.base import CSV, study_page, study_tool
 from yoked.admin.study_forms import as_form_error, text_box
-from yoked.downloads import attachment
+from yoked.downloads import attachment, without_erased
 
 _QUIZ = "Can you stop part of the way through?\n+ Yes, at any time\n- No"
 
@@ -97,7 +97,11 @@ def consent(request: HttpRequest, study: Study) -> HttpResponse:
 @study_tool("consent-record", changes=True)
 def consent_record(request: HttpRequest, study: Study) -> HttpResponse:
     audit.record(study, request.user, audit.Action.EXPORT, "The consent record.")
-    return HttpResponse(consent_csv(study), CSV, headers=attachment(f"{study.slug}-consent.csv"))
+    return HttpResponse(
+        without_erased([study], lambda: consent_csv(study)),
+        CSV,
+        headers=attachment(f"{study.slug}-consent.csv"),
+    )
 
 
 def _page(request: HttpRequest, study: Study, form: TermsForm) -> HttpResponse:

@@ -26,7 +26,7 @@ from studies.models import Cohort, Study
 from studies.trial_row import Kind
 from yoked.admin.base import CSV, change_url, study_page, study_tool
 from yoked.admin.study_forms import as_form_error, text_box
-from yoked.downloads import attachment
+from yoked.downloads import attachment, without_erased
 
 _COHORT_GROUPS = {
     "Joining": ("language", "invitation_only", "minors", "idle_minutes"),
@@ -157,7 +157,8 @@ def preview(request: HttpRequest, study: Study) -> HttpResponse:
 @study_tool("people")
 def people(request: HttpRequest, study: Study) -> HttpResponse:
     audit.record(study, request.user, audit.Action.EXPORT, "The people table.")
-    return HttpResponse(people_csv(study), CSV, headers=attachment(f"{study.slug}-people.csv"))
+    table = without_erased([study], lambda: people_csv(study))
+    return HttpResponse(table, CSV, headers=attachment(f"{study.slug}-people.csv"))
 
 
 def _slots(study: Study) -> list[Slot]:

@@ -1,6 +1,5 @@
 """Gather a release's files, and write them as a folder or a zip."""
 
-import json
 import os
 import shutil
 import zipfile
@@ -18,10 +17,8 @@ from analysis.data.inputs import ItemFacts
 from analysis.database.sources import Sources, read_sources
 from analysis.wording import counted, listed
 from items.errors import InputError
-from items.models import Bank
 from studies.models import Study
 from studies.trial_row import Kind, Origin, Status, TrialRow
-from studies.trial_table import TableItem
 from yoked.output_files import write_bytes
 from yoked.release import metadata, people
 from yoked.release.checklist import checklist
@@ -37,7 +34,7 @@ from yoked.release.recomputing import (
     checksums,
     computed,
 )
-from yoked.release.trials import OpenItem, published_columns, published_trials
+from yoked.release.trials import published_columns, published_trials
 from yoked.reporting import study_facts
 
 
@@ -53,8 +50,7 @@ def build_release(study: Study, options: ReleaseOptions) -> Release:
     sources = read_sources(study)
     admitted, items = people.admit(permitted, sources.rows, options), sources.items[study]
     names = admitted.pseudonyms
-    item_data, _ = item_table(study, items)
-    open_items, closed = _open_items(study, items, item_data)
+    item_data, open_items, closed = item_table(study, items)
     rows = people.admitted_rows(sources.rows, names)
     if not rows:
         raise InputError(f"Study {study.slug} has no answers that may be published yet.")
@@ -87,23 +83,6 @@ def build_release(study: Study, options: ReleaseOptions) -> Release:
         "croissant.json": metadata.croissant(about, tables, files),
     }
     return Release({**files, CHECKSUMS: checksums(files)}, _notes(admitted, closed, options))
-
-
-def _open_items(
-    study: Study, items: Sequence[TableItem], table: DataTable
-) -> tuple[dict[str, OpenItem], list[str]]:
-    """The items that may be republished, and the names of the other items' banks."""
-    banks = Bank.objects.filter(sets__blocks__study=study).in_bulk()
-    key = [variable.name for variable in table.variables].index("key")
-    open_items, closed = {}, set()
-    for item, line in zip(items, table.lines, strict=True):
-        stored = item.slot.entry.version
-        if (bank := banks[stored.item.bank_id]).may_republish:
-            has_options = bool(stored.options) if item.slot.protocol else None
-            open_items[item.label] = OpenItem(has_options, json.loads(str(line[key]) or "[]"))
-        else:
-            closed.add(bank.slug)
-    return open_items, sorted(closed)
 
 
 def _warnings(

@@ -15,6 +15,7 @@ from studies.trial_table import TableItem
 from yoked.designs.dumping import design_of
 from yoked.rehearsal import rehearse
 from yoked.release.codebook import DataTable, variables
+from yoked.release.trials import OpenItem
 
 
 def material_files(study: Study, items: Sequence[TableItem]) -> dict[str, bytes]:
@@ -29,26 +30,31 @@ def material_files(study: Study, items: Sequence[TableItem]) -> dict[str, bytes]
     return {f"materials/{name}": text.encode() for name, text in texts.items()}
 
 
-def item_table(study: Study, items: Sequence[TableItem]) -> tuple[DataTable, list[str]]:
-    """Also the names of the banks whose text is left out."""
+def item_table(
+    study: Study, items: Sequence[TableItem]
+) -> tuple[DataTable, dict[str, OpenItem], list[str]]:
+    """Also the items that may be republished, and the names of the other items' banks."""
     keys = keys_of_study(study)
     banks = Bank.objects.filter(sets__blocks__study=study).in_bulk()
-    lines, closed = [], set()
+    lines, open_items, closed = [], {}, set()
     for item in items:
         entry, protocol = item.slot.entry, item.slot.protocol
         version, bank = entry.version, banks[entry.version.item.bank_id]
         line = [item.label, entry.dimension, entry.function, entry.role]
         line += [protocol.name if protocol else "", bank.source, bank.licence]
-        if protocol and bank.may_republish:
-            lists = (version.options, keys.get(version.pk, Key()).accepted)
+        if bank.may_republish:
+            accepted = keys.get(version.pk, Key()).accepted
+            open_items[item.label] = OpenItem(bool(version.options) if protocol else None, accepted)
+            lists = (version.options, accepted)
             line += [version.context, version.question]
             line += [json.dumps(each, ensure_ascii=False) if each else "" for each in lists]
         else:
             line += [""] * 4
-            closed |= {bank.slug} if protocol else set()
+            closed.add(bank.slug)
         lines.append(line)
     names = "item dimension function role protocol source item_licence context question options key"
-    return DataTable("items", "One row per item.", variables(*names.split()), lines), sorted(closed)
+    table = DataTable("items", "One row per item.", variables(*names.split()), lines)
+    return table, open_items, sorted(closed)
 
 
 def _consent_texts(study: Study) -> dict[str, str]:
