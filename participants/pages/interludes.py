@@ -14,6 +14,7 @@ from participants.pages.visit import Visit
 from participants.progress import Progress
 from participants.recruitment.bonus_terms import promise_bonus
 from participants.wording import translated, translated_bonus
+from studies.grading import grades_behind
 from studies.models import Reply
 from studies.protocol.fields import Choice, option_choices
 from studies.protocol.option_order import in_shown_letters
@@ -47,11 +48,12 @@ def _debriefing(visit: Visit, enrolment: Enrolment, progress: Progress) -> HttpR
         return None
     (shown,) = shown_trials(enrolment.respondent.trials.filter(position=last))
     timed_out = any(reply.status == Status.TIMED_OUT for reply in shown.stored.values())
-    grade = None
+    grade, checking = None, False
     if feedback and shown.trial.entry.role == Role.PRACTICE:
         grades = shown.trial.grades.filter(current=True, measure=Measure.ANSWER)
-        grade = grades.exclude(correct=None).select_related("key").first()
-    if not (timed_out or grade):
+        checking = grades_behind(visit.study).filter(pk__in=grades).exists()
+        grade = None if checking else grades.exclude(correct=None).select_related("key").first()
+    if not (timed_out or grade or checking):
         return None
     prompt = shown.prompts_so_far()[-1]
     return _passed(visit, enrolment, "debriefed_at", last) or visit.page(
@@ -60,6 +62,7 @@ def _debriefing(visit: Visit, enrolment: Enrolment, progress: Progress) -> HttpR
         position=last,
         timed_out=timed_out,
         grade=grade,
+        checking=checking,
         stimulus=prompt.stimulus,
         locked=locked_answer(shown, prompt),
         right=_right_answer(shown, grade.key) if grade and grade.key else [],

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from django.db import OperationalError, connection
 
-from items.spec import Grader, ItemSpec, Key, Stimulus
+from items.spec import Grader, ItemSpec, Key, Role, Stimulus
 from participants import timing
 from participants.pages import steps
 from studies.jobs.poller import work_on_due_jobs
@@ -208,3 +208,13 @@ def test_no_request_waits_for_the_maths_checker_and_no_reader_sees_a_pending_gra
     assert list(stored.all()) == [(False, True), (True, None), (True, None)]
     work_on_due_jobs()
     assert list(stored.all()) == [(False, True), (False, True), (False, False)]
+
+
+def test_practice_feedback_waits_for_its_grade(checks, django_capture_on_commit_callbacks):
+    study = make_study([square(role=Role.PRACTICE), square("other")], "answer-only")
+    person = Person(set_rules(study, practice_feedback=True)).begin()
+    with django_capture_on_commit_callbacks(execute=True):
+        text = person.submit(answer="(x+1)^2").text
+    assert "Checking your answer" in text and "That was" not in text and checks == []
+    work_on_due_jobs()
+    assert "That was right" in person.reload().text

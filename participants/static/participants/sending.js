@@ -5,6 +5,7 @@ const PATIENCE_MS = 20000;
 const LONGEST_WAIT_MS = 5000;
 // Longer than any answer may be, so the server explains. A huge paste would be retried for ever.
 const LONGEST_TEXT = 30000;
+const YEAR_S = 365 * 24 * 60 * 60;
 let sending = false;
 
 const keyOf = (owner) => `yoked:${document.body.dataset.home}:${owner}`;
@@ -60,12 +61,19 @@ function show(page, url) {
   history.replaceState(null, "", url);
 }
 
+// Until the next page is here, the server must not count a question's time against the person.
+function noteSending(fields) {
+  const value = `${parseInt(fields?.get("step")) || 0}:${fields?.get("time_left") ?? 0}`;
+  document.cookie = `yoked_sending=${value}; path=${document.body.dataset.home}; samesite=lax; max-age=${fields ? YEAR_S : 0}`;
+}
+
 async function send(fields) {
   const { owner } = document.body.dataset;
   const key = keyOf(owner);
   const kept = fields.toString();
   withStorage((storage) => storage.setItem(key, kept));
   sending = true;
+  noteSending(fields);
   const form = document.querySelector("form[data-keep]");
   form?.classList.add("saving");
   for (const fieldset of form?.querySelectorAll("fieldset") ?? []) fieldset.disabled = true;
@@ -80,6 +88,7 @@ async function send(fields) {
         withStorage((storage) => storage.getItem(key) === kept && storage.removeItem(key));
       }
       sending = false;
+      noteSending(null);
       return show(page, response.url);
     }
     say(problem);
@@ -91,6 +100,7 @@ function sendWhatWasKept() {
   const { owner, erased } = document.body.dataset;
   if (erased) withStorage((storage) => storage.removeItem(keyOf(erased)));
   const kept = owner && withStorage((storage) => storage.getItem(keyOf(owner)));
+  if (owner && !kept) noteSending(null);
   if (!kept || location.pathname !== document.body.dataset.home) return;
   const fields = new URLSearchParams(kept);
   fields.set("subject", document.body.dataset.subject); // it was kept under this person's name

@@ -15,6 +15,7 @@ function preparePage() {
     time.textContent = new Date(time.dateTime).toLocaleString(document.documentElement.lang, style);
   }
   runClock();
+  awaitGrade();
   useCodeInLink();
   letKeysScroll();
 }
@@ -33,6 +34,9 @@ function runClock() {
   const form = stepForm();
   const status = document.getElementById("status");
   const end = Date.now() + 1000 * clock.dataset.seconds;
+  const timeLeft = Object.assign(document.createElement("input"), { type: "hidden", name: "time_left" });
+  form.append(timeLeft);
+  form.addEventListener("submit", () => (timeLeft.value = Math.max(0, end - Date.now())));
   ticking = setInterval(() => {
     if (form.classList.contains("saving")) return;
     const left = Math.max(0, Math.ceil((end - Date.now()) / 1000));
@@ -45,6 +49,12 @@ function runClock() {
     form.noValidate = true;
     form.requestSubmit();
   }, 250);
+}
+
+// Feedback on a practice answer can take a few seconds to check.
+function awaitGrade() {
+  const link = document.getElementById("check-again");
+  if (link) setTimeout(() => link.isConnected && link.click(), 2000);
 }
 
 function useCodeInLink() {
