@@ -24,7 +24,7 @@ def banks_for(user: Any, right: Right = Right.READ) -> QuerySet[Bank]:
     if not (user.is_active and user.is_staff):
         return Bank.objects.none()
     if user.is_superuser:
-        return Bank.objects.all()
+        return Bank.objects.exclude(slug__startswith="~")  # that of an import under way
     if right is not Right.READ:
         return Bank.objects.filter(owner=user)
     # A bank of stubs is part of some study's results, not of the site's library.

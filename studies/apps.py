@@ -5,4 +5,4 @@ class StudiesConfig(AppConfig):
     name = "studies"
     label = "studies"
     verbose_name = "Studies"
-    job_modules = ["studies.grading"]
+    job_modules = ["studies.grading", "studies.imports.staging"]

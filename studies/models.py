@@ -35,6 +35,14 @@ class StudyQuerySet(models.QuerySet["Study"]):
         return self.filter(pk__in=held.values("study"))
 
 
+class StudyManager(models.Manager["Study"]):
+    def get_queryset(self) -> StudyQuerySet:
+        return StudyQuerySet(self.model, using=self._db).filter(staged_at=None)
+
+    def for_user(self, user: Any, right: Right = Right.READ) -> StudyQuerySet:
+        return self.get_queryset().for_user(user, right)
+
+
 class Study(models.Model):
     class State(models.TextChoices):
         DRAFT = "draft"
@@ -53,8 +61,11 @@ class Study(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.DRAFT, editable=False)
     seed = models.PositiveIntegerField(default=new_seed, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    # Set only in the hidden study that holds an import's rows meanwhile: see `imports.staging`.
+    staged_at = models.DateTimeField(null=True, editable=False)
 
-    objects = StudyQuerySet.as_manager()
+    objects = StudyManager()
+    with_staging = models.Manager["Study"]()
 
     class Meta:
         ordering = ["-created_at"]
@@ -210,6 +221,24 @@ class Respondent(models.Model):
         return self.name
 
 
+class ResultImport(models.Model):
+    """An import that can be undone. It holds no file's name, which may be a person's."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="imports")
+    actor = models.CharField(max_length=150)
+    summary = models.TextField()
+    changes = models.JSONField(
+        default=dict, help_text="For each stored fact that it changed, the ids of the rows."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"import {self.pk}"
+
+
 class Trial(models.Model):
     """One item assigned to one respondent, once."""
 
@@ -223,6 +252,9 @@ class Trial(models.Model):
     position = models.PositiveIntegerField(null=True)
     option_order = models.CharField(max_length=26, blank=True)
     done = models.BooleanField(default=False)
+    added_by = models.ForeignKey(
+        ResultImport, models.RESTRICT, null=True, related_name="trials", db_index=False
+    )
 
     class Meta:
         indexes = [
@@ -230,6 +262,11 @@ class Trial(models.Model):
                 fields=["respondent", "position"], condition=models.Q(done=False), name="next_trial"
             ),
             models.Index(fields=["respondent", "position"], name="trial_position"),
+            models.Index(
+                fields=["added_by", "id"],
+                condition=models.Q(added_by__isnull=False),
+                name="imported_trial",
+            ),
         ]
         constraints = [
             models.UniqueConstraint(

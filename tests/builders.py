@@ -5,6 +5,8 @@ from items.spec import Format, Grader, ItemSpec, Key, Stimulus
 from participants.consent import publish_consent
 from participants.opening import open_study
 from studies import design
+from studies.imports.results import ImportOptions, Results
+from studies.imports.store import import_results
 from studies.models import Block
 from studies.protocol.presets import preset
 from studies.trial_row import Kind
@@ -24,6 +26,12 @@ def number_item(id="sum", question="What is 9 + 9?", key="18", **more):
 
 def text_item(id="ocean", question="Which ocean is the largest?", key="Pacific", **more):
     return ItemSpec(id, Stimulus(question), Key(Grader.TEXT, (key,)), **more)
+
+
+def store_rows(slug, rows, **more):
+    """Import trial rows, and return the study."""
+    import_results(slug, Results(list(rows)), ImportOptions(), **more)
+    return design.find_study(slug)
 
 
 def sums(count):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from items.models import Item, ItemSet, ItemVersion, Rewrite, SetEntry
-from studies.imports.catalogue import fingerprint_of
+from studies.imports.store import fingerprint_of
 from studies.models import Block
 
 Node = tuple[Hashable, ...]

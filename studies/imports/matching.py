@@ -8,15 +8,68 @@ from itertools import count
 from items.errors import InputError
 from items.readers.cells import shown
 from items.readers.problems import some
-from items.spec import MAX_NAME_LENGTH
-from studies.imports.catalogue import Catalogue, Known
+from items.spec import MAX_NAME_LENGTH, Key, Role, Scoring, Stimulus
 from studies.imports.results import SourceItem
-from studies.imports.wording import Fingerprint, digest, listed_options, plain
+from studies.imports.wording import Fingerprint, contains, digest, listed_options, plain
+
+
+@dataclass(frozen=True)
+class StudyItem:
+    """An item of the study, or a stub that this import is about to add."""
+
+    label: str
+    id: str
+    fingerprint: Fingerprint  # empty for a stub whose text was never seen
+    stimulus: Stimulus | None = None  # None for a stub
+    key: Key | None = None
+    key_id: int | None = None
+    scoring: Scoring = Scoring.ACCURACY
+    role: Role = Role.SCORED
+    dimension: str = ""
+    function: str = ""
+    family: str = ""
+    answerable: bool = True
+    out_of_reach: bool = False
+
+    def fits(self, shown: Fingerprint) -> bool:
+        """Whether the options agree, as far as both sides record them."""
+        if not shown.options or not (self.stimulus or self.fingerprint.options):
+            return True
+        return bool(self.fingerprint.letters_of(shown))
+
+    def is_quoted_in(self, prompt: str) -> bool:
+        parts = (self.stimulus.context, self.stimulus.question) if self.stimulus else ()
+        return bool(parts) and all(contains(prompt, part) for part in parts if part)
+
+
+class Catalogue:
+    """A study's items, looked up by id and by wording. Of items that are alike, the first wins."""
+
+    def __init__(self, items: Iterable[StudyItem]) -> None:
+        self.by_label: dict[str, StudyItem] = {}
+        self.by_id: dict[str, StudyItem] = {}
+        self._by_text: dict[str, list[StudyItem]] = defaultdict(list)
+        for item in items:
+            self.add(item)
+
+    def add(self, item: StudyItem) -> None:
+        self.by_label[item.label] = item
+        if self.by_id.setdefault(item.id, item).fingerprint == item.fingerprint:
+            item = self.by_id[item.id]
+        self.by_id.setdefault(item.label, self.by_label[item.label])
+        texts = {item.fingerprint.text, digest(item.stimulus.question) if item.stimulus else ""}
+        for text in texts - {""}:
+            if item not in self._by_text[text]:
+                self._by_text[text].append(item)
+
+    def with_wording(self, shown: Fingerprint) -> list[StudyItem]:
+        found = [item for item in self._by_text.get(shown.text, ()) if item.fits(shown)]
+        return [item for item in found if item.fingerprint.text == shown.text] or found
 
 
 @dataclass(frozen=True)
 class Match:
-    item: Known
+    item: StudyItem
     by: str  # "text", "id", or "" for a new stub
     options: tuple[str, ...]  # as the source lists them
     order: str = ""  # the item's own letters for those options
@@ -84,14 +137,14 @@ class Matcher:
         for number, (fingerprint, options) in enumerate(self._readings(item)):
             candidates = self._catalogue.with_wording(fingerprint)
             # A stub was made from a whole text, so a part of one is no match for it.
-            candidates = [each for each in candidates if each.version or number == 0]
+            candidates = [each for each in candidates if each.stimulus or number == 0]
             if known := self._choose(item, candidates):
-                if known.version and known.id != item.id:
+                if known.stimulus and known.id != item.id:
                     self._renumbered.add(item.source)
                 return self._matched(item, known, "text", options)
         return None
 
-    def _choose(self, item: SourceItem, candidates: list[Known]) -> Known | None:
+    def _choose(self, item: SourceItem, candidates: list[StudyItem]) -> StudyItem | None:
         if same := [each for each in candidates if item.id in (each.id, each.label)]:
             return same[0]
         twins = {other.id for other in self._twins_of(item)}
@@ -104,18 +157,18 @@ class Matcher:
                 return each
         return None
 
-    def _is_free(self, item: SourceItem, known: Known) -> bool:
+    def _is_free(self, item: SourceItem, known: StudyItem) -> bool:
         return self._taken.get((item.source, known.label), item.id) == item.id
 
     def _is_named(self, item: SourceItem) -> bool:
         return bool(item.id) and not item.positional and not (self._only == "text" and item.text)
 
-    def _namesake(self, item: SourceItem) -> Known | None:
+    def _namesake(self, item: SourceItem) -> StudyItem | None:
         """The item that has this id, unless the id is known to be a mere number."""
         known = self._catalogue.by_id.get(item.id)
         if known is None or self._only == "id" or self._is_named(item):
             return known
-        trusted = known.version and item.source not in self._renumbered
+        trusted = known.stimulus and item.source not in self._renumbered
         return known if trusted and self._only != "text" else None
 
     def _by_id(self, item: SourceItem) -> Match | None:
@@ -130,7 +183,9 @@ class Matcher:
             return self._matched(item, known, "id", options)
         return None
 
-    def _matched(self, item: SourceItem, known: Known, by: str, options: tuple[str, ...]) -> Match:
+    def _matched(
+        self, item: SourceItem, known: StudyItem, by: str, options: tuple[str, ...]
+    ) -> Match:
         self._taken[item.source, known.label] = item.id
         return Match(known, by, options, known.fingerprint.letters_of(Fingerprint.of("", options)))
 
@@ -139,7 +194,7 @@ class Matcher:
         for label in self._labels(item, fingerprint):
             known = self._catalogue.by_label.get(label)
             if known is None and label not in self._catalogue.by_id:
-                self._catalogue.add(known := Known(label, label, fingerprint))
+                self._catalogue.add(known := StudyItem(label, label, fingerprint))
                 return self._matched(item, known, "", item.options)
             # A trial table brings no wording, but a label made from the wording vouches for it.
             bare = known and not known.fingerprint.text and label != item.id
@@ -159,7 +214,7 @@ class Matcher:
 
     def _refusal(self, clashes: list[SourceItem]) -> InputError:
         first = self._catalogue.by_id[clashes[0].id]
-        there = f" In the study it is {shown(first.version.question)}." if first.version else ""
+        there = f" In the study it is {shown(first.stimulus.question)}." if first.stimulus else ""
         others = some(list(dict.fromkeys(item.id for item in clashes[1:])), 10)
         return InputError(
             f"Item {name_of(clashes[0])} has other text or other options than the item that "

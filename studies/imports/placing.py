@@ -1,26 +1,32 @@
-"""Turn answers from another program into trial rows on the study's items."""
+"""Turn another program's answers into trial rows on the study's items, with each answer as the
+item has it: a letter in the item's own order, or a rating."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from items.errors import InputError
-from items.readers.cells import CellError
-from items.readers.choices import NUMERIC_ADVICE, NumericAnswerError
+from items.readers.cells import CellError, loose, shown
+from items.readers.choices import NUMERIC_ADVICE, Choices, NumericAnswerError, chosen_letters
+from items.readers.lists import parse_literal
 from items.readers.problems import SHOWN, some
-from studies.imports.answers import is_lettered, put_answer
-from studies.imports.catalogue import Catalogue
+from items.spec import LETTERS, Format, Scoring
 from studies.imports.formats.people import (
     asks_for_identity,
     is_identifying_column,
     looks_identifying,
 )
-from studies.imports.matching import Match, Matcher, name_of
+from studies.imports.matching import Catalogue, Match, Matcher, name_of
 from studies.imports.results import Answer, ImportOptions, SourceItem
-from studies.models import Study
-from studies.trial_row import Kind, TrialRow
+from studies.imports.wording import digest
+from studies.protocol.fields import AGREEMENT, OPT_OUT_LABELS
+from studies.protocol.option_order import join_letters
+from studies.protocol.steps import OptOut
+from studies.trial_row import Kind, Status, TrialRow
 
 _LISTED = 20
+_RATINGS = {loose(label): number for number, label in enumerate(AGREEMENT, 1)}
+_DONT_KNOW = {loose(OPT_OUT_LABELS[OptOut.DONT_KNOW]), "dontknow", "idonotknow"}
 
 
 @dataclass
@@ -30,8 +36,10 @@ class Placed:
     notes: list[str] = field(default_factory=list)
 
 
-def place_answers(study: Study, answers: Sequence[Answer], options: ImportOptions) -> Placed:
-    catalogue, placed = Catalogue(study), Placed()
+def place_answers(
+    catalogue: Catalogue, answers: Sequence[Answer], options: ImportOptions
+) -> Placed:
+    placed = Placed()
     had_items = bool(catalogue.by_label)
     items = dict.fromkeys(answer.item for answer in answers)
     tentative = items.keys() - {answer.item for answer in answers if not answer.tentative}
@@ -89,7 +97,7 @@ def _without_asides(
     answers: Sequence[Answer], matches: dict[SourceItem, Match], notes: list[str]
 ) -> list[Answer]:
     """A person's file also holds screens and questions that are no items, some of them personal."""
-    own = {item for item, match in matches.items() if match.item.version}
+    own = {item for item, match in matches.items() if match.item.stimulus}
     answered = {
         (answer.row.respondent, matches[answer.item].item.label)
         for answer in answers
@@ -159,7 +167,7 @@ def _rows(
             seen[sitting := (answer.item.source, row.cohort, row.respondent)] += 1
             row.position = seen[sitting]
         try:
-            put_answer(row, answer, match, numeric)
+            _put_answer(row, answer, match, numeric)
         except CellError as error:
             if isinstance(error, NumericAnswerError):
                 advice[NUMERIC_ADVICE] = None
@@ -167,8 +175,8 @@ def _rows(
                 problems.append(f"- {answer.place}: {error}")
             row.answer = ""
             unread.append(answer.place)
-        if match.item.version and not match.order and row.answer:
-            count = len(match.item.version.options)
+        if match.item.stimulus and not match.order and row.answer:
+            count = len(match.item.stimulus.options)
             written = answer.row.answer.upper()
             assumed += bool(count) and (is_lettered(written, count) or written.isdigit())
         rows.append(row)
@@ -206,3 +214,71 @@ def _matching_notes(used: dict[SourceItem, Match], catalogue: Catalogue) -> Iter
         yield f"Matched by their text, although their ids differ: {some(renamed)}."
     if blocks := [label for label in by_label if label != catalogue.by_label[label].id]:
         yield f"Some items are in several blocks of the study. They were put in: {some(blocks)}."
+
+
+def is_lettered(answer: str, option_count: int) -> bool:
+    return set(answer.split(",")) <= set(LETTERS[:option_count])
+
+
+def _put_answer(row: TrialRow, answer: Answer, match: Match, numeric: str) -> None:
+    """Raises CellError if the answer is none that the item allows."""
+    if answer.order_known:
+        row.option_order = match.order
+    row.scoring = match.item.scoring
+    if row.status is not Status.GIVEN:
+        row.answer = "" if match.item.fingerprint.options else row.answer
+    elif match.item.scoring is Scoring.RATING:
+        row.rating, row.answer = _rating(row.answer, answer.from_zero), ""
+    elif answer.chosen and match.order:
+        row.answer = join_letters(match.order[position] for position in answer.chosen)
+    elif answer.chosen:
+        row.answer = ", ".join(match.options[position] for position in answer.chosen)
+    elif row.answer:
+        _put_text(row, match, numeric)
+
+
+def _put_text(row: TrialRow, match: Match, numeric: str) -> None:
+    stimulus, options = match.item.stimulus, match.item.fingerprint.options
+    if digest(row.answer) not in options and loose(row.answer) in _DONT_KNOW and not row.correct:
+        row.answer, row.status = "", Status.ABSTAINED
+    elif match.order:
+        letters = option_letters(row.answer, match.options, numeric, several=True)
+        row.answer = join_letters(match.order[LETTERS.index(letter)] for letter in letters)
+    elif stimulus and stimulus.options:
+        several = stimulus.format == Format.MULTI
+        letters = option_letters(row.answer, stimulus.options, numeric, several=several)
+        row.answer = join_letters(letters)
+    elif digest(row.answer) in options:
+        row.answer = LETTERS[options.index(digest(row.answer))]
+
+
+def option_letters(
+    answer: str, options: tuple[str, ...], numeric: str, *, several: bool
+) -> tuple[str, ...]:
+    """The letters of the options that an answer names by text, by letter or by position."""
+    digests = [digest(option) for option in options]
+    # Forms record an option's text, so text that is also a letter means the option with that text.
+    if digests.count(digest(answer)) == 1 and not answer.isdigit():
+        return (LETTERS[digests.index(digest(answer))],)
+    listed = parse_literal(answer)
+    parts = [str(part) for part in listed] if isinstance(listed, list) else [answer]
+    if several and parts == [answer] and not answer.isdigit():
+        ticked = [at for at, option in enumerate(options) if f",{option}," in f",{answer},"]
+        if len(",".join(options[at] for at in ticked)) == len(answer):
+            return tuple(LETTERS[at] for at in ticked)
+    letters = chosen_letters(parts, Choices(options, options), numeric)
+    if len(letters) > 1 and not several:
+        raise CellError(f"{shown(answer)} names several options, but the item takes one.")
+    return letters
+
+
+def _rating(answer: str, from_zero: bool) -> int:
+    if loose(answer) in _RATINGS:
+        return _RATINGS[loose(answer)]
+    numbers = {str(number - from_zero): number for number in _RATINGS.values()}
+    if answer not in numbers:
+        raise CellError(
+            f"{shown(answer)} is not a rating. The item takes {', '.join(numbers)}, "
+            f"or a label from {shown(AGREEMENT[0])} to {shown(AGREEMENT[-1])}."
+        )
+    return numbers[answer]

@@ -105,6 +105,8 @@ class Results:
     rows: list[TrialRow] = field(default_factory=list)  # these name their items by the study's ids
     answers: list[Answer] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Rows that are no trials, but say whether their respondent is excluded or may be published.
+    people: list[TrialRow] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.rows) + len(self.answers)

@@ -1,287 +1,361 @@
-"""Store trial rows from a file in a study. Rows that are there already are skipped."""
+"""Import results into a study: plan against what the study holds, and apply the plan."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from django.db import transaction
+from django.conf import settings
+from django.db.models import Q
 from django.utils import timezone
 
 from items.batches import batches
-from items.errors import InputError
-from items.models import SetEntry
-from items.readers.cells import CellError
+from items.models import SLUG_LENGTH, AnswerKey, Bank, Item, ItemSet, ItemVersion, SetEntry
 from items.readers.problems import some
-from items.spec import Variant
+from items.sets import free_name
+from items.slugs import check_slug
+from items.spec import Grader, Role, Variant
+from studies import audit
 from studies.bulk import insert_rows
-from studies.design import check_cohort_name, create_study, lock_study
-from studies.imports.answers import is_lettered, option_letters
-from studies.imports.regrading import disagreements, grade_ungraded
-from studies.imports.stubs import add_stubs
-from studies.models import Cohort, Grade, Reply, Respondent, Study, Trial
-from studies.protocol.option_order import join_letters
-from studies.row_replies import Outcome, Verdict, main_measure, outcome_of
-from studies.trial_row import Origin, Status, TrialRow
+from studies.design import check_cohort_name, lock_study
+from studies.grading import regrade_soon
+from studies.imports.formats import read_results
+from studies.imports.matching import StudyItem
+from studies.imports.plan import Person, Place, Plan, StudyState, Who, place_of, plan_import
+from studies.imports.results import ImportOptions, Results
+from studies.imports.staging import ROWS_AT_ONCE, Staging, staging_for
+from studies.imports.wording import Fingerprint
+from studies.keys import study_keys, take_keys
+from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport, Study, Trial
+from studies.row_replies import Verdict, main_measure, outcome_of
+from studies.signals import erased_among
+from studies.trial_row import Kind, Origin, TrialRow
 from studies.trial_table import TableItem, table_items, trial_rows
 
-Place = tuple[str, str, str, int]
+Progress = Callable[[int], None]
+_TRIAL = ("respondent", "block", "entry", "repeat", "position", "option_order")
+_REPLY = ("trial", "measure", "status", "value", "client_ms", "maybe_late")
+_GRADE = ("trial", "measure", "correct", "score", "source", "key")
 
 
-@dataclass
-class Imported:
-    study: Study
-    added: int = 0
-    known: int = 0
-    notes: list[str] = field(default_factory=list)
-    rows: Sequence[TrialRow] = ()  # all that the file held, new or not
-
-    def as_stored(self) -> list[TrialRow]:
-        """Those rows as the study holds them, with the grades that its keys gave."""
-        places = set(map(_place, self.rows))
-        return [row for row in trial_rows(self.study) if _place(row) in places]
-
-    def summary(self) -> str:
-        known = f" {self.known:,} were there already." if self.known else ""
-        return f"Added {self.added:,} trials to study {self.study.slug}.{known}"
+class _StudyChanged(Exception):
+    """The plan was made for a state of the study that is gone."""
 
 
-@transaction.atomic
-def store_rows(
+def read_for_site(path: Path, options: ImportOptions, filename: str = "") -> Results:
+    """Read results, giving people this site's pseudonyms."""
+    return read_results(path, replace(options, secret=settings.SECRET_KEY), filename)
+
+
+def import_results(
     slug: str,
-    rows: Sequence[TrialRow],
-    advance: Callable[[int], None] = lambda count: None,
-    fingerprints: Mapping[str, str] | None = None,
-) -> Imported:
-    """Create the study if need be. A row whose `item` names one of its items is matched to it.
-    `fingerprints` comes with rows that have been matched by their wording already."""
-    study = lock_study(Study.objects.filter(slug=slug).first() or create_study(slug))
-    items = {item.label: item for item in table_items(study).values()}
-    rows = [_in_letters(row, items.get(row.item)) for row in rows]
-    new = _new_rows(study, rows)
-    result = Imported(study, len(new), len(rows) - len(new), rows=rows)
-    advance(result.known)
-    respondents = _respondents(study, new)
-    items = _with_stubs(study, items, new, fingerprints, result.notes)
-    graded = 0
-    doubtful: list[str] = []
-    for batch in batches(new, 2000):
-        trials = zip(batch, _insert(batch, respondents, items), strict=True)
-        keyed = [trial.pk for row, trial in trials if items[row.item].slot.protocol]
-        for trial_ids in batches(keyed):
-            doubtful += disagreements(study, trial_ids)
-            graded += grade_ungraded(study, trial_ids)
-        advance(len(batch))
-    if graded:
-        result.notes.append(
-            f"{graded:,} answer(s) had no grade and were graded by the study's keys."
-        )
-    if doubtful:
-        result.notes.append(
-            f"Doubtful: the study's keys would grade {len(doubtful):,} answer(s) otherwise, on "
-            f"{some(list(dict.fromkeys(doubtful)))}. The imported grades stand until you run "
-            f"`yoked regrade {slug} --imported`."
-        )
-    return result
+    results: Results,
+    options: ImportOptions,
+    user: Any = None,
+    *,
+    dry_run: bool = False,
+    progress: Progress = lambda done: None,
+) -> Plan:
+    """Store all of the results or none, in a study that is created if need be.
+    With `dry_run`, only plan. `user` is None on the command line."""
+    check_slug(slug, "a study")
+    while True:
+        outline = _outline(slug)
+        plan = plan_import(results, options, _state_of(slug))
+        for cohort in {row.cohort for row in plan.new}:
+            check_cohort_name(cohort)
+        if dry_run or not (plan.new or plan.changes):
+            return plan
+        with suppress(_StudyChanged), staging_for(slug) as staging:
+            _Application(plan, outline, staging, user).apply(progress)
+            return plan
 
 
-def _in_letters(row: TrialRow, item: TableItem | None) -> TrialRow:
-    """A table made by hand may give the chosen option's text."""
-    options = tuple(item.slot.entry.version.options) if item else ()
-    if not options or not row.answer or is_lettered(row.answer, len(options)):
-        return row
-    try:
-        letters = option_letters(row.answer, options, "", several=True)
-    except CellError as error:
-        if row.correct is None and row.score is None and row.status is Status.GIVEN:
-            raise InputError(
-                f"Respondent “{row.respondent}” on item “{row.item}”: {error} "
-                "An answer without a grade must be an option's letter or text."
-            ) from None
-        return row
-    return replace(row, answer=join_letters(letters))
+def _outline(slug: str) -> list[object]:
+    """Changes with anything that would make a plan wrong. A changed key does not: grades name
+    their key, and follow the study's."""
+    blocks = Block.objects.filter(study__slug=slug).values_list("pk", "item_set", "protocol")
+    imports = ResultImport.objects.filter(study__slug=slug).values_list("pk")
+    people = Respondent.objects.filter(cohort__study__slug=slug, cohort__imported=True)
+    return [list(blocks), list(imports), people.count()]
 
 
-def _place(row: TrialRow) -> Place:
-    return row.cohort, row.respondent, row.item, row.repeat
-
-
-def _new_rows(study: Study, rows: Sequence[TrialRow]) -> list[TrialRow]:
-    incoming: dict[Place, TrialRow] = {}
-    for row in rows:
-        first = incoming.setdefault(_place(row), row)
-        if first is not row and not _agrees(outcome_of(row), outcome_of(first), {}):
-            raise InputError(
-                f"The files have two different answers of {_named(row)}. Import them one at a "
-                "time, and give each its own name with --map respondent==NAME."
-            )
-    replaced = _replaced_grades(study)
-    for stored in trial_rows(study):
-        place = _place(stored)
-        if place not in incoming:
-            continue
-        row = incoming.pop(place)
-        if not _agrees(outcome_of(row), outcome_of(stored), replaced.get(place, {})):
-            raise InputError(
-                f"Study {study.slug} already has other values for {_named(row)}. Stored answers "
-                "are never overwritten: import into a new study, or give the new rows another "
-                "repeat number, or another respondent with --map respondent==NAME."
-            )
-    return list(incoming.values())
-
-
-def _named(row: TrialRow) -> str:
-    return (
-        f"respondent “{row.respondent}” of cohort “{row.cohort}” on item “{row.item}”, "
-        f"repeat {row.repeat}"
+def _state_of(slug: str) -> StudyState:
+    erased = partial(erased_among, slug)
+    study = Study.objects.filter(slug=slug).first()
+    if study is None:
+        return StudyState(slug, erased_among=erased)
+    cohorts, items = list(study.cohorts.all()), table_items(study)
+    keys = {key.version_id: key for key in study_keys(study)}
+    # Where several blocks ask an item, the one that people answer is the one to compare with.
+    distinct = {item.label: item for item in items.values()}.values()
+    ordered = sorted(distinct, key=lambda item: not item.slot.for_people)
+    reviews = study.audit_entries.filter(action=audit.Action.EXCLUSION)
+    reviewed = set(reviews.values_list("respondent", flat=True))
+    return StudyState(
+        slug,
+        items=[_study_item(item, keys.get(item.slot.entry.version_id)) for item in ordered],
+        cohorts={each.name: (Kind(each.kind), each.origin) for each in cohorts},
+        collected={each.name for each in cohorts if not each.imported},
+        people={
+            who: Person(each.excluded, each.may_publish, each.pk in reviewed)
+            for who, each in _respondents(study).items()
+        },
+        rows=trial_rows(study, items),
+        replaced_grades=_replaced_grades(study, items),
+        erased_among=erased,
     )
 
 
-def _agrees(new: Outcome, stored: Outcome, replaced: Mapping[str, Verdict]) -> bool:
-    """A grade that was given here, after the import, does not make it another answer."""
-    return new.responses == stored.responses and all(
-        verdict in (stored.verdicts.get(measure), replaced.get(measure))
-        for measure, verdict in new.verdicts.items()
+def _respondents(study: Study) -> dict[Who, Respondent]:
+    stored = Respondent.objects.filter(cohort__study=study, preview=False).select_related("cohort")
+    return {(each.cohort.name, each.name): each for each in stored}
+
+
+def _study_item(item: TableItem, key: AnswerKey | None) -> StudyItem:
+    entry, version = item.slot.entry, item.slot.entry.version
+    return StudyItem(
+        item.label,
+        version.item.external_id,
+        fingerprint_of(version),
+        stimulus=version.stimulus if version.digest else None,
+        key=key.key if key else None,
+        key_id=key.pk if key else None,
+        scoring=item.scoring,
+        role=Role(entry.role),
+        dimension=entry.dimension,
+        function=entry.function,
+        family=entry.family,
+        answerable=item.answerable is not False,
+        out_of_reach=entry.level == Variant.TOO_HARD,
     )
 
 
-def _replaced_grades(study: Study) -> dict[Place, dict[str, Verdict]]:
+def fingerprint_of(version: ItemVersion) -> Fingerprint:
+    if not version.digest:
+        return Fingerprint.read(version.fingerprint)
+    text = " ".join((version.context, *version.conditions, version.question))
+    return Fingerprint.of(text, version.options)
+
+
+def _replaced_grades(
+    study: Study, items: dict[tuple[int, int], TableItem]
+) -> dict[Place, dict[str, Verdict]]:
     grades = Grade.objects.filter(
-        trial__block__study=study, source=Grade.Source.IMPORTED, current=False
-    ).select_related("trial__respondent__cohort")
-    items = table_items(study) if grades.exists() else {}
+        trial__respondent__cohort__study=study, source=Grade.Source.IMPORTED, current=False
+    )
     replaced: dict[Place, dict[str, Verdict]] = defaultdict(dict)
-    for grade in grades.iterator():
+    for grade in grades.select_related("trial__respondent__cohort").iterator():
         trial, who = grade.trial, grade.trial.respondent
-        label = items[trial.block_id, trial.entry_id].label
-        place = (who.cohort.name, who.name, label, trial.repeat)
-        replaced[place][grade.measure] = (grade.correct, grade.score)
+        if item := items.get((trial.block_id, trial.entry_id)):
+            place = (who.cohort.name, who.name, item.label, trial.repeat)
+            replaced[place][grade.measure] = (grade.correct, grade.score)
     return replaced
 
 
-def _respondents(study: Study, rows: Sequence[TrialRow]) -> dict[tuple[str, str], int]:
-    cohorts = {name: _cohort(study, row) for name, row in {row.cohort: row for row in rows}.items()}
-    stored = Respondent.objects.filter(cohort__study=study)
-    ids = {
-        (cohort, name): pk for cohort, name, pk in stored.values_list("cohort__name", "name", "pk")
-    }
-    reasons: dict[tuple[str, str], str] = {}
-    for row in rows:
-        if (who := (row.cohort, row.respondent)) not in ids:
-            reasons[who] = reasons.get(who) or row.excluded
-    now = timezone.now()
-    created = Respondent.objects.bulk_create(
-        (
-            Respondent(cohort=cohorts[cohort], name=name, excluded=reason, completed_at=now)
-            for (cohort, name), reason in reasons.items()
-        ),
-        batch_size=1000,
-    )
-    ids |= {(each.cohort.name, each.name): each.pk for each in created}
-    for answer in (True, False):  # a no on any row stands, also against an earlier import
-        said = {ids[row.cohort, row.respondent] for row in rows if row.may_publish is answer}
-        for batch in batches(said):
-            stored.filter(pk__in=batch).exclude(may_publish=False).update(may_publish=answer)
-    return ids
+class _Application:
+    """Writes a plan's rows into the hidden study, and then hands them to the real one."""
 
+    def __init__(self, plan: Plan, outline: list[object], staging: Staging, user: Any) -> None:
+        self.plan, self.outline, self.staging, self.user = plan, outline, staging, user
+        self.staged: dict[Who, Respondent] = {}
+        self._check_current()
+        study = Study.objects.filter(slug=plan.slug).first()
+        items = table_items(study).values() if study else ()
+        self.places = {item.label: (item.slot.block.pk, item.slot.entry.pk) for item in items}
+        self.stub_block = Block.objects.filter(study__slug=plan.slug, protocol=None).first()
 
-def _cohort(study: Study, row: TrialRow) -> Cohort:
-    check_cohort_name(row.cohort)
-    if row.origin is Origin.PREVIEW:
-        raise InputError(f"Cohort “{row.cohort}” holds previews, which are not results.")
-    simulated = row.origin is Origin.SIMULATED
-    cohort, _ = study.cohorts.get_or_create(
-        name=row.cohort, defaults={"kind": row.kind, "simulated": simulated, "imported": True}
-    )
-    if not cohort.imported:
-        problem = "whose answers are collected here"
-    elif cohort.kind != row.kind:
-        problem = f"of kind {cohort.kind}, not {row.kind}"
-    elif cohort.simulated != simulated:
-        problem = "that is simulated" if cohort.simulated else "that is not simulated"
-    else:
-        return cohort
-    raise InputError(
-        f"Study {study.slug} has a cohort “{cohort.name}” {problem}. "
-        "Give the file's cohort another name, as with --map cohort==NAME."
-    )
+    def _check_current(self) -> None:
+        plan = self.plan
+        people = {who for who, each in self.staged.items() if each.cohort.kind == Kind.HUMAN}
+        cohorts = {cohort for cohort, _ in self.staged}
+        collected = Cohort.objects.filter(study__slug=plan.slug, imported=False)
+        if (
+            _outline(plan.slug) != self.outline
+            or not cohorts.isdisjoint(collected.values_list("name", flat=True))
+            or erased_among(plan.slug, people)
+        ):
+            raise _StudyChanged
 
+    def apply(self, progress: Progress) -> None:
+        with self.staging.step():
+            record = ResultImport.objects.create(study=self.staging.study)
+        self._stage_stubs()
+        self._stage_respondents()
+        done, last = len(self.plan.known), 0
+        for rows in batches(self.plan.new, ROWS_AT_ONCE):
+            last = self._stage_trials(record, rows, last)
+            progress(done := done + len(rows))
+        with self.staging.step():
+            self._hand_over(record)
 
-def _with_stubs(
-    study: Study,
-    items: dict[str, TableItem],
-    rows: Sequence[TrialRow],
-    fingerprints: Mapping[str, str] | None,
-    notes: list[str],
-) -> dict[str, TableItem]:
-    described = {row.item: row for row in rows}
-    unknown = [row for label, row in described.items() if label not in items]
-    for label, row in described.items():
-        if label in items:
-            _learn_reach(row, items[label].slot.entry)
-            _check_same_item(row, items[label])
-    if unknown and items and fingerprints is None:
-        notes.append(
-            f"{len(described) - len(unknown):,} of the file's items match the study's by id. "
-            f"{len(unknown):,} do not, and are added as new items: "
-            f"{some([row.item for row in unknown], 20)}."
-        )
-    if not unknown:
-        return items
-    add_stubs(study, unknown, fingerprints or {})
-    return {item.label: item for item in table_items(study).values()}
+    def _stage_stubs(self) -> None:
+        if not self.plan.stubs:
+            return
+        with self.staging.step():
+            staged = self.staging.add_stub_block()
+        block = self.stub_block or staged
+        last = block.item_set.entries.last()
+        for stubs in batches(enumerate(self.plan.stubs, last.position + 1 if last else 1)):
+            with self.staging.step():
+                entries = _add_stubs(staged.item_set, stubs)
+            self.places |= {e.version.item.external_id: (block.pk, e.pk) for e in entries}
 
-
-def _learn_reach(row: TrialRow, entry: SetEntry) -> None:
-    """A stub from a file without the column takes it from the first file that has it."""
-    if row.out_of_reach and not entry.version.digest and not entry.level:
-        entry.level = Variant.TOO_HARD.value
-        entry.save(update_fields=["level"])
-
-
-def _check_same_item(row: TrialRow, item: TableItem) -> None:
-    """An id that two sources use for different items would pair unrelated answers."""
-    entry = item.slot.entry
-    for column, new, old in (
-        ("dimension", row.dimension, entry.dimension),
-        ("function", row.function, entry.function),
-        ("answerable", row.answerable, item.answerable is not False),
-        ("out_of_reach", row.out_of_reach, entry.level == Variant.TOO_HARD),
-    ):
-        if new not in ("", None) and old != "" and new != old:
-            raise InputError(
-                f"Item “{row.item}” has {column} “{new}” in the file, but “{old}” in the study. "
-                "If they are different items, give them different ids."
+    def _stage_respondents(self) -> None:
+        """Someone who is stored already gets a stand-in, whose trials they take over."""
+        cohorts, now = {}, timezone.now()
+        for name, row in {row.cohort: row for row in self.plan.new}.items():
+            with self.staging.step():
+                cohorts[name] = self.staging.study.cohorts.create(
+                    name=name,
+                    kind=row.kind,
+                    simulated=row.origin is Origin.SIMULATED,
+                    imported=True,
+                )
+        for cohort, name in dict.fromkeys((row.cohort, row.respondent) for row in self.plan.new):
+            person = self.plan.people.get((cohort, name), Person())
+            self.staged[cohort, name] = Respondent(
+                cohort=cohorts[cohort],
+                name=name,
+                preview=True,
+                excluded=person.excluded,
+                may_publish=person.may_publish,
+                completed_at=now,
             )
+        for batch in batches(self.staged.values(), ROWS_AT_ONCE):
+            with self.staging.step():
+                Respondent.objects.bulk_create(batch)
 
+    def _stage_trials(self, record: ResultImport, rows: list[TrialRow], last: int) -> int:
+        """`last` is the id of the trial staged last. Returns the new one."""
+        trials = [
+            (self.staged[row.cohort, row.respondent].pk, *self.places[row.item], *_order(row))
+            for row in rows
+        ]
+        replies: list[Sequence[Any]] = []
+        grades: list[Sequence[Any]] = []
+        for at, row in enumerate(rows):
+            outcome = outcome_of(row)
+            main = main_measure(outcome.responses)
+            for measure, response in outcome.responses.items():
+                timing = (outcome.rt_ms, outcome.maybe_late) if measure is main else (None, False)
+                replies.append((at, measure.value, response.status.value, response.value, *timing))
+            for measure, verdict in outcome.verdicts.items():
+                grades.append((at, measure.value, *verdict, Grade.Source.IMPORTED.value, None))
+            for measure, verdict in self.plan.grades.get(place_of(row), {}).items():
+                key = self.plan.key_ids[row.item]
+                grades.append((at, measure.value, *verdict, Grade.Source.RULE.value, key))
+        now = timezone.now()
+        with self.staging.step():
+            insert_rows(Trial, _TRIAL, trials, done=True, added_by=record.pk)
+            ids = list(
+                record.trials.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)
+            )
+            replies, grades = (
+                [(ids[at], *rest) for at, *rest in each] for each in (replies, grades)
+            )
+            insert_rows(Reply, _REPLY, replies, raw="", created_at=now)
+            insert_rows(Grade, _GRADE, grades, current=True, created_at=now)
+        return ids[-1]
 
-def _insert(
-    rows: list[TrialRow], respondents: dict[tuple[str, str], int], items: dict[str, TableItem]
-) -> list[Trial]:
-    trials = Trial.objects.bulk_create(
-        Trial(
-            respondent_id=respondents[row.cohort, row.respondent],
-            block_id=items[row.item].slot.block.pk,
-            entry_id=items[row.item].slot.entry.pk,
-            repeat=row.repeat,
-            position=row.position,
-            option_order=row.option_order,
-            done=True,
+    def _hand_over(self, record: ResultImport) -> None:
+        """Touches a row for each respondent and stub, but no trial of a new respondent."""
+        plan = self.plan
+        study = lock_study(
+            Study.objects.get_or_create(slug=plan.slug, defaults={"title": plan.slug})[0]
         )
-        for row in rows
-    )
-    replies: list[Sequence[object]] = []
-    grades: list[Sequence[object]] = []
-    for row, trial in zip(rows, trials, strict=True):
-        outcome = outcome_of(row)
-        main = main_measure(outcome.responses)
-        for measure, response in outcome.responses.items():
-            timing = (outcome.rt_ms, outcome.maybe_late) if measure is main else (None, False)
-            said = (measure.value, response.status.value, response.value)
-            replies.append((trial.pk, *said, *timing))
-        grades += [(trial.pk, name.value, *verdict) for name, verdict in outcome.verdicts.items()]
-    now = timezone.now()
-    fields = ("trial", "measure", "status", "value", "client_ms", "maybe_late")
-    insert_rows(Reply, fields, replies, raw="", created_at=now)
-    facts = {"source": Grade.Source.IMPORTED.value, "current": True, "created_at": now}
-    insert_rows(Grade, ("trial", "measure", "correct", "score"), grades, **facts)
-    return trials
+        self._check_current()
+        stored = _respondents(study)
+        for who in self.staged.keys() & stored.keys():
+            self.staged[who].trials.update(respondent=stored[who])
+            self.staged[who].delete()
+        for cohort in self.staging.study.cohorts.all():
+            facts = {"kind": cohort.kind, "simulated": cohort.simulated, "imported": True}
+            own, _ = study.cohorts.get_or_create(name=cohort.name, defaults=facts)
+            cohort.respondents.update(cohort=own, preview=False)
+        if plan.stubs:
+            self._hand_over_stubs(study)
+        record.changes = self._change_facts(study, stored)
+        cohorts = list(dict.fromkeys(cohort for cohort, _ in self.staged))
+        named = [f"Cohorts: {some(cohorts)}."] if cohorts else []
+        record.study = study
+        record.summary = " ".join([f"{len(plan.new):,} trials.", *named, *plan.changes])
+        detail = f"Import {record.pk}: {plan.summary()}"
+        record.actor = audit.record(study, self.user, audit.Action.IMPORT, detail).actor
+        record.save()
+        plan.number = record.pk
+        regrade_soon(study)  # a key may have changed meanwhile, or a verdict may apply
+
+    def _hand_over_stubs(self, study: Study) -> None:
+        staged = self.staging.study.blocks.get()
+        stubs = staged.item_set
+        if self.stub_block:
+            stubs.bank.items.update(bank=self.stub_block.item_set.bank)
+            stubs.entries.update(item_set=self.stub_block.item_set)
+        else:
+            slug = free_name(f"{study.slug[: SLUG_LENGTH - 20]}-results-")
+            source = f"Results imported into study {study.slug}."
+            Bank.objects.filter(sets=stubs).update(slug=slug, source=source, current_set=stubs)
+            ItemSet.objects.filter(pk=stubs.pk).update(slug=slug)
+            self.staging.study.blocks.update(study=study)
+        take_keys(study)
+
+    def _change_facts(self, study: Study, stored: dict[Who, Respondent]) -> dict[str, list[int]]:
+        """Returns the ids of the rows that were changed, by fact."""
+        plan = self.plan
+        changed: dict[str, list[int]] = defaultdict(list)
+
+        def change(fact: str, who: Who, detail: str, only: Q, **values: object) -> None:
+            person = stored.get(who)
+            if person and Respondent.objects.filter(only, pk=person.pk).update(**values):
+                changed[fact].append(person.pk)
+                audit.record(study, self.user, audit.Action.IMPORT, detail, person)
+
+        for who in plan.refused:
+            change("refused", who, "Refuses publication.", Q(), may_publish=False)
+        for who in plan.permitted:
+            change("permitted", who, "Allows publication.", Q(may_publish=None), may_publish=True)
+        for who, reason in plan.excluded.items():
+            change("excluded", who, f"Excluded: {reason}", Q(excluded=""), excluded=reason)
+        changed["out_of_reach"] = [self.places[label][1] for label in plan.out_of_reach]
+        for ids in batches(changed["out_of_reach"]):
+            SetEntry.objects.filter(pk__in=ids).update(level=Variant.TOO_HARD.value)
+        return changed
+
+
+def _order(row: TrialRow) -> tuple[int, int | None, str]:
+    return row.repeat, row.position, row.option_order
+
+
+def _add_stubs(stubs: ItemSet, new: list[tuple[int, tuple[TrialRow, str]]]) -> list[SetEntry]:
+    """Add stand-ins for items known only from results, by position, a row and a fingerprint."""
+    items, versions, keys, entries = [], [], [], []
+    for position, (row, fingerprint) in new:
+        items.append(Item(bank=stubs.bank, external_id=row.item))
+        versions.append(version := ItemVersion(item=items[-1], fingerprint=fingerprint))
+        if row.answerable is not None:
+            keys.append(
+                AnswerKey(
+                    version=version, revision=1, grader=Grader.NONE, answerable=row.answerable
+                )
+            )
+        entries.append(
+            SetEntry(
+                item_set=stubs,
+                version=version,
+                position=position,
+                dimension=row.dimension,
+                function=row.function,
+                family=row.family,
+                level=Variant.TOO_HARD.value if row.out_of_reach else "",
+                role=row.role,
+                scoring=row.scoring,
+            )
+        )
+    Item.objects.bulk_create(items)
+    ItemVersion.objects.bulk_create(versions)
+    AnswerKey.objects.bulk_create(keys)
+    return SetEntry.objects.bulk_create(entries)

@@ -10,11 +10,11 @@ from items.errors import InputError
 from items.spec import Role
 from studies import audit
 from studies.design import find_study
-from studies.imports.store import store_rows
 from studies.models import Respondent
 from studies.trial_row import Origin
 from studies.trial_table import trial_rows
 from tests.analysis.made_up import model, person
+from tests.builders import store_rows
 
 pytestmark = pytest.mark.django_db
 TEXTS = [

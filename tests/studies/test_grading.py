@@ -8,13 +8,12 @@ from items.models import ItemVersion, SetEntry
 from items.spec import Format, Grader, ItemSpec, Key, Scoring, Stimulus
 from studies import replies
 from studies.grading import Regrading, regrade
-from studies.imports.store import store_rows
 from studies.models import Grade
 from studies.protocol.fields import option_choices
 from studies.protocol.steps import Measure, Response
 from studies.trial_row import Kind, Status, TrialRow
 from studies.trials import shown_trials
-from tests.builders import choice_item, make_study, number_item, text_item
+from tests.builders import choice_item, make_study, number_item, store_rows, text_item
 from tests.studies.answering import exported, fix, history, model, person, reply, respondent
 
 pytestmark = pytest.mark.django_db

@@ -101,3 +101,20 @@ def test_an_upload_that_is_discarded_or_abandoned_is_deleted(page, uploads):
     page.upload(second="b")
     delete_old_uploads()
     assert [path.read_text() for path in uploads.iterdir()] == ["b"]
+
+
+def test_a_refusal_alone_can_be_imported_and_an_import_undone(page):
+    table = "respondent,kind,cohort,item,answer,may_publish\nada,human,lab,france,B,"
+    page.upload(first=table)
+    page.press("store")
+    preview = page.upload(second=table + "0")
+    assert "refuse publication" in preview
+    assert 'name="store"' in preview
+    first = page.study.imports.get()
+    assert f"Undo import {first.pk}" in page.client.get(page.url).text
+    assert (
+        "removed its 1 trials" in page.client.post(page.url, {"undo": first.pk}, follow=True).text
+    )
+    assert not page.stored()
+    assert page.study.audit_entries.first().actor == "admin"
+    assert "has no import" in page.client.post(page.url, {"undo": first.pk}, follow=True).text

@@ -10,11 +10,10 @@ from items.errors import InputError
 from items.spec import OWN_TEXT, ItemSpec, Stimulus
 from participants.models import Enrolment
 from studies.design import slots_of
-from studies.imports.store import store_rows
 from studies.models import Reply, Study
 from studies.protocol.presets import PRESETS
 from tests.analysis.made_up import person
-from tests.builders import choice_item, make_study, sums
+from tests.builders import choice_item, make_study, store_rows, sums
 from tests.person import Page, Person
 from tests.yoked.forms import study_form
 from yoked.designs.dumping import design_of
@@ -136,7 +135,7 @@ def test_a_time_limit_is_fixed_once_someone_has_joined():
 
 
 def test_an_imported_cohort_keeps_its_name(admin_client):
-    study = store_rows("study", [person("ann", 1, "lab", correct=True)]).study
+    study = store_rows("study", [person("ann", 1, "lab", correct=True)])
     url = f"/admin/studies/study/{study.pk}/change/"
     admin_client.post(url, study_form(admin_client, url) | {"cohorts-0-name": "x", "title": "New"})
     assert (Study.objects.get().title, study.cohorts.get().name) == ("New", "lab")

@@ -1,4 +1,4 @@
-"""Import results into a study in the admin: upload, check the preview, then store."""
+"""Import results into a study in the admin: upload, check the preview, then store or undo."""
 
 import re
 import shutil
@@ -15,18 +15,18 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.files import File
 from django.core.files.uploadedfile import UploadedFile
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from items.errors import InputError
 from items.readers.mapping import parse_mapping
 from items.spec import MAX_NAME_LENGTH
+from participants.timing import whole_number
 from studies import audit
-from studies.imports.formats import FORMATS, read_results
-from studies.imports.importing import import_results
-from studies.imports.regrading import regrade_imported
+from studies.imports.formats import FORMATS
 from studies.imports.results import ImportOptions
+from studies.imports.revising import regrade_imported, undo_import
+from studies.imports.store import import_results, read_for_site
 from studies.models import Study
 from studies.trial_row import Origin, TrialRow
 from yoked.admin.base import change_url, study_page, study_tool
@@ -90,7 +90,6 @@ class ResultsForm(ReadingForm):
             self.reading(),
             given["match"],
             given["confidence_scale"],
-            settings.SECRET_KEY,
         )
 
 
@@ -114,6 +113,10 @@ def import_page(request: HttpRequest, study: Study) -> HttpResponse:
             posted = QueryDict(mutable=True)
             posted["ticket"] = _keep(uploads, request.user.pk)
             return _preview(request, study, posted)
+        if "undo" in request.POST:
+            number = whole_number(request.POST["undo"]) or 0
+            messages.success(request, undo_import(study, number, request.user))
+            return redirect(request.path)
         if "regrade" in request.POST:
             summary = regrade_imported(study).summary()
             audit.record(study, request.user, audit.Action.REGRADE, summary)
@@ -158,23 +161,20 @@ def _preview(request: HttpRequest, study: Study, posted: QueryDict) -> HttpRespo
         store = "store" in posted and posted.get("shown") == context["shown"]
         try:
             options = form.options()
-            results = read_results(path, options, filename)
-            with transaction.atomic():
-                imported = import_results(study.slug, results, options)
-                rows = [] if store else imported.as_stored()
-                transaction.set_rollback(not store)
+            results = read_for_site(path, options, filename)
+            plan = import_results(study.slug, results, options, request.user, dry_run=not store)
         except InputError as error:
             context["error"] = _for_the_page(str(error))
         else:
             if store:
                 path.unlink(missing_ok=True)
-                audit.record(study, request.user, audit.Action.IMPORT, imported.summary())
-                messages.success(request, imported.summary())
+                messages.success(request, plan.summary())
                 return redirect(change_url(study))
+            rows = plan.rows()
             context |= {
-                "imported": imported,
+                "plan": plan,
                 "changed": "store" in posted,
-                "notes": [_for_the_page(note) for note in imported.notes],
+                "notes": [_for_the_page(note) for note in plan.notes],
                 "cohorts": _tallies(rows),
                 "examples": rows[:PREVIEW_ROWS],
             }

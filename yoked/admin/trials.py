@@ -43,7 +43,7 @@ class StatusFilter(admin.SimpleListFilter):
 
 @admin.register(Trial)
 class TrialPages(RecordPages):
-    study_path = "block__study"
+    study_path = "respondent__cohort__study"
     list_display = ["item", "respondent", "cohort", "repeat", "answer", "right", "done"]
     list_filter = [StudyFilter, CohortFilter, StatusFilter]
     list_select_related = ["block__study", "entry__version__item", "respondent__cohort"]

@@ -1,13 +1,10 @@
-"""A study's trials: read them by the page, import more, or download them as a file."""
+"""A study's trials: read them by the page, or download them as a file."""
 
 import re
 from datetime import timedelta
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from django.conf import settings
 from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from django.utils import timezone
@@ -17,7 +14,6 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
 from rest_framework.pagination import CursorPagination
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -26,14 +22,10 @@ from analysis.exports.formats import FORMATS
 from analysis.exports.selection import TYPES, WIDE_VALUES, Selection, chosen_trials
 from items.errors import InputError
 from studies import audit
-from studies.imports import formats
-from studies.imports.importing import import_results
-from studies.imports.results import MATCHES, ImportOptions
 from studies.models import Trial
 from studies.trial_row import Kind, TrialRow
 from studies.trial_table import TableItem, of_items, table_items, trial_rows
 from yoked.api.base import InStudy, Sized, table_serializer, validated
-from yoked.api.uploads import ImportedSerializer, UploadSerializer, reading_of
 from yoked.downloads import export_response, release_response
 from yoked.release.options import (
     DEFAULT_LICENCE,
@@ -168,31 +160,3 @@ class Release(Download):
         except StatementNeeded as error:
             advice = "To state that, add consent_covers_publication=true."
             raise InputError(f"{error} {advice}") from error
-
-
-class ResultUploadSerializer(UploadSerializer):
-    format = serializers.ChoiceField(list(formats.FORMATS), required=False)
-    match = serializers.ChoiceField(MATCHES, required=False)
-    confidence_scale = serializers.FloatField(required=False)
-
-
-class Imports(InStudy, APIView):  # type: ignore[misc]
-    parser_classes = [MultiPartParser]
-
-    @extend_schema(request=ResultUploadSerializer, responses=ImportedSerializer)
-    def post(self, request: Request, study: str) -> Response:
-        """Import results collected elsewhere. The same file again adds nothing."""
-        given = validated(ResultUploadSerializer, request.data)
-        format, match = given.get("format", ""), given.get("match", "")
-        options = ImportOptions(
-            format, *reading_of(given), match, given.get("confidence_scale"), settings.SECRET_KEY
-        )
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "upload")
-            with path.open("wb") as file:
-                file.writelines(given["file"].chunks())
-            results = formats.read_results(path, options, given["file"].name)
-        done = import_results(self.study.slug, results, options, dry_run=given["dry_run"])
-        if stored := not given["dry_run"]:
-            audit.record(self.study, request.user, audit.Action.IMPORT, done.summary())
-        return Response({"summary": done.summary(), "notes": done.notes, "stored": stored})

@@ -3,7 +3,7 @@ from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
-from yoked.api import banks, results, runs, studies, trials
+from yoked.api import banks, results, runs, studies, trials, uploads
 from yoked.api.base import no_such_route
 
 _top = SimpleRouter()
@@ -18,7 +18,8 @@ _of_study.register("runs", runs.Runs, "api-run")
 _STUDY = [
     *_of_study.urls,
     path("trials/", trials.Trials.as_view()),
-    path("imports/", trials.Imports.as_view()),
+    path("imports/", uploads.Imports.as_view()),
+    path("imports/<int:id>/", uploads.OneImport.as_view()),
     path("export/", trials.Export.as_view()),
     path("release/", trials.Release.as_view()),
     path("results/", results.Everything.as_view()),

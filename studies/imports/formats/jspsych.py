@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import file_digest
@@ -15,6 +15,7 @@ from items.readers.problems import some
 from items.readers.table import Table, read_table
 from items.spec import LETTERS
 from studies.imports.formats.people import (
+    FACTS,
     LABELS,
     MEASURES,
     Cells,
@@ -38,9 +39,9 @@ _NAMES = {
     "correct": "correct is_correct",
     "rt_ms": "rt",
     **{name: name for name in ("confidence", "confidence_rating", "keep", "bet")},
-    **{name: name for name in ("cohort", "dimension", "function")},
+    **{name: name for name in ("cohort", "dimension", "function", "may_publish")},
 }
-_FIELDS = tuple(dict.fromkeys((*_NAMES, *MEASURES, *LABELS)))
+_FIELDS = tuple(dict.fromkeys((*_NAMES, *MEASURES, *LABELS, *FACTS)))
 _ROUTINE = ("trial_type", "trial_index", "time_elapsed", "internal_node_id", "plugin_version")
 _NO_ITEMS = re.compile("instructions|preload|fullscreen|call-function|browser-check|external-html")
 _MEDIA = re.compile(r"\S.{0,190}\.(png|jpe?g|gif|svg|webp|bmp|mp3|wav|ogg|mp4|webm)", re.I)
@@ -50,16 +51,18 @@ _ASKS_CONFIDENCE = re.compile(r"\bhow (confident|sure|certain)\b|\byour confiden
 def read_jspsych(files: Sequence[File], options: ImportOptions) -> Results:
     stated = stated_mapping(options.mapping, _FIELDS)
     folders = Counter(stem for stem, _ in {(file.path.stem, file.path.parent) for file in files})
-    results, trials, delimiter = Results(), [], ""
+    results, trials, people, delimiter = Results(), [], [], ""
     for file in _without_copies(files, results.notes):
         table = read_table(file.open(), file.name, (*_ROUTINE, "rt", "stimulus"), options.reading)
         name = file.path.stem if folders[file.path.stem] == 1 else str(file.path.with_suffix(""))
         _empty_missing_cells(table)
         session = _Session(table, stated, name, options.secret)
         trials += session.trials()
+        people += session.people()
         results.notes += dict.fromkeys([*table.notes, *session.notes])
         delimiter = table.delimiter or delimiter
-    results.notes += put_measures(trials, delimiter, options)
+    results.notes += put_measures(trials + people, delimiter, options)
+    results.people = [person.row for person, _ in people]
     results.answers = [answer for answer, _ in trials]
     if all(answer.tentative for answer in results.answers):
         raise InputError(
@@ -168,6 +171,18 @@ class _Session:
                     if not answer.tentative or plugin in asking:
                         trials.append((answer, cells))
         return trials
+
+    def people(self) -> Iterator[tuple[Answer, Cells]]:
+        """What any screen, such as that of consent, says about a participant."""
+        cohorts: dict[str, set[str]] = defaultdict(set)
+        stated = []
+        for row, respondent in self._respondents():
+            cohorts[respondent].add(self._value(row, "cohort"))
+            if any((facts := {field: self._value(row, field) for field in FACTS}).values()):
+                stated.append((row, respondent, facts))
+        for row, respondent, facts in stated:
+            for cohort in cohorts[respondent]:
+                yield self._answer(row, respondent, SourceItem(""), ""), {"cohort": cohort, **facts}
 
     def _respondents(self) -> Iterator[tuple[Row, str]]:
         """An id that is recorded on only some of a participant's rows holds for all of them."""

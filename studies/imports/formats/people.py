@@ -60,7 +60,8 @@ def _pseudonym(identity: str, secret: str) -> str:
 
 
 MEASURES = ("correct", "score", "confidence", "confidence_rating", "keep", "bet", "rt_ms")
-LABELS = ("cohort", "dimension", "function", "origin", "excluded")
+LABELS = ("cohort", "dimension", "function", "origin")
+FACTS = ("excluded", "may_publish")  # of a person, on whichever of their rows they stand
 Cells = dict[str, str]
 """A trial's measures and labels as the file has them, by field."""
 
@@ -93,7 +94,7 @@ def put_measures(
     numeric = chain.from_iterable(_column(trials, name) for name in _NUMBERS)
     numbers = NumberReader(numeric, delimiter, options.reading.decimal)
     readers, notes, scale = cell_readers(numbers), [], options.confidence_scale
-    fields = {name: name for name in (*MEASURES, *LABELS)}
+    fields = {name: name for name in (*MEASURES, *LABELS, *FACTS)}
     if scale:
         readers["confidence"] = lambda cell: _share(numbers.real(cell, 0, scale), scale)
     elif not _are_probabilities(_column(trials, "confidence"), numbers):

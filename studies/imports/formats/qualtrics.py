@@ -9,6 +9,7 @@ from items.readers.cells import Row, checked_name, loose, read_text, shown, trim
 from items.readers.mapping import Source, columns_named, list_columns, stated_mapping
 from items.readers.table import Table, read_table
 from studies.imports.formats.people import (
+    FACTS,
     LABELS,
     MEASURES,
     Cells,
@@ -36,13 +37,14 @@ _UNANSWERED = "-99"
 
 
 def read_qualtrics(files: Sequence[File], options: ImportOptions) -> Results:
-    stated = stated_mapping(options.mapping, ("respondent", *MEASURES, *LABELS))
+    stated = stated_mapping(options.mapping, ("respondent", *MEASURES, *LABELS, *FACTS))
     results = Results()
     for file in files:
         table = read_table(file.open(), file.name, _HEADER, options.reading)
         survey = _Survey(table, stated, options.secret)
         trials = survey.trials()
-        notes = put_measures(trials, table.delimiter, options)
+        notes = put_measures(trials + survey.people, table.delimiter, options)
+        results.people += [person.row for person, _ in survey.people]
         results.answers += [answer for answer, _ in trials]
         results.notes += dict.fromkeys([*table.notes, *survey.notes, *notes])
     return results
@@ -56,6 +58,7 @@ class _Survey:
     def __init__(self, table: Table, stated: Mapping[str, str], secret: str) -> None:
         self._table, self._secret = table, secret
         self.notes: list[str] = []
+        self.people: list[tuple[Answer, Cells]] = []
         self._texts, self._import_ids = self._take_headers()
         self._labels = {
             field: Source(table, field, value)
@@ -69,6 +72,8 @@ class _Survey:
                     f"people apart with --map respondent=COLUMN. {list_columns(table)}"
                 )
             self._labels["respondent"] = Source(table, "respondent", "ResponseId")
+        if "may_publish" not in stated and columns_named(table.columns, ["may_publish"]):
+            self._labels["may_publish"] = Source(table, "may_publish", "may_publish")
         used = {column for source in self._labels.values() for column in source.columns}
         asked = [column for column in table.columns if self._is_question(column)]
         self._measures = self._measure_columns(asked, stated)
@@ -173,8 +178,14 @@ class _Survey:
                 counts["response(s) flagged as spam are stored, but excluded from analysis"] += 1
             if finished in ("0", "false"):
                 counts["unfinished response(s) are imported as far as they go"] += 1
+            if labels.get("may_publish") == _UNANSWERED:
+                del labels["may_publish"]
             name = respondent_name(id, self._labels["respondent"].name, self._secret, self.notes)
-            trials += self._answers(row, name, labels, counts)
+            person = TrialRow(name, Kind.HUMAN, "qualtrics", "")
+            place = f"{table.filename}, {row.place}"
+            self.people.append((Answer(person, SourceItem(""), place), labels))
+            own_labels = {field: labels[field] for field in LABELS if field in labels}
+            trials += self._answers(row, name, own_labels, counts)
         self.notes += [f"{count:,} {what}." for what, count in counts.items()]
         if not trials:
             lacks = "no answers to any question" if table.rows else "headers but no responses"

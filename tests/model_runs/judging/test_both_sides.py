@@ -11,12 +11,11 @@ from model_runs.judging.manual import record_verdict
 from model_runs.judging.models import JudgeCall, ManualVerdict
 from model_runs.judging.notes import report_notes
 from studies.grading import regrade
-from studies.imports.store import store_rows
 from studies.models import Grade, Respondent
 from studies.protocol.steps import Measure, Response
 from studies.signals import respondent_erased
 from studies.trial_row import Kind, Status, TrialRow
-from tests.builders import choice_item, make_study, text_item
+from tests.builders import choice_item, make_study, store_rows, text_item
 from tests.model_runs.judging.conftest import answer_in, lenient
 from tests.studies.answering import exported, fix, history, model, person, reply, respondent
 

@@ -1,11 +1,16 @@
 import pytest
+from django.utils.crypto import salted_hmac
 
 from items.errors import InputError
 from items.models import Bank
+from studies import audit
 from studies.imports import store
-from studies.models import Grade, Study, Trial
+from studies.imports.formats import read_results
+from studies.imports.plan import StudyState, plan_import
+from studies.imports.results import ImportOptions
+from studies.models import Cohort, Grade, Respondent, Study, Trial
 from tests.builders import choice_item, make_study, number_item
-from tests.studies.imports.files import json_log, sample, zipped
+from tests.studies.imports.files import json_log, jspsych_csv, sample, screens, zipped
 
 
 def table(*lines, columns="answer,correct"):
@@ -36,11 +41,11 @@ def test_a_dry_run_reports_and_leaves_nothing(load):
 
 
 def test_a_failure_while_storing_leaves_nothing(load, monkeypatch):
-    def insert_and_fail(*arguments, insert=store._insert):
-        insert(*arguments)
+    def insert_and_fail(*arguments, insert=store.insert_rows, **same):
+        insert(*arguments, **same)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(store, "_insert", insert_and_fail)
+    monkeypatch.setattr(store, "insert_rows", insert_and_fail)
     with pytest.raises(KeyboardInterrupt):
         load(table("a,x,1"))
     assert not Study.objects.exists()
@@ -113,3 +118,91 @@ def test_out_of_reach_is_kept_also_for_an_item_first_imported_without_it(load):
     assert set(loaded.values("item", "out_of_reach")) == {("a", True), ("b", True), ("c", None)}
     with pytest.raises(InputError, match="has out_of_reach"):
         load(table("b,2,x,0,0", columns="repeat,answer,correct,out_of_reach"))
+
+
+def facts(*lines):
+    return table(*lines, columns="answer,correct,may_publish,excluded")
+
+
+def test_planning_needs_no_site(tmp_path):
+    (tmp_path / "log.json").write_text(json_log([sample("one", "One?")]))
+    options = ImportOptions()
+    plan = plan_import(read_results(tmp_path / "log.json", options), options, StudyState())
+    assert [(row.item, row.correct) for row in plan.rows()] == [("one", True)]
+
+
+def test_a_refusal_holds_for_a_stored_person_and_no_file_reverses_it(load):
+    load(facts("a,x,1,,", "b,x,1,,"))
+    assert load(facts("a,x,1,1,")).values("may_publish") == [(True,)] * 2
+    refused = load(facts("a,x,1,0,", "b,x,1,1,"))
+    assert "1 stored respondent(s) refuse publication" in refused.summary
+    assert refused.values("may_publish") == [(False,)] * 2
+    again = load(facts("c,x,1,1,"))
+    assert "no file can reverse: ada" in again.notes
+    assert again.values("may_publish") == [(False,)] * 3
+
+
+def test_a_refusal_in_the_second_of_two_files_holds(load):
+    files = [("a.csv", facts("a,x,1,1,")), ("b.csv", facts("a,x,1,0,"))]
+    assert load(zipped(files), name="all.zip").values("may_publish") == [(False,)]
+
+
+def test_a_file_can_refuse_but_not_allow_for_someone_who_took_part_here(load):
+    load(facts("a,x,1,,"))
+    Cohort.objects.update(imported=False)
+    allowed = load(facts("a,x,1,1,"))
+    assert "no file can allow" in allowed.notes
+    assert allowed.values("may_publish") == [(None,)]
+    assert load(facts("a,x,1,0,")).values("may_publish") == [(False,)]
+
+
+def test_a_refusal_is_read_from_any_screen_and_from_a_response_without_answers(load):
+    asked = {"subject": "s1", "stimulus": "One?", "response": "a", "correct": True}
+    consent = {"subject": "s1", "trial_type": "instructions", "may_publish": False}
+    assert load(jspsych_csv(screens(consent, asked))).values("may_publish") == [(False,)]
+
+    header = "ResponseId,StartDate,Q1,may_publish\nResponse ID,Start Date,One?,May we?\n"
+    load(header + "R_1,,a,\nR_2,,b,", study="survey")
+    later = load(header + "R_1,,,No\nR_2,,b,Yes", study="survey")
+    assert later.values("respondent", "may_publish") == [("R_1", False), ("R_2", True)]
+
+
+def test_an_exclusion_is_taken_unless_a_researcher_has_decided_otherwise(load):
+    load(facts("a,x,1,,"))
+    assert load(facts("a,x,1,,Too fast")).values("excluded") == [("Too fast",)]
+    kept = load(facts("b,x,1,,"))
+    assert "stay excluded" in kept.notes
+    assert kept.values("excluded") == [("Too fast",)] * 2
+    audit.set_exclusion(Respondent.objects.get(), "", None)
+    again = load(facts("a,x,1,,Too fast"))
+    assert "stay in, as was decided here: ada" in again.notes
+    assert again.values("excluded") == [("",)] * 2
+
+
+@pytest.mark.parametrize(
+    ("option", "note"),
+    [
+        ("rt_ms==900", "have another rt_ms"),
+        ("position==3", "have another position"),
+        ("dimension==maths", "keep the study's dimension"),
+        ("role==practice", "keep the study's role"),
+        ("answerable==0", "keep the study's answerable"),
+    ],
+)
+def test_what_a_file_says_otherwise_of_stored_trials_is_noted(load, option, note):
+    before = load(table("a,x,1")).rows
+    again = load(table("a,x,1"), "--map", option)
+    assert note in again.notes
+    assert again.rows == before
+
+
+def test_stored_trials_that_a_file_calls_simulated_are_refused(load):
+    load(table("a,x,1"))
+    with pytest.raises(InputError, match="that is not simulated"):
+        load(table("a,x,1"), "--map", "origin==simulated")
+
+
+def test_pseudonyms_are_those_that_earlier_imports_stored(load):
+    asked = {"PROLIFIC_PID": "5f01", "stimulus": "One?", "response": "a", "correct": True}
+    digest = salted_hmac("imported respondent", "5f01", algorithm="sha256").hexdigest()
+    assert load(jspsych_csv(screens(asked))).values("respondent") == [(f"p-{digest[:12]}",)]

@@ -1,15 +1,13 @@
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 
-from studies import audit
-from studies.imports.formats import FORMATS, read_results
-from studies.imports.importing import import_results
+from studies.imports.formats import FORMATS
 from studies.imports.results import MATCHES, ImportOptions
+from studies.imports.store import import_results, read_for_site
 from yoked.management import base
-from yoked.terminal import meter, note
+from yoked.terminal import meter, note, say
 
 
 class Command(base.YokedCommand):
@@ -40,13 +38,12 @@ class Command(base.YokedCommand):
             reading=base.reading_options(options),
             match=options["match"],
             confidence_scale=options["confidence_scale"],
-            secret=settings.SECRET_KEY,
         )
-        results = read_results(Path(path), stated)
+        results = read_for_site(Path(path), stated)
         with meter("Storing trials", len(results)) as bar:
-            imported = import_results(study, results, stated, dry_run=dry_run, advance=bar.advance)
-        note(imported.notes)
-        if not dry_run:
-            audit.record(imported.study, None, audit.Action.IMPORT, imported.summary())
+            plan = import_results(study, results, stated, dry_run=dry_run, progress=bar.show)
+        note(plan.notes)
         prefix = "Dry run: nothing was stored. Otherwise: " if dry_run else ""
-        self.stdout.write(prefix + imported.summary())
+        self.stdout.write(prefix + plan.summary())
+        if plan.number:
+            say(f"To undo this: yoked undo-import {study} {plan.number}")

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from studies import audit
 from studies.design import find_study
 from studies.grading import regrade
-from studies.imports.regrading import regrade_imported
+from studies.imports.revising import regrade_imported
 from studies.key_fixes import adopt_keys
 from studies.keys import differing_keys
 from yoked.management import base

@@ -1,0 +1,326 @@
+"""Work out what importing some results would add to a study. It needs no site."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from items.errors import InputError
+from items.readers.cells import CellError
+from items.readers.problems import some
+from items.spec import Grader, Role, Scoring
+from studies.imports.matching import Catalogue, StudyItem
+from studies.imports.placing import is_lettered, option_letters, place_answers
+from studies.imports.results import ImportOptions, Results
+from studies.marking import mark_reply
+from studies.protocol.option_order import join_letters
+from studies.protocol.steps import Measure, Response
+from studies.row_replies import Outcome, Verdict, fill_row, outcome_of
+from studies.trial_row import Kind, Origin, Status, TrialRow
+
+Who = tuple[str, str]
+"""A cohort, and the name of one of its respondents."""
+Place = tuple[str, str, str, int]
+"""A trial's cohort, respondent, item and repeat."""
+
+_IDENTIFYING = ("dimension", "function", "answerable", "out_of_reach")
+
+
+@dataclass
+class Person:
+    """What is known of a respondent as a whole."""
+
+    excluded: str = ""
+    may_publish: bool | None = None
+    reviewed: bool = False  # a researcher has excluded them here, or undone that
+
+
+@dataclass(frozen=True)
+class StudyState:
+    """What a study holds. By default, nothing."""
+
+    slug: str = ""
+    items: Sequence[StudyItem] = ()
+    cohorts: Mapping[str, tuple[Kind, Origin]] = field(default_factory=dict)
+    collected: Collection[str] = ()  # the cohorts that are not imported
+    people: Mapping[Who, Person] = field(default_factory=dict)
+    rows: Iterable[TrialRow] = ()
+    replaced_grades: Mapping[Place, Mapping[str, Verdict]] = field(default_factory=dict)
+    erased_among: Callable[[set[Who]], set[Who]] = lambda people: set()
+
+
+@dataclass
+class Plan:
+    slug: str
+    notes: list[str]
+    new: list[TrialRow] = field(default_factory=list)
+    known: list[TrialRow] = field(default_factory=list)  # as the study holds them
+    grades: dict[Place, dict[Measure, Verdict]] = field(default_factory=dict)  # by the study's keys
+    key_ids: dict[str, int | None] = field(default_factory=dict)  # of those keys, by item
+    people: dict[Who, Person] = field(default_factory=dict)  # those who are new
+    stubs: list[tuple[TrialRow, str]] = field(default_factory=list)  # a row on each; fingerprint
+    # Changes to the people and the stubs that are stored:
+    refused: list[Who] = field(default_factory=list)
+    permitted: list[Who] = field(default_factory=list)
+    excluded: dict[Who, str] = field(default_factory=dict)
+    out_of_reach: list[str] = field(default_factory=list)
+    number: int | None = None  # of the import, once the plan is applied
+
+    @property
+    def changes(self) -> list[str]:
+        """What it does besides adding trials."""
+        described = (
+            (
+                self.refused,
+                "stored respondent(s) refuse publication, and are in no further release",
+            ),
+            (self.permitted, "stored respondent(s) allow publication"),
+            (self.excluded, "stored respondent(s) are excluded from analysis"),
+            (self.out_of_reach, "stored item(s) are marked as out of reach"),
+        )
+        return [f"{len(changed):,} {what}." for changed, what in described if changed]
+
+    def summary(self) -> str:
+        known = [f"{len(self.known):,} were there already."] if self.known else []
+        added = f"Added {len(self.new):,} trials to study {self.slug}."
+        return " ".join([added, *known, *self.changes])
+
+    def rows(self) -> list[TrialRow]:
+        """All of the file's trials, with the grades that the study would have for them."""
+        return [*map(self._graded, self.new), *self.known]
+
+    def _graded(self, row: TrialRow) -> TrialRow:
+        if grades := self.grades.get(place_of(row)):
+            outcome, row = outcome_of(row), replace(row)
+            fill_row(row, replace(outcome, verdicts={**outcome.verdicts, **grades}))
+        return row
+
+
+def place_of(row: TrialRow) -> Place:
+    return row.cohort, row.respondent, row.item, row.repeat
+
+
+def plan_import(results: Results, options: ImportOptions, study: StudyState) -> Plan:
+    """Raises InputError if the results cannot go into the study."""
+    plan = Plan(study.slug, list(results.notes))
+    items = {item.label: item for item in study.items}
+    read = [*results.rows, *(answer.row for answer in results.answers), *results.people]
+    people = {(row.cohort, row.respondent) for row in read if row.kind is Kind.HUMAN}
+    if erased := study.erased_among(people):
+        plan.notes.append(f"{len(erased):,} of the file's people were erased, and are left out.")
+    rows, fingerprints = results.rows, {}
+    if results.answers:
+        placed = place_answers(Catalogue(study.items), results.answers, options)
+        rows, fingerprints = placed.rows, placed.fingerprints
+        plan.notes += placed.notes
+    rows = [
+        _in_letters(row, items.get(row.item))
+        for row in rows
+        if (row.cohort, row.respondent) not in erased
+    ]
+    _plan_trials(plan, rows, study)
+    _check_cohorts(plan, rows, study)
+    _plan_people(plan, read, study)
+    _plan_items(plan, rows, items, fingerprints)
+    _plan_grades(plan, items)
+    return plan
+
+
+def _in_letters(row: TrialRow, item: StudyItem | None) -> TrialRow:
+    """A table made by hand may give the chosen option's text."""
+    options = item.stimulus.options if item and item.stimulus else ()
+    if not options or not row.answer or is_lettered(row.answer, len(options)):
+        return row
+    try:
+        letters = option_letters(row.answer, options, "", several=True)
+    except CellError as error:
+        if row.correct is None and row.score is None and row.status is Status.GIVEN:
+            raise InputError(
+                f"Respondent “{row.respondent}” on item “{row.item}”: {error} "
+                "An answer without a grade must be an option's letter or text."
+            ) from None
+        return row
+    return replace(row, answer=join_letters(letters))
+
+
+def _plan_trials(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> None:
+    incoming: dict[Place, TrialRow] = {}
+    for row in rows:
+        first = incoming.setdefault(place_of(row), row)
+        if first is not row and not _agrees(outcome_of(row), outcome_of(first), {}):
+            raise InputError(
+                f"The files have two different answers of {_named(row)}. Import them one at a "
+                "time, and give each its own name with --map respondent==NAME."
+            )
+    differing: Counter[str] = Counter()
+    for stored in study.rows:
+        if (place := place_of(stored)) not in incoming:
+            continue
+        row = incoming.pop(place)
+        if not _agrees(outcome_of(row), outcome_of(stored), study.replaced_grades.get(place, {})):
+            raise InputError(
+                f"Study {study.slug} already has other values for {_named(row)}. Stored answers "
+                "are never overwritten: import into a new study, or give the new rows another "
+                "repeat number, or another respondent with --map respondent==NAME."
+            )
+        plan.known.append(stored)
+        for column in ("rt_ms", "position", "option_order", "maybe_late"):
+            if (stated := getattr(row, column)) and stated != getattr(stored, column):
+                differing[column] += 1
+    plan.new = list(incoming.values())
+    plan.notes += [
+        f"{count:,} stored trial(s) have another {column} in the file. They stay as they are."
+        for column, count in differing.items()
+    ]
+
+
+def _named(row: TrialRow) -> str:
+    return (
+        f"respondent “{row.respondent}” of cohort “{row.cohort}” on item “{row.item}”, "
+        f"repeat {row.repeat}"
+    )
+
+
+def _agrees(new: Outcome, stored: Outcome, replaced: Mapping[str, Verdict]) -> bool:
+    """A grade that was given here, after the import, does not make it another answer."""
+    return new.responses == stored.responses and all(
+        verdict in (stored.verdicts.get(measure), replaced.get(measure))
+        for measure, verdict in new.verdicts.items()
+    )
+
+
+def _check_cohorts(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> None:
+    cohorts, growing = dict(study.cohorts), {row.cohort for row in plan.new}
+    for name, kind, origin in dict.fromkeys((row.cohort, row.kind, row.origin) for row in rows):
+        if origin is Origin.PREVIEW:
+            raise InputError(f"Cohort “{name}” holds previews, which are not results.")
+        simulated = origin is Origin.SIMULATED
+        own_kind, own_origin = cohorts.setdefault(name, (kind, origin))
+        if name in growing and name in study.collected:
+            problem = "whose answers are collected here"
+        elif own_kind != kind:
+            problem = f"of kind {own_kind}, not {kind}"
+        elif simulated != (own_origin is Origin.SIMULATED):
+            problem = "that is not simulated" if simulated else "that is simulated"
+        else:
+            continue
+        raise InputError(
+            f"Study {study.slug} has a cohort “{name}” {problem}. "
+            "Give the file's cohort another name, as with --map cohort==NAME."
+        )
+
+
+def _plan_people(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> None:
+    """A refusal on any row holds. Whatever else a file says of a stored person is either taken,
+    or named in a note."""
+    stated: dict[Who, Person] = defaultdict(Person)
+    for row in rows:
+        person = stated[row.cohort, row.respondent]
+        person.excluded = person.excluded or row.excluded
+        if row.may_publish is not None and person.may_publish is not False:
+            person.may_publish = row.may_publish
+    adding = dict.fromkeys((row.cohort, row.respondent) for row in plan.new)
+    plan.people = {who: stated[who] for who in adding if who not in study.people}
+    untaken: dict[str, list[str]] = defaultdict(list)
+    for who, person in stated.items():
+        if (stored := study.people.get(who)) is None:
+            continue
+        if person.may_publish is False and stored.may_publish is not False:
+            plan.refused.append(who)
+        elif person.may_publish and stored.may_publish is False:
+            untaken["have refused publication, which no file can reverse"].append(who[1])
+        elif person.may_publish and stored.may_publish is None and who[0] in study.collected:
+            untaken["took part here, so no file can allow their publication"].append(who[1])
+        elif person.may_publish and stored.may_publish is None:
+            plan.permitted.append(who)
+        if stored.excluded and person.excluded != stored.excluded:
+            untaken["stay excluded, for a reason that the file does not give"].append(who[1])
+        elif person.excluded and not stored.excluded and stored.reviewed:
+            untaken["are excluded in the file, but stay in, as was decided here"].append(who[1])
+        elif person.excluded and not stored.excluded:
+            plan.excluded[who] = person.excluded
+    plan.notes += [
+        f"{len(names):,} stored respondent(s) {why}: {some(names)}."
+        for why, names in untaken.items()
+    ]
+
+
+def _plan_items(
+    plan: Plan,
+    rows: Sequence[TrialRow],
+    items: Mapping[str, StudyItem],
+    fingerprints: Mapping[str, str],
+) -> None:
+    """`fingerprints` comes with rows that have been matched by their wording already."""
+    answered = {row.item: row for row in plan.new}
+    unknown = [label for label in answered if label not in items]
+    plan.stubs = [(answered[label], fingerprints.get(label, "")) for label in unknown]
+    if unknown and items and not fingerprints:
+        plan.notes.append(
+            f"{len(answered) - len(unknown):,} of the file's items match the study's by id. "
+            f"{len(unknown):,} do not, and are added as new items: {some(unknown, 20)}."
+        )
+    differing = defaultdict(list)
+    for label, row in {row.item: row for row in rows if row.item in items}.items():
+        item = items[label]
+        # A stub from a file without the column takes it from the first file that has it.
+        if row.out_of_reach and not item.stimulus and not item.out_of_reach:
+            plan.out_of_reach.append(label)
+            item = replace(item, out_of_reach=True)
+        for column in (*_IDENTIFYING, "family", "role", "scoring"):
+            new, old = getattr(row, column), getattr(item, column)
+            if new in (old, "", None) or new is Role.SCORED or new is Scoring.ACCURACY:  # defaults
+                continue
+            # An id that two sources use for different items would pair unrelated answers.
+            if column in _IDENTIFYING and old != "" and label in answered:
+                raise InputError(
+                    f"Item “{label}” has {column} “{new}” in the file, but “{old}” in the study. "
+                    "If they are different items, give them different ids."
+                )
+            differing[column].append(label)
+    plan.notes += [
+        f"{len(labels):,} item(s) keep the study's {column}, not the file's: {some(labels)}."
+        for column, labels in differing.items()
+    ]
+
+
+def _plan_grades(plan: Plan, items: Mapping[str, StudyItem]) -> None:
+    """Grade what came without a grade, and compare the other grades with the keys."""
+    mark_once, graded, doubtful = cache(mark_reply), 0, []
+    for row in plan.new:
+        item = items.get(row.item)
+        if not (item and item.stimulus and item.key):
+            continue
+        outcome = outcome_of(row)
+        for measure in (Measure.ANSWER, Measure.GUESS, Measure.CONDITIONS):
+            response = outcome.responses.get(measure)
+            if response is None or not is_recorded(response, item.stimulus.options):
+                continue
+            if measure not in outcome.verdicts:
+                mark = mark_once(item.key, response, row.attribution)
+                verdict = (mark.correct, mark.score) if mark else (None, None)
+                plan.grades.setdefault(place_of(row), {})[measure] = verdict
+                plan.key_ids[row.item] = item.key_id
+                graded += measure is Measure.ANSWER and mark is not None
+            # A maths check can take seconds, which is too long for a mere warning.
+            elif measure is Measure.ANSWER and item.answerable and item.key.grader != Grader.MATH:
+                mark = mark_once(item.key, response, "")
+                if mark and row.correct not in (None, mark.correct):
+                    doubtful.append(item.id)
+    if graded:
+        plan.notes.append(f"{graded:,} answer(s) had no grade and were graded by the study's keys.")
+    if doubtful:
+        plan.notes.append(
+            f"Doubtful: the study's keys would grade {len(doubtful):,} answer(s) otherwise, on "
+            f"{some(list(dict.fromkeys(doubtful)))}. The imported grades stand until you run "
+            f"`yoked regrade {plan.slug} --imported`."
+        )
+
+
+def is_recorded(response: Response, options: Sequence[str]) -> bool:
+    """Many files give a grade but not the answer, and an answer not recorded is not a wrong one."""
+    if response.status is not Status.GIVEN:
+        return True
+    if options and response.measure in (Measure.ANSWER, Measure.GUESS):
+        return is_lettered(response.value, len(options))
+    return bool(response.value)

@@ -1,0 +1,163 @@
+"""Change what was imported: undo an import as a whole, or grade its answers by the study's keys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+
+from items.batches import batches
+from items.errors import InputError
+from items.models import Item, SetEntry
+from studies import audit
+from studies.design import lock_study
+from studies.grading import GRADED, grade_replies, regrade, replace_grades
+from studies.imports.plan import is_recorded
+from studies.imports.staging import Staging, staging_for
+from studies.keys import take_keys
+from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport, Study, Trial
+from studies.protocol.steps import Measure
+from studies.signals import respondent_erased
+
+
+def undo_import(study: Study, number: int, user: Any) -> str:
+    """Remove the trials that an import added, and the respondents, cohorts and stubs that nothing
+    else needs. A refusal of publication stays. Returns a summary."""
+    with staging_for(study.slug) as staging:
+        record = study.imports.filter(pk=number).first()
+        if record is None:
+            known = ", ".join(map(str, study.imports.values_list("pk", flat=True))) or "none"
+            raise InputError(f"Study {study.slug} has no import {number}. Its imports: {known}.")
+        # No other import or undoing is under way, so these long reads need no lock.
+        others = Trial.objects.filter(respondent__cohort__study=study).exclude(added_by=record)
+        needed_people = set(others.values_list("respondent", flat=True).distinct())
+        for changes in study.imports.exclude(pk=number).values_list("changes", flat=True):
+            needed_people.update(changes.get("refused", ()))  # so that the refusal is not lost
+        answered = set(record.trials.values_list("respondent", flat=True).distinct())
+        stubs = set(
+            SetEntry.objects.filter(
+                item_set__blocks__study=study, item_set__stubs=True
+            ).values_list("pk", flat=True)
+        )
+        stubs -= set(others.values_list("entry", flat=True).distinct())
+        summary = f"Undid import {number}, and removed its {record.trials.count():,} trials."
+        if record.changes.get("refused"):
+            summary += " Refusals of publication still hold."
+        with staging.step():
+            lock_study(study)
+            _restore_facts(record, user)
+            _hide_trials(record, staging, answered, needed_people)
+            _hide_stubs(study, staging, stubs)
+            study.imports.filter(pk=number).update(study=staging.study)
+            if not study.imports.exists():  # one that an erasure emptied
+                study.cohorts.filter(imported=True, respondents=None).delete()
+            audit.record(study, user, audit.Action.IMPORT, summary)
+    with transaction.atomic():
+        respondent_erased.send(Respondent, study=lock_study(study))  # drops what was derived
+    return summary
+
+
+def _restore_facts(record: ResultImport, user: Any) -> None:
+    study, changes = record.study, record.changes
+    for ids in batches(changes.get("permitted", ())):
+        Respondent.objects.filter(pk__in=ids, may_publish=True).update(may_publish=None)
+    for ids in batches(changes.get("out_of_reach", ())):
+        SetEntry.objects.filter(pk__in=ids).update(level="")
+    reviews = study.audit_entries.filter(action=audit.Action.EXCLUSION)
+    reviewed = set(reviews.values_list("respondent", flat=True))  # a researcher's decision stands
+    for ids in batches(set(changes.get("excluded", ())) - reviewed):
+        for person in Respondent.objects.filter(pk__in=ids):
+            detail = f"Undid the exclusion for: {person.excluded}"
+            audit.record(study, user, audit.Action.IMPORT, detail, person)
+        Respondent.objects.filter(pk__in=ids).update(excluded="")
+
+
+def _hide_trials(
+    record: ResultImport, staging: Staging, answered: set[int], needed: set[int]
+) -> None:
+    """Move respondents to the hidden study. Those who are needed leave only their trials there."""
+    touched = answered | set(record.changes.get("refused", ()))
+    for cohort in record.study.cohorts.filter(imported=True):
+        own = touched.intersection(cohort.respondents.values_list("pk", flat=True))
+        if not own:
+            continue
+        hidden = Cohort.objects.create(study=staging.study, name=cohort.name, kind=cohort.kind)
+        for ids in batches(own - needed):
+            cohort.respondents.filter(pk__in=ids).update(cohort=hidden, preview=True)
+        for ids in batches(own & needed & answered):
+            for person in cohort.respondents.filter(pk__in=ids):
+                stand_in = hidden.respondents.create(name=person.name, preview=True)
+                person.trials.filter(added_by=record).update(respondent=stand_in)
+        if not cohort.respondents.exists():
+            cohort.delete()
+
+
+def _hide_stubs(study: Study, staging: Staging, entry_ids: set[int]) -> None:
+    if not entry_ids:
+        return
+    block = Block.objects.get(study=study, protocol=None)
+    if block.item_set.entries.count() == len(entry_ids):
+        Block.objects.filter(pk=block.pk).update(study=staging.study)
+    else:
+        hidden = staging.add_stub_block().item_set
+        for ids in batches(entry_ids):
+            SetEntry.objects.filter(pk__in=ids).update(item_set=hidden)
+        Item.objects.filter(versions__entries__item_set=hidden).update(bank=hidden.bank)
+    take_keys(study)
+
+
+@dataclass
+class Regraded:
+    regraded: int = 0
+    changed: int = 0
+    left: int = 0
+
+    def summary(self) -> str:
+        left = (
+            f" {self.left:,} keep their imported grade: the study has no key for the item, "
+            "or the file did not record the answer."
+        )
+        return (
+            f"{self.regraded:,} imported answer(s) regraded by the study's keys; "
+            f"{self.changed:,} changed grade.{left if self.left else ''}"
+        )
+
+
+def regrade_imported(study: Study) -> Regraded:
+    """Put the keys' grades in place of imported ones, which stay in each trial's history."""
+    if not study.cohorts.filter(imported=True).exists():
+        raise InputError(f"Study {study.slug} has no imported results.")
+    standing = Grade.objects.filter(
+        trial__respondent__cohort__study=study, current=True, source=Grade.Source.IMPORTED
+    )
+    result = Regraded()
+    for trial_ids in batches(set(standing.values_list("trial", flat=True))):
+        old = {(row.trial_id, row.measure): row for row in standing.filter(trial__in=trial_ids)}
+        pairs = [
+            (old[new.trial_id, new.measure].pk, new)
+            for new in grade_replies(study.pk, _gradable(trial_ids))
+            if new.correct is not None and (new.trial_id, new.measure) in old
+        ]
+        for _, new in replace_grades(study, pairs):
+            if new and new.measure == Measure.ANSWER:
+                result.regraded += 1
+                result.changed += _credit(old[new.trial_id, new.measure]) != _credit(new)
+    regrade(study)  # with the imported grades gone, a verdict may stand
+    result.left = standing.filter(measure=Measure.ANSWER).count()
+    return result
+
+
+def _credit(grade: Grade) -> float | None:
+    return grade.correct if grade.score is None else grade.score
+
+
+def _gradable(trial_ids: Sequence[int]) -> list[Reply]:
+    """Many files give a grade but not the answer, and an answer not recorded is not a wrong one."""
+    replies = Reply.objects.filter(
+        trial__in=trial_ids, measure__in=(*GRADED, Measure.ATTRIBUTION)
+    ).exclude(trial__entry__version__digest="")
+    return [
+        reply
+        for reply in replies.select_related("trial__entry__version")
+        if is_recorded(reply.response, reply.trial.entry.version.options)
+    ]

@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from studies.design import find_study
+from studies.imports.revising import undo_import
+from yoked.management import base
+
+
+class Command(base.YokedCommand):
+    help = "Remove all that one import of results added to a study."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("study", metavar="STUDY")
+        parser.add_argument(
+            "number", nargs="?", type=int, help="without it, the study's imports are listed"
+        )
+
+    def handle(self, study: str, number: int | None, **options: Any) -> None:
+        found = find_study(study)
+        if number is not None:
+            self.stdout.write(undo_import(found, number, None))
+            return
+        lines = [
+            f"{each.pk}  {each.created_at:%Y-%m-%d %H:%M} UTC  {each.actor}  {each.summary}"
+            for each in found.imports.all()
+        ]
+        self.stdout.write("\n".join(lines) or f"Study {study} has no imports.")
