@@ -5,3 +5,4 @@ class ModelRunsConfig(AppConfig):
     name = "model_runs"
     label = "model_runs"
     verbose_name = "Model runs"
+    job_modules = ["model_runs.runner", "model_runs.variants.passes"]

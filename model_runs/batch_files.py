@@ -10,11 +10,13 @@ from django.db import transaction
 
 from items.batches import batches
 from items.errors import InputError
-from model_runs.calls import advance, store_calls
-from model_runs.chat.client import Exchange, outcome_of_response
-from model_runs.chat.faults import Fault, Remedy
+from model_runs.chat.client import outcome_of_response
+from model_runs.chat.completion import Exchange
+from model_runs.chat.faults import PARAMETERS, Fault, Remedy
+from model_runs.chat.limits import cap_message, count_calls, fits, likely_spend, spent_by
 from model_runs.models import Run
 from model_runs.providers import Provider
+from model_runs.runner import advance, read_calls, store_calls
 from model_runs.turns import Turn, model_trials, request_for
 
 MAX_REQUESTS = 50_000
@@ -39,14 +41,23 @@ class BatchOutput:
 
 
 def request_lines(run: Run) -> Iterator[str]:
-    """The next request of every unfinished trial, as far as one file may hold them."""
+    """The next request of every unfinished trial, as far as one file and the caps allow."""
+    if run.capped and not run.max_tokens:
+        raise InputError("A cap on Batch files needs --max-tokens, since a whole file is bought.")
     unfinished = list(run.trials.filter(done=False).order_by("position").values_list("pk"))
-    size = 0
+    size, spent = 0, spent_by(run)
+    flags = "".join(str(int(name in run.refused_parameters)) for name in PARAMETERS)
     for batch in batches(pk for (pk,) in unfinished[:MAX_REQUESTS]):
         for turn in advance(model_trials(run.trials.filter(pk__in=batch).order_by("position"))):
             body = request_for(run, turn, run.refused_parameters)
+            call = likely_spend(run, body)
+            if not fits(run, spent + call):
+                if size:
+                    return
+                raise InputError(cap_message(run, spent, call))
+            spent += call
             request = {"method": "POST", "url": "/v1/chat/completions", "body": body}
-            line = json.dumps({"custom_id": _custom_id(run, turn), **request}) + "\n"
+            line = json.dumps({"custom_id": f"{_custom_id(run, turn)}.{flags}", **request}) + "\n"
             size += len(line)
             if size > MAX_BYTES:
                 return
@@ -64,23 +75,34 @@ def read_output(run: Run, text: str, filename: str) -> BatchOutput:
         waiting = {_custom_id(run, turn): turn for turn in turns}
         answered = []
         for line in lines:
-            turn = waiting.get(line["custom_id"])
+            custom_id, _, flags = line["custom_id"].partition(".")
+            turn = waiting.get(custom_id)
             if turn is None:
                 result.known += 1
                 continue
-            outcome = _outcome(source, request_for(run, turn, run.refused_parameters), line)
+            outcome = _outcome(source, request_for(run, turn, _left_out(run, flags)), line)
             if isinstance(outcome, Exchange):
-                answered.append((waiting.pop(line["custom_id"]), outcome))
+                answered.append((waiting.pop(custom_id), outcome))
                 continue
             result.failures[outcome.message] += 1
             if outcome.remedy is Remedy.DROP_PARAMETER:
                 refused.add(outcome.parameter)
         store_calls(run, answered)
-        advance(turn.trial for turn, _ in answered)
+        count_calls(run, [exchange for _, exchange in answered])
+        read_calls(run, answered)
         result.stored += len(answered)
     run.refused_parameters = sorted(refused)
     run.save(update_fields=["refused_parameters"])
+    run.refresh_from_db()
     return result
+
+
+def _left_out(run: Run, flags: str) -> list[str]:
+    """The parameters that a request was written without, which its id ends in. More may have
+    been refused since. An id that Yoked 0.1.0 wrote does not say."""
+    if not flags:
+        return list(run.refused_parameters)
+    return [name for name, flag in zip(PARAMETERS, flags, strict=False) if flag == "1"]
 
 
 def _custom_id(run: Run, turn: Turn) -> str:

@@ -1,4 +1,4 @@
-"""Model runs, every call that they made, and which worker holds which trial."""
+"""Jobs that call a model, a run's calls, and what each worker holds."""
 
 from functools import cached_property
 
@@ -6,20 +6,70 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from items.spec import MAX_NAME_LENGTH
+from studies.jobs.models import Claim, Job
 from studies.models import Cohort, Respondent, Study, Trial
 
 MAX_REPEATS = 100
 MAX_CONCURRENCY = 256
+DEFAULT_CONCURRENCY = 8
+LIMITS = ("concurrency", "input_price", "output_price", "max_cost", "max_total_tokens")
+"""The fields of a ModelJob that a researcher sets."""
 
 
-class Run(models.Model):
-    class State(models.TextChoices):
-        ACTIVE = "active"
-        PAUSED = "paused"
-        STOPPED = "stopped"  # by a fault or a cap, which `problem` names
-        CANCELLED = "cancelled"
-        DONE = "done"
+class ModelJob(models.Model):
+    """What a run, a judge and a variant writer have in common: limits, and the spend so far."""
 
+    job = models.ForeignKey(Job, models.CASCADE, editable=False, related_name="+")
+    concurrency = models.PositiveIntegerField(
+        default=DEFAULT_CONCURRENCY,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)],
+        help_text="How many requests may be under way at once.",
+    )
+    input_price = models.FloatField(
+        null=True, blank=True, validators=[MinValueValidator(0)], help_text="Per million tokens."
+    )
+    output_price = models.FloatField(
+        null=True, blank=True, validators=[MinValueValidator(0)], help_text="Per million tokens."
+    )
+    max_cost = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text="Stop at this spend, in the currency of the prices.",
+    )
+    max_total_tokens = models.PositiveBigIntegerField(
+        null=True, blank=True, help_text="Stop at this many tokens, input and output together."
+    )
+
+    refused_parameters = models.JSONField(default=list, editable=False)
+    call_count = models.PositiveBigIntegerField(default=0, editable=False)
+    input_tokens = models.PositiveBigIntegerField(default=0, editable=False)
+    output_tokens = models.PositiveBigIntegerField(default=0, editable=False)
+    longest_input = models.PositiveIntegerField(default=0, editable=False)
+    longest_output = models.PositiveIntegerField(default=0, editable=False)
+
+    class Meta:
+        abstract = True
+
+    def cost_of(self, input_tokens: float, output_tokens: float) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+
+    @property
+    def cost(self) -> float | None:
+        return self.cost_of(self.input_tokens, self.output_tokens)
+
+    @property
+    def capped(self) -> bool:
+        return self.max_cost is not None or self.max_total_tokens is not None
+
+    def under_same_cap(self) -> "list[ModelJob]":
+        """The rows whose spend counts against this one's cap."""
+        return [self]
+
+
+class Run(ModelJob):
     study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
     cohort = models.OneToOneField(Cohort, models.CASCADE, editable=False, related_name="run")
     provider = models.CharField(max_length=100)
@@ -28,11 +78,6 @@ class Run(models.Model):
         default=1,
         validators=[MinValueValidator(1), MaxValueValidator(MAX_REPEATS)],
         help_text="How many times the model answers each item.",
-    )
-    concurrency = models.PositiveIntegerField(
-        default=8,
-        validators=[MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)],
-        help_text="How many requests may be under way at once.",
     )
     temperature = models.FloatField(
         null=True,
@@ -52,31 +97,6 @@ class Run(models.Model):
     structured = models.BooleanField(
         "structured output", default=False, help_text="Ask the server for JSON of a fixed shape."
     )
-    input_price = models.FloatField(
-        null=True, blank=True, validators=[MinValueValidator(0)], help_text="Per million tokens."
-    )
-    output_price = models.FloatField(
-        null=True, blank=True, validators=[MinValueValidator(0)], help_text="Per million tokens."
-    )
-    max_cost = models.FloatField(
-        null=True,
-        blank=True,
-        validators=[MinValueValidator(0)],
-        help_text="Stop at this spend, in the currency of the prices.",
-    )
-    max_total_tokens = models.PositiveBigIntegerField(
-        null=True, blank=True, help_text="Stop at this many tokens, input and output together."
-    )
-
-    state = models.CharField(max_length=16, choices=State, default=State.PAUSED, editable=False)
-    background = models.BooleanField(
-        default=False, editable=False, help_text="Whether servers and workers take it up."
-    )
-    problem = models.TextField(blank=True, editable=False)
-    refused_parameters = models.JSONField(default=list, editable=False)
-    call_count = models.PositiveBigIntegerField(default=0, editable=False)
-    input_tokens = models.PositiveBigIntegerField(default=0, editable=False)
-    output_tokens = models.PositiveBigIntegerField(default=0, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -86,6 +106,10 @@ class Run(models.Model):
     def __str__(self) -> str:
         return f"{self.model} at {self.provider}"
 
+    @property
+    def state(self) -> str:
+        return self.job.state
+
     @cached_property
     def respondent_id(self) -> int:
         return Respondent.objects.values_list("pk", flat=True).get(cohort=self.cohort_id)
@@ -93,15 +117,6 @@ class Run(models.Model):
     @property
     def trials(self) -> models.QuerySet[Trial]:
         return Trial.objects.filter(respondent=self.respondent_id)
-
-    def cost_of(self, input_tokens: float, output_tokens: float) -> float | None:
-        if self.input_price is None or self.output_price is None:
-            return None
-        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
-
-    @property
-    def cost(self) -> float | None:
-        return self.cost_of(self.input_tokens, self.output_tokens)
 
 
 class Call(models.Model):
@@ -153,26 +168,50 @@ class ProviderGate(models.Model):
         return self.name
 
 
-class Worker(models.Model):
-    """A process at work on a run. Its claims end with it when its lease runs out."""
+class Share(models.Model):
+    """One worker's part of a provider's limit, and the requests that it has under way. If the
+    worker is killed, the row stays as the record of calls that were paid for and lost."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="workers")
-    host = models.CharField(max_length=300)
-    pid = models.PositiveIntegerField()
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    claim = models.ForeignKey(Claim, models.SET_NULL, null=True, related_name="+")
+    provider = models.CharField(max_length=100)
     slots = models.PositiveIntegerField(default=0, help_text="Requests that it may have under way.")
-    expires_at = models.DateTimeField()
+    calls = models.PositiveIntegerField(default=0, help_text="Requests that it has under way.")
+    likely_tokens = models.PositiveBigIntegerField(default=0)
+    likely_cost = models.FloatField(default=0)
+    most_tokens = models.PositiveBigIntegerField(default=0)
+    most_cost = models.FloatField(default=0)
+    counted = models.PositiveBigIntegerField(default=0, help_text="Its calls in the job's spend.")
 
     def __str__(self) -> str:
-        return f"worker {self.pk}"
+        return f"share of {self.provider}"
 
 
-class Claim(models.Model):
-    """Keeps two workers from paying for one trial. Without a worker, it sets aside a trial whose
+class HeldTrial(models.Model):
+    """Keeps two workers from paying for one trial. Without a claim, it sets aside a trial whose
     request failed, until the run is resumed."""
 
-    trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True, related_name="claim")
-    worker = models.ForeignKey(Worker, models.CASCADE, null=True, related_name="claims")
+    trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True, related_name="held")
+    claim = models.ForeignKey(Claim, models.CASCADE, null=True, related_name="+")
     problem = models.TextField(blank=True)
 
     def __str__(self) -> str:
-        return f"claim on trial {self.trial_id}"
+        return f"held trial {self.trial_id}"
+
+
+class VariantPass(ModelJob):
+    """One model's part in writing or checking a bank of variants."""
+
+    class Role(models.TextChoices):
+        WRITER = "writer"
+        CHECKER = "checker"
+
+    role = models.CharField(max_length=16, choices=Role)
+    provider = models.CharField(max_length=100)
+    model = models.CharField(max_length=MAX_NAME_LENGTH)
+
+    def __str__(self) -> str:
+        return f"{self.model} at {self.provider}"
+
+    def under_same_cap(self) -> list[ModelJob]:
+        return [self, *VariantPass.objects.filter(job=self.job_id).exclude(pk=self.pk)]

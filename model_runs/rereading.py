@@ -7,12 +7,13 @@ from django.db import transaction
 
 from items.batches import batches
 from items.errors import InputError
-from model_runs.leases import remove_dead_workers
 from model_runs.models import Call, ReplacedReading, Run
-from model_runs.runs import reopen, settle
+from model_runs.runner import close_if_finished
+from model_runs.runs import reopen
 from model_runs.turns import ModelTrial, best_reading, completion_of, model_trials
 from studies.design import lock_study
 from studies.grading import grade_replies, regrade, replace_grades
+from studies.jobs.work import remove_dead_claims
 from studies.models import Grade, Reply, Trial
 from studies.protocol.engine import Prompt
 from studies.protocol.steps import Measure
@@ -37,7 +38,7 @@ class Rereading:
 
 def reread(run: Run) -> Rereading:
     """Each batch is stored whole or not at all, so an interrupted re-reading can be run again."""
-    remove_dead_workers()
+    remove_dead_claims()
     _check_idle(run)
     result = Rereading()
     answered = run.trials.exclude(replies=None).values_list("pk", flat=True)
@@ -63,12 +64,12 @@ def reread(run: Run) -> Rereading:
         result.changed += len(changed)
         result.reopened += reopened
     regrade(run.study)  # a new reading may have a verdict already
-    settle(run)
+    close_if_finished(run)
     return result
 
 
 def _check_idle(run: Run) -> None:
-    if run.workers.exists():
+    if run.job.claims.exists():
         raise InputError(f"The run of {run} is being worked on. Pause it, or let it finish.")
 
 

@@ -1,168 +1,130 @@
-"""Work on a run until it is done, stopped or paused. Any number of workers may do so at once."""
+"""A model run as a job. Any number of workers may work on one run, each holding its own trials."""
 
-import threading
-import time
-from collections.abc import Callable
+import json
+from collections.abc import Collection, Iterable, Sequence
 
-from django.db import OperationalError, close_old_connections
-
-from model_runs import leases
-from model_runs.budget import affordable_calls, cap_message
-from model_runs.calls import advance, store_calls
-from model_runs.chat.client import ChatClient, Exchange
-from model_runs.chat.pacing import Sender
-from model_runs.models import Run, Worker
-from model_runs.providers import find_provider
-from model_runs.runs import settle, stop_run
-from model_runs.turns import Turn, model_trials, request_for
+from items.spec import MAX_NAME_LENGTH
+from model_runs.chat.completion import Exchange, Request
+from model_runs.chat.sending import Questions, ask_model
+from model_runs.models import Call, HeldTrial, Run
+from model_runs.providers import provider_names
+from model_runs.status import progress_of
+from model_runs.turns import ModelTrial, Turn, model_trials, next_move, request_for
+from studies.jobs.kinds import job
+from studies.jobs.models import Job
+from studies.jobs.work import Later, Work
 from studies.models import Trial
-from studies.replies import AnsweredDifferently
-
-TICK_SECONDS = 0.5
-DATABASE_PATIENCE_SECONDS = 120
-_CHANGING = [
-    "state",
-    "concurrency",
-    "max_cost",
-    "max_total_tokens",
-    "input_price",
-    "output_price",
-    "call_count",
-    "input_tokens",
-    "output_tokens",
-    "refused_parameters",
-]
+from studies.replies import AnsweredDifferently, Submission, mark_completed, storable, store_replies
 
 
-def work(
-    run_id: int,
-    stop: threading.Event | None = None,
-    on_tick: Callable[[Run], None] = lambda run: None,
-) -> None:
-    """Returns when nothing is left that this worker could take. Once `stop` is set it sends
-    nothing more, and stores the calls under way before it returns."""
-    run = Run.objects.select_related("study").get(pk=run_id)
-    if run.state != Run.State.ACTIVE:
+def _can_help(job: Job) -> bool:
+    """With no trial left and nobody at work, the run still has to be closed."""
+    run = Run.objects.filter(job=job).first()
+    if run is None or run.provider not in provider_names():
+        return run is None
+    return run.trials.filter(done=False, held=None).exists() or not job.claims.exists()
+
+
+@job("model-run", at_once=32, shared=True, finish_at_exit=True, can_start=_can_help)
+def run_model(work: Work) -> None:
+    run = Run.objects.select_related("study").filter(job=work.job).first()
+    if run is None:
         return
-    with ChatClient(find_provider(run.provider)) as client:
-        leases.remove_dead_workers()
-        worker = leases.register(run)
-        shift = _Shift(worker, client, stop or threading.Event(), on_tick)
-        try:
-            shift.work()
-        finally:
-            shift.sender.close()
-            Worker.objects.filter(pk=worker.pk).delete()
-    settle(run)
+    try:
+        ask_model(work, run, run.provider, _Trials(work, run))
+    except AnsweredDifferently as error:
+        raise Later(0) from error
+    except Run.DoesNotExist:  # deleted meanwhile
+        return
+    close_if_finished(run)
+    if run.job.active:  # other workers hold the last trials, or this one is stopping
+        raise Later(0)
 
 
-class _Shift:
-    def __init__(
-        self,
-        worker: Worker,
-        client: ChatClient,
-        stop: threading.Event,
-        on_tick: Callable[[Run], None],
-    ) -> None:
-        self.worker, self.run, self.provider = worker, worker.run, client.provider
-        self.stop, self.on_tick = stop, on_tick
-        self.sender: Sender[Turn] = Sender(client, self._request)
-        self.slots = 0
-        self.next_tick = 0.0
-        self.exhausted = False  # no unclaimed trial was left when we last looked
-        self.displaced = False  # another worker may hold our trials
+def close_if_finished(run: Run) -> None:
+    """The run is done if no trial is left, and stopped if all that are left have failed."""
+    left = run.trials.filter(done=False)
+    if not left.exists():
+        # Two workers that finish together each saw the other's last trial as unfinished.
+        mark_completed({run.respondent_id})
+        run.job.move(Job.State.DONE, Job.State.ACTIVE, Job.State.PAUSED, Job.State.STOPPED)
+        return
+    failed = HeldTrial.objects.filter(trial__in=left, claim=None)
+    if (example := failed.first()) and (count := failed.count()) == left.count():
+        run.job.stop(f"{count:,} trial(s) got no reply and are missing. {example.problem}")
 
-    def work(self) -> None:
-        try:
-            self._loop()
-        except BaseException as error:
-            # Whatever went wrong, the calls under way are paid for. Only Ctrl-C abandons them.
-            while self.sender.in_flight and not isinstance(error, KeyboardInterrupt):
-                self._store(self.sender.collect(TICK_SECONDS)[0])
-            raise
-        self._tick()
 
-    def _loop(self) -> None:
-        sender = self.sender
-        while True:
-            if time.monotonic() >= self.next_tick or sender.fatal:
-                self._tick()
-            self._top_up()
-            self._send()
-            if not sender.in_flight and (self._halted or (self.exhausted and not sender.held)):
-                return
-            answered, given_up = sender.collect(TICK_SECONDS)
-            self._store(answered)
-            self._send()  # before reading, but only now: a kill must cost no more than the slots
-            self._read(answered)
-            for turn, problem in given_up:
-                leases.set_aside(self.worker, [turn.trial.shown.trial.pk], problem)
+def store_calls(run: Run, answered: Sequence[tuple[Turn, Exchange]]) -> None:
+    # A conflict is the same call again, after a commit whose outcome was unknown.
+    calls = [_call(run, turn, exchange) for turn, exchange in answered]
+    Call.objects.bulk_create(calls, ignore_conflicts=True)
 
-    @property
-    def _halted(self) -> bool:
-        return self.stop.is_set() or self.displaced or self.run.state != Run.State.ACTIVE
 
-    def _request(self, turn: Turn) -> dict[str, object]:
-        return request_for(self.run, turn, self.sender.refused)
+def read_calls(run: Run, answered: Sequence[tuple[Turn, Exchange]]) -> list[Turn]:
+    """Store the replies that these stored calls hold, and return the requests that follow."""
+    for turn, exchange in answered:
+        turn.trial.calls.append(_call(run, turn, exchange))
+    return advance(turn.trial for turn, _ in answered)
 
-    def _send(self) -> None:
-        if self._halted:
-            return
-        affordable = affordable_calls(self.run)
-        if affordable == 0 and self.sender.held and not self.sender.in_flight:
-            stop_run(self.run, cap_message(self.run))
-        self.sender.send(self.slots if affordable is None else min(self.slots, affordable))
 
-    def _top_up(self) -> None:
-        """Hold about twice the slots, so that a freed slot never waits for the database."""
-        while not (self._halted or self.exhausted) and self.sender.held < 1.5 * max(1, self.slots):
-            trial_ids = leases.claim(self.worker, 2 * max(1, self.slots) - self.sender.held)
-            self.exhausted = not trial_ids
-            trials = model_trials(Trial.objects.filter(pk__in=trial_ids).order_by("position"))
-            for turn in advance(trials):
-                self.sender.add(turn)
+def advance(trials: Iterable[ModelTrial]) -> list[Turn]:
+    """Store every reply that stored calls hold. Returns the requests that the trials need next;
+    a trial without one is done."""
+    turns: list[Turn] = []
+    moving = list(trials)
+    while moving:
+        moves = [(trial, next_move(trial)) for trial in moving]
+        turns += [move for _, move in moves if isinstance(move, Turn)]
+        store_replies([move for _, move in moves if isinstance(move, Submission)])
+        moving = [trial for trial, move in moves if isinstance(move, Submission)]
+    return turns
 
-    def _store(self, answered: list[tuple[Turn, Exchange]]) -> None:
-        """These are paid for, so a database that is restarting or full is waited for."""
-        deadline = time.monotonic() + DATABASE_PATIENCE_SECONDS
-        while answered:
-            try:
-                return store_calls(self.run, answered)
-            except OperationalError:
-                if time.monotonic() > deadline:
-                    raise
-                close_old_connections()
-                time.sleep(1)
 
-    def _read(self, answered: list[tuple[Turn, Exchange]]) -> None:
-        if self.displaced:
-            return
-        try:
-            for turn in advance(turn.trial for turn, _ in answered):
-                self.sender.add(turn, first=True)
-        except AnsweredDifferently:
-            self.displaced = True
+class _Trials(Questions[Turn]):
+    def __init__(self, work: Work, run: Run) -> None:
+        super().__init__()
+        self.work, self.run = work, run
+        self.held = HeldTrial.objects.filter(claim=work.claim)
 
-    def _tick(self) -> None:
-        sender, run, now = self.sender, self.run, time.monotonic()
-        self.next_tick = now + TICK_SECONDS
-        if sender.fatal:
-            stop_run(run, sender.fatal)
-        run.refresh_from_db(fields=_CHANGING)
-        if sender.refused - set(run.refused_parameters):
-            run.refused_parameters = sorted(sender.refused | set(run.refused_parameters))
-            run.save(update_fields=["refused_parameters"])
-        sender.refused |= set(run.refused_parameters)
+    def take(self, count: int) -> list[Turn] | None:
+        with self.work.saving():
+            Run.objects.select_for_update(no_key=True).values("pk").get(pk=self.run.pk)
+            self.held.filter(trial__done=True).delete()
+            free = self.run.trials.filter(done=False, held=None).order_by("position")
+            trial_ids = list(free.values_list("pk", flat=True)[:count])
+            HeldTrial.objects.bulk_create(
+                HeldTrial(trial_id=pk, claim=self.work.claim) for pk in trial_ids
+            )
+        if not trial_ids:
+            return None
+        return advance(model_trials(Trial.objects.filter(pk__in=trial_ids).order_by("position")))
 
-        leases.release_done(self.worker)
-        wanted = sender.held if self.exhausted else run.concurrency
-        wait = sender.closed_until - now
-        try:
-            share = leases.renew(self.worker, self.provider, sender.in_flight, wanted, wait)
-        except leases.LeaseLost:
-            self.displaced = True
-            return
-        leases.remove_dead_workers()
-        self.slots, self.exhausted = share.slots, False
-        sender.closed_until = max(sender.closed_until, now + share.wait)
-        self.on_tick(run)
+    def request(self, question: Turn, refused: Collection[str]) -> Request:
+        return request_for(self.run, question, refused)
+
+    def store(self, answered: list[tuple[Turn, Exchange]]) -> None:
+        store_calls(self.run, answered)
+
+    def read(self, answered: list[tuple[Turn, Exchange]]) -> list[Turn]:
+        return read_calls(self.run, answered)
+
+    def give_up(self, question: Turn, problem: str) -> None:
+        self.held.filter(trial=question.trial.shown.trial).update(claim=None, problem=problem)
+
+    def progress(self) -> tuple[int, int]:
+        return progress_of(self.run)
+
+
+def _call(run: Run, turn: Turn, exchange: Exchange) -> Call:
+    return Call(
+        run=run,
+        trial=turn.trial.shown.trial,
+        step=turn.prompt.step.measure,
+        attempt=turn.attempt,
+        request=json.dumps(exchange.request),
+        response=storable(exchange.response),
+        model_returned=storable(exchange.completion.model)[:MAX_NAME_LENGTH],
+        input_tokens=exchange.input_tokens,
+        output_tokens=exchange.output_tokens,
+        latency_ms=exchange.latency_ms,
+    )

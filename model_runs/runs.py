@@ -1,18 +1,18 @@
 """Create a run, and move it between its states."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from items.errors import InputError
-from model_runs.models import Claim, Run
+from model_runs.chat.limits import check_limits
+from model_runs.models import HeldTrial, Run
+from model_runs.runner import run_model
 from studies.assignment import assign_trials
 from studies.design import add_cohort, lock_study
+from studies.jobs.models import Job
 from studies.models import Respondent, Study
-from studies.replies import mark_completed
 from studies.trial_row import Kind
 
 BATCH = "batch-file"
@@ -41,7 +41,7 @@ def plan_run(study: Study, provider: str, model: str, name: str = "", **settings
 
 @transaction.atomic
 def save_run(run: Run, name: str = "") -> Run:
-    check_run(run)
+    check_limits(run)
     lock_study(run.study)
     if not run.study.blocks.exclude(protocol=None).exists():
         raise InputError(f"Study {run.study.slug} has no items to put to a model. Add a block.")
@@ -52,6 +52,7 @@ def save_run(run: Run, name: str = "") -> Run:
         )
     else:
         run.cohort = add_cohort(run.study, name or _cohort_name(run), Kind.MODEL)
+        run.job = Job.objects.create(kind=run_model.name, key=run.cohort_id, study=run.study)
         run.save()
     respondent, _ = run.cohort.respondents.get_or_create(name=run.cohort.name)
     if assign_trials(respondent, run.repeats):
@@ -59,76 +60,31 @@ def save_run(run: Run, name: str = "") -> Run:
     return run
 
 
-def check_run(run: Run) -> None:
-    try:
-        run.clean_fields(exclude=["study", "cohort"])
-    except ValidationError as error:
-        setting, messages = next(iter(error.message_dict.items()))
-        raise InputError(f"{setting.replace('_', ' ').capitalize()}: {messages[0]}") from error
-    numbers = (run.temperature, run.input_price, run.output_price, run.max_cost)
-    if not all(number is None or math.isfinite(number) for number in numbers):
-        raise InputError("Temperature, prices and caps must be ordinary numbers.")
-    if run.max_cost is not None and run.cost is None:
-        raise InputError("A spending cap needs both the input price and the output price.")
-
-
 @transaction.atomic
 def start_run(run: Run, *, background: bool) -> None:
     """Start or resume. Trials whose requests failed are tried again."""
-    run.refresh_from_db(fields=["state"])
-    if run.state == Run.State.CANCELLED:
+    job = Job.objects.select_for_update(no_key=True).get(pk=run.job_id)
+    if job.state == Job.State.CANCELLED:
         raise InputError(f"The run of {run} was cancelled. Start a new one under another name.")
-    Claim.objects.filter(worker=None, trial__respondent__cohort=run.cohort_id).delete()
-    run.state, run.problem, run.background = Run.State.ACTIVE, "", background
-    run.save(update_fields=["state", "problem", "background"])
+    HeldTrial.objects.filter(claim=None, trial__respondent__cohort=run.cohort_id).delete()
+    run.job = run_model.enqueue(job.key, background=background)
 
 
 def reopen(run: Run) -> None:
     """For a run that has been given more to do."""
     Respondent.objects.filter(pk=run.respondent_id).update(completed_at=None)
-    _move(run, Run.State.PAUSED, Run.State.DONE)
-
-
-def pause_run(run: Run) -> bool:
-    return _move(run, Run.State.PAUSED, Run.State.ACTIVE)
-
-
-def cancel_run(run: Run) -> bool:
-    """For good. What was answered is kept, and the other trials stay missing."""
-    return _move(run, Run.State.CANCELLED, Run.State.ACTIVE, Run.State.PAUSED, Run.State.STOPPED)
-
-
-def stop_run(run: Run, problem: str) -> None:
-    _move(run, Run.State.STOPPED, Run.State.ACTIVE, problem=problem)
+    run.job.move(Job.State.PAUSED, Job.State.DONE)
 
 
 @transaction.atomic
 def discard_run(run: Run) -> bool:
     """Delete a run that has no reply and no worker, such as one with a mistyped model id."""
-    if run.calls.exists() or run.workers.exists():
+    if run.calls.exists() or run.job.claims.exists():
         return False
     run.cohort.respondents.all().delete()
     run.cohort.delete()
+    Job.objects.filter(pk=run.job_id).delete()
     return True
-
-
-def settle(run: Run) -> None:
-    """Close the run if no trial is left to work on."""
-    left = run.trials.filter(done=False)
-    if not left.exists():
-        # Two workers that finish together each saw the other's last trial as unfinished.
-        mark_completed({run.respondent_id})
-        _move(run, Run.State.DONE, Run.State.ACTIVE, Run.State.PAUSED, Run.State.STOPPED)
-        return
-    failed = Claim.objects.filter(trial__in=left, worker=None)
-    if (example := failed.first()) and (count := failed.count()) == left.count():
-        stop_run(run, f"{count:,} trial(s) got no reply and are missing. {example.problem}")
-
-
-def _move(run: Run, new: Run.State, *old: Run.State, problem: str = "") -> bool:
-    moved = Run.objects.filter(pk=run.pk, state__in=old).update(state=new, problem=problem)
-    run.refresh_from_db(fields=["state", "problem"])
-    return bool(moved)
 
 
 def _check_same_settings(run: Run, given: Mapping[str, Any]) -> None:

@@ -1,18 +1,77 @@
-"""A run's progress and outcomes, for the terminal, the admin and the report."""
+"""A run's estimate, progress and outcomes, for the terminal, the admin and the report."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db.models import Count, Q
 
-from model_runs.budget import money
+from model_runs.chat.completion import CHARACTERS_PER_TOKEN
+from model_runs.chat.limits import money
 from model_runs.models import Run
-from studies.models import Reply
-from studies.protocol.steps import Measure
+from model_runs.prompts import conversation
+from studies.models import Protocol, Reply
+from studies.protocol.steps import Measure, StepKind
 from studies.trial_row import Status
+from studies.trials import shown_trials
+
+ANSWER_TOKENS = 300
+FOLLOW_UP_TOKENS = 10
+_FOLLOW_UP_QUESTION_TOKENS = 40
+_LONG_STEPS = (StepKind.ANSWER, StepKind.GUESS, StepKind.REASONED, StepKind.CONTINUATION)
+_SAMPLE = 200
 
 
 @dataclass(frozen=True)
-class Progress:
+class Estimate:
+    trials: int
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    measured: bool  # from this run's own calls, rather than assumed
+    answer_tokens: int = ANSWER_TOKENS  # assumed of each answer, unless measured
+
+    def summary(self) -> str:
+        tokens = f"{self.input_tokens:,} input and {self.output_tokens:,} output tokens"
+        cost = "" if self.cost is None else f", costing about {money(self.cost)}"
+        if self.measured:
+            basis = "going by the calls so far"
+        elif self.answer_tokens < ANSWER_TOKENS:
+            basis = f"assuming that each answer reaches the limit of {self.answer_tokens} tokens"
+        else:
+            basis = f"assuming {ANSWER_TOKENS} tokens an answer; a reasoning model uses many more"
+        calls = f"about {self.calls:,} calls with {tokens}{cost}"
+        return f"{self.trials:,} trials to go: {calls} ({basis})."
+
+
+def estimate(run: Run) -> Estimate:
+    """For the unfinished trials, if every step is asked once."""
+    left = run.trials.filter(done=False)
+    counts = dict(left.order_by().values_list("protocol").annotate(Count("pk")))
+    calls, asked, said = 0, 0.0, 0.0
+    longest = min(ANSWER_TOKENS, run.max_tokens or ANSWER_TOKENS)
+    for protocol in Protocol.objects.filter(pk__in=counts):
+        # Positions are shuffled, so the first trials are a fair sample.
+        sample = shown_trials(left.filter(protocol=protocol).order_by("position")[:_SAMPLE])
+        preamble = run.system_prompt + run.study.instructions
+        first = [conversation(shown, preamble)[:2] for shown in sample]
+        characters = sum(len(message["content"]) for chat in first for message in chat)
+        context = characters / max(1, len(sample)) / CHARACTERS_PER_TOKEN
+        for step in protocol.rules.steps:
+            reply = longest if step.kind in _LONG_STEPS else min(FOLLOW_UP_TOKENS, longest)
+            calls += counts[protocol.pk]
+            asked += counts[protocol.pk] * context
+            said += counts[protocol.pk] * reply
+            context += reply + _FOLLOW_UP_QUESTION_TOKENS
+    calls = max(0, calls - Reply.objects.filter(trial__in=left).exclude(raw="").count())
+    if measured := run.call_count >= 20:
+        asked = calls * run.input_tokens / run.call_count
+        said = calls * run.output_tokens / run.call_count
+    cost = run.cost_of(asked, said)
+    return Estimate(sum(counts.values()), calls, round(asked), round(said), cost, measured, longest)
+
+
+class Progress(NamedTuple):
     done: int
     total: int
 
@@ -21,11 +80,6 @@ def progress_of(run: Run) -> Progress:
     return Progress(
         **run.trials.aggregate(total=Count("pk"), done=Count("pk", filter=Q(done=True)))
     )
-
-
-def usage_of(run: Run) -> str:
-    cost = "" if run.cost is None else f", cost {money(run.cost)}"
-    return f"{run.call_count:,} calls, {run.input_tokens + run.output_tokens:,} tokens{cost}"
 
 
 def outcomes_of(run: Run) -> list[str]:

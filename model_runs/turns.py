@@ -7,9 +7,9 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from model_runs.chat.completion import Completion, read_completion
+from model_runs.chat.completion import Completion, chat_request, read_completion
 from model_runs.models import Call, Run
-from model_runs.prompts import Message, conversation, second_request, without_system
+from model_runs.prompts import conversation, second_request
 from model_runs.reading import read_reply
 from model_runs.structured import response_format
 from studies.models import Trial
@@ -89,22 +89,6 @@ def request_for(run: Run, turn: Turn, refused: Collection[str] = ()) -> dict[str
         max_tokens=run.max_tokens,
         response_format=response_format(turn.prompt) if run.structured else None,
     )
-
-
-def chat_request(
-    model: str, messages: list[Message], refused: Collection[str], **parameters: Any
-) -> dict[str, Any]:
-    # The older name goes first: servers that do not know the newer one ignore it silently.
-    if "max_tokens" in refused:
-        parameters["max_completion_tokens"] = parameters.get("max_tokens")
-    if "system" in refused:
-        messages = without_system(messages)
-    kept = {
-        name: value
-        for name, value in parameters.items()
-        if value is not None and name not in refused
-    }
-    return {"model": model, "messages": messages, **kept}
 
 
 def completion_of(call: Call) -> Completion:

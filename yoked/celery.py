@@ -11,7 +11,7 @@ from studies.jobs import poller
 
 logger = logging.getLogger(__name__)
 
-app = Celery("yoked", include=["model_runs.tasks"], fixups=[])
+app = Celery("yoked", fixups=[])
 app.conf.update(
     broker_url=settings.CELERY_BROKER_URL,
     broker_connection_retry_on_startup=True,

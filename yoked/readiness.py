@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from analysis.power.design import MAX_PEOPLE, MIN_ITEMS, MIN_PEOPLE, PowerDesign
 from items.spec import Grader, Role, Scoring, Variant
-from model_runs.budget import estimate, money
+from model_runs.chat.limits import money
 from model_runs.providers import provider_names
 from model_runs.runs import BATCH
+from model_runs.status import estimate
 from participants.models import cohort_rules, study_rules
 from participants.opening import cohort_warnings, obstacles
 from participants.recruitment.bonus_terms import written

@@ -41,9 +41,9 @@ class Meter:
     def advance(self, count: int) -> None:
         self.show(self._done + count)
 
-    def show(self, done: int, detail: str = "") -> None:
-        self._done = done
-        self._bar.update(self._task, completed=done, detail=detail)
+    def show(self, done: int, detail: str = "", total: int = 0) -> None:
+        self._done, self._total = done, total or self._total
+        self._bar.update(self._task, completed=done, total=self._total, detail=detail)
         if self._bar.disable and time.monotonic() >= self._next_line:
             self._interval = min(60.0, 1.5 * self._interval)
             self._next_line = time.monotonic() + self._interval

@@ -1,15 +1,14 @@
-"""Send one chat request. Retries are the runner's business, so that it can pace them."""
+"""Send one chat request. Retries are left to the caller, which paces them."""
 
 import json
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import httpx2
 import openai
 
-from model_runs.chat.completion import read_completion
+from model_runs.chat.completion import Exchange, read_completion
 from model_runs.chat.faults import Fault, Remedy, classify
 from model_runs.providers import Provider
 
@@ -23,13 +22,6 @@ _ALLOWED_HEADERS = {
     "host",
     "user-agent",
 }
-
-
-@dataclass(frozen=True)
-class Exchange:
-    request: dict[str, Any]
-    response: str
-    latency_ms: int | None
 
 
 class ChatClient:
@@ -95,12 +87,12 @@ def outcome_of_response(
     latency_ms: int | None = None,
 ) -> Exchange | Fault:
     body = provider.scrub(body)
-    if 200 <= status < 300 and read_completion(body):
-        return Exchange(request, body, latency_ms)
+    if 200 <= status < 300 and (completion := read_completion(body)):
+        return Exchange(request, body, completion, latency_ms)
     sent = {*request, *(message["role"] for message in request["messages"])}
     fault = classify(provider, status, headers, body, sent)
     if fault.remedy is Remedy.RECORD_REFUSAL:
-        return Exchange(request, _refusal(fault.message), latency_ms)
+        return outcome_of_response(provider, request, 200, {}, _refusal(fault.message), latency_ms)
     return fault
 
 

@@ -1,8 +1,14 @@
-"""Take apart a chat completion, in any of the dialects that compatible servers speak."""
+"""Write a chat request, and take apart its completion, in the dialects that servers speak."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
+
+from model_runs.prompts import Message, without_system
+
+CHARACTERS_PER_TOKEN = 4
+Request = dict[str, Any]
 
 _REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_details")
 _THOUGHT_PARTS = ("thinking", "reasoning")
@@ -17,6 +23,44 @@ class Completion:
     model: str
     input_tokens: int | None
     output_tokens: int | None
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A request that was answered, and so paid for."""
+
+    request: Request
+    response: str
+    completion: Completion
+    latency_ms: int | None
+
+    # Where a server reports no usage, a cap still has to hold, so tokens are estimated.
+    @property
+    def input_tokens(self) -> int:
+        asked = sum(len(message["content"]) for message in self.request["messages"])
+        return _or_estimate(self.completion.input_tokens, asked)
+
+    @property
+    def output_tokens(self) -> int:
+        said = len(self.completion.text) + len(self.completion.reasoning)
+        return _or_estimate(self.completion.output_tokens, said)
+
+
+def chat_request(
+    model: str, messages: list[Message], refused: Collection[str], **parameters: Any
+) -> Request:
+    """A request's body, without the parameters that the server has refused."""
+    # The older name goes first: servers that do not know the newer one ignore it silently.
+    if "max_tokens" in refused:
+        parameters["max_completion_tokens"] = parameters.get("max_tokens")
+    if "system" in refused:
+        messages = without_system(messages)
+    kept = {
+        name: value
+        for name, value in parameters.items()
+        if value is not None and name not in refused
+    }
+    return {"model": model, "messages": messages, **kept}
 
 
 def read_completion(body: str) -> Completion | None:
@@ -62,3 +106,7 @@ def _text(value: Any) -> str:
 
 def _count(value: Any) -> int | None:
     return value if isinstance(value, int) and 0 <= value < 2**31 else None
+
+
+def _or_estimate(reported: int | None, characters: int) -> int:
+    return characters // CHARACTERS_PER_TOKEN + 1 if reported is None else reported

@@ -26,8 +26,9 @@ _UNSUPPORTED = re.compile(
     r"|unavailable|deprecated|only the default",
     re.I,
 )
-_PARAMETERS = {
-    "max_completion_tokens": "max_completion_tokens",
+PARAMETERS = {
+    # A refusal of max_tokens names the newer parameter too, as the one to use.
+    "max_completion_tokens": r"(?s)^(?!.*max_tokens).*max_completion_tokens",
     "max_tokens": "max_tokens",
     "temperature": "temperature",
     "response_format": "response_format|json_schema",
@@ -68,7 +69,7 @@ def classify(
         advice = f"{'Check' if provider.key else 'Set'} {provider.variable}_KEY."
         return Fault(Remedy.STOP, f"{name} refused the key. {advice} {said}")
     if rejected and _UNSUPPORTED.search(body):
-        for parameter, pattern in _PARAMETERS.items():
+        for parameter, pattern in PARAMETERS.items():
             if parameter in sent and re.search(pattern, body, re.I):
                 return Fault(Remedy.DROP_PARAMETER, f"{name} refused {parameter}.", None, parameter)
     if status in (404, 405) or (rejected and _UNKNOWN_MODEL.search(body)):

@@ -7,14 +7,17 @@ import random
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-from model_runs.chat.client import ChatClient, Exchange
+from model_runs.chat.completion import Exchange, Request
 from model_runs.chat.faults import Fault, Remedy
 
-Job = TypeVar("Job")
+if TYPE_CHECKING:
+    from model_runs.chat.client import ChatClient
+
+Q = TypeVar("Q")
+"""A question, in whatever form its job keeps it."""
 
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 30.0
@@ -24,79 +27,101 @@ TRIES_BEFORE_ANY_SUCCESS = 5
 FAILURES_IN_A_ROW = 8
 
 
-@dataclass
-class _Ticket(Generic[Job]):
-    job: Job
+@dataclass(eq=False)
+class _Ticket(Generic[Q]):
+    question: Q
+    request: Request = field(default_factory=dict)
     failures: int = 0
     epoch: int = 0  # how often the window had been cut when this was sent
 
 
-class Sender(Generic[Job]):
+class Sender(Generic[Q]):
     """All methods are for the thread that owns the database; the others only wait on HTTP."""
 
-    def __init__(self, client: ChatClient, request_for: Callable[[Job], dict[str, Any]]) -> None:
+    def __init__(self, client: "ChatClient") -> None:
         self.refused: set[str] = set()
         self.fatal = ""
-        self.in_flight = 0
+        self.last_fault = ""
         self.closed_until = 0.0  # on the monotonic clock
         self._client = client
-        self._request_for = request_for
-        self._ready: deque[_Ticket[Job]] = deque()
-        self._later: list[tuple[float, int, _Ticket[Job]]] = []
+        self._ready: deque[_Ticket[Q]] = deque()
+        self._in_flight: set[_Ticket[Q]] = set()
+        self._later: list[tuple[float, int, _Ticket[Q]]] = []
         self._serial = itertools.count()
         self._window = float("inf")
         self._epoch = 0
         self._succeeded = False
         self._failures_in_a_row = 0
         self._threads = 0
-        self._outbox: queue.SimpleQueue[tuple[_Ticket[Job], dict[str, Any]] | None]
-        self._inbox: queue.SimpleQueue[tuple[_Ticket[Job], Exchange | Fault | Exception]]
+        self._outbox: queue.SimpleQueue[_Ticket[Q] | None]
+        self._inbox: queue.SimpleQueue[tuple[_Ticket[Q], Exchange | Fault | Exception]]
         self._outbox, self._inbox = queue.SimpleQueue(), queue.SimpleQueue()
+
+    @property
+    def in_flight(self) -> int:
+        return len(self._in_flight)
+
+    @property
+    def requests_in_flight(self) -> list[Request]:
+        return [ticket.request for ticket in self._in_flight]
 
     @property
     def held(self) -> int:
         return self.in_flight + len(self._ready) + len(self._later)
 
-    def add(self, job: Job, *, first: bool = False) -> None:
-        (self._ready.appendleft if first else self._ready.append)(_Ticket(job))
+    def add(self, question: Q, *, first: bool = False) -> None:
+        (self._ready.appendleft if first else self._ready.append)(_Ticket(question))
 
-    def send(self, slots: int) -> None:
-        """Start requests until this many are under way, or fewer if the server pushes back."""
+    @property
+    def waiting(self) -> str:
+        """What the provider is holding up, if anything."""
+        if time.monotonic() < self.closed_until:
+            name = self._client.provider.name
+            return f"Provider {name} has asked for a wait. Requests go on when that is over."
+        return f"{self.last_fault} Trying again after a wait." if self._later else ""
+
+    def next_up(self, slots: int) -> list[Q]:
+        """What could start now, to fill this many slots, or fewer if the server pushes back."""
         now = time.monotonic()
         while self._later and self._later[0][0] <= now:
             self._ready.appendleft(heapq.heappop(self._later)[2])
         if self.fatal or now < self.closed_until:
-            return
+            return []
         # A request that is waiting to be retried keeps its slot, so an outage cannot use up trials.
-        while self._ready and self.in_flight + 1 <= min(slots - len(self._later), self._window):
+        free = int(min(slots - len(self._later), self._window)) - self.in_flight
+        return [ticket.question for ticket in itertools.islice(self._ready, max(0, free))]
+
+    def send(self, requests: list[Request]) -> None:
+        """Start the first of the questions that `next_up` has just returned."""
+        for request in requests:
             ticket = self._ready.popleft()
-            ticket.epoch = self._epoch
-            self._outbox.put((ticket, self._request_for(ticket.job)))
-            self.in_flight += 1
+            ticket.epoch, ticket.request = self._epoch, request
+            self._outbox.put(ticket)
+            self._in_flight.add(ticket)
             if self._threads < self.in_flight:
                 self._threads += 1
                 threading.Thread(target=self._serve, daemon=True).start()
 
-    def collect(self, timeout: float) -> tuple[list[tuple[Job, Exchange]], list[tuple[Job, str]]]:
-        """Wait for a result. Returns the jobs that were answered and those given up, with why."""
+    def collect(self, timeout: float) -> tuple[list[tuple[Q, Exchange]], list[tuple[Q, str]]]:
+        """Wait for a result. Returns the questions answered, and those given up with why."""
         answered, given_up = [], []
         for ticket, result in self._results(timeout):
             if isinstance(result, Exchange):
                 self._succeeded, self._failures_in_a_row = True, 0
                 self._window += 1 / self._window
-                answered.append((ticket.job, result))
+                answered.append((ticket.question, result))
             elif isinstance(result, Exception):
                 self.fatal = self._client.provider.scrub(f"A request could not be made: {result!r}")
             elif not self._recover(ticket, result):
-                given_up.append((ticket.job, result.message))
-            self.in_flight -= 1
+                given_up.append((ticket.question, result.message))
+            self._in_flight.remove(ticket)
         return answered, given_up
 
     def close(self) -> None:
         for _ in range(self._threads):
             self._outbox.put(None)
 
-    def _results(self, timeout: float) -> list[tuple[_Ticket[Job], Exchange | Fault | Exception]]:
+    def _results(self, timeout: float) -> list[tuple[_Ticket[Q], Exchange | Fault | Exception]]:
         if self._later:
             timeout = min(timeout, max(0.01, self._later[0][0] - time.monotonic()))
         try:
@@ -105,14 +130,14 @@ class Sender(Generic[Job]):
             return []
         return results + [self._inbox.get() for _ in range(self._inbox.qsize())]
 
-    def _recover(self, ticket: _Ticket[Job], fault: Fault) -> bool:
-        """Act on a fault. False if the job is given up."""
+    def _recover(self, ticket: _Ticket[Q], fault: Fault) -> bool:
+        """Act on a fault. False if the question is given up."""
         ticket.failures += 1
         if fault.remedy is Remedy.STOP:
             self.fatal = fault.message
         elif fault.remedy is Remedy.DROP_PARAMETER:
             self.refused.add(fault.parameter)
-            self._ready.appendleft(_Ticket(ticket.job))
+            self._ready.appendleft(_Ticket(ticket.question))
         elif (fault.wait or 0) > LONGEST_WAIT:
             self.fatal = (
                 f"{fault.message} It asks for a wait of over {LONGEST_WAIT / 60:.0f} minutes."
@@ -131,8 +156,8 @@ class Sender(Generic[Job]):
             return TRIES_BEFORE_ANY_SUCCESS
         return TRIES.get(remedy, 1)
 
-    def _back_off(self, ticket: _Ticket[Job], fault: Fault) -> None:
-        now = time.monotonic()
+    def _back_off(self, ticket: _Ticket[Q], fault: Fault) -> None:
+        now, self.last_fault = time.monotonic(), fault.message
         if fault.wait is None:
             ceiling = min(LONGEST_BACKOFF, FIRST_WAIT * 2 ** (ticket.failures - 1))
             wait = ceiling * random.uniform(0.5, 1)
@@ -146,9 +171,8 @@ class Sender(Generic[Job]):
         heapq.heappush(self._later, (now + wait, next(self._serial), ticket))
 
     def _serve(self) -> None:
-        while work := self._outbox.get():
-            ticket, request = work
+        while ticket := self._outbox.get():
             try:
-                self._inbox.put((ticket, self._client.send(request)))
+                self._inbox.put((ticket, self._client.send(ticket.request)))
             except Exception as error:  # reported by `collect`, which would otherwise wait for ever
                 self._inbox.put((ticket, error))

@@ -4,7 +4,7 @@ from django.apps import AppConfig
 class JudgingConfig(AppConfig):
     name = "model_runs.judging"
     label = "judging"
-    job_modules = ["model_runs.judging.background"]
+    job_modules = ["model_runs.judging.asking"]
 
     def ready(self) -> None:
         from model_runs.judging.erasure import forget_erased

@@ -1,15 +1,13 @@
 """Verdicts on free answers. Each belongs to a key revision and a text, never to a respondent."""
 
 from django.conf import settings
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from items.models import AnswerKey
 from items.spec import MAX_NAME_LENGTH
-from model_runs.models import MAX_CONCURRENCY
+from model_runs.models import ModelJob
+from studies.jobs.models import Claim
 from studies.models import Study
-
-DEFAULT_CONCURRENCY = 8
 
 
 class Judge(models.Model):
@@ -17,10 +15,7 @@ class Judge(models.Model):
 
     provider = models.CharField(max_length=100)
     model = models.CharField(max_length=MAX_NAME_LENGTH)
-    holder = models.UUIDField(null=True)
-    host = models.CharField(max_length=300, blank=True)
-    pid = models.PositiveIntegerField(default=0)
-    held_until = models.DateTimeField(null=True)
+    asked_by = models.ForeignKey(Claim, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["provider", "model"], name="one_judge")]
@@ -29,19 +24,11 @@ class Judge(models.Model):
         return f"{self.model} at {self.provider}"
 
 
-class Appointment(models.Model):
-    """The judge that a study uses."""
+class Appointment(ModelJob):
+    """The judge that a study uses, and what the study has spent on it."""
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="+")
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="appointments")
-    concurrency = models.PositiveIntegerField(
-        default=DEFAULT_CONCURRENCY,
-        validators=[MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)],
-    )
-    background = models.BooleanField(default=False, help_text="Whether a server is to work on it.")
-    done = models.PositiveIntegerField(default=0)
-    total = models.PositiveIntegerField(default=0)
-    problem = models.TextField(blank=True)
     settled = models.CharField(
         max_length=64, blank=True, help_text="The study's state when no grade had to change."
     )

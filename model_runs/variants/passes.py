@@ -1,10 +1,10 @@
-"""The writing pass and the checking pass. Each reply is stored as it comes, so a second call asks
-only for what is still lacking."""
+"""The job that writes a bank's variants and checks them. Each reply is stored as it comes, so a
+second start asks only for what is still lacking."""
 
-from collections.abc import Callable, Sequence
+from abc import abstractmethod
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from threading import Event
-from typing import TypeVar
+from typing import Any
 
 from django.db import transaction
 
@@ -12,29 +12,25 @@ from items.errors import InputError
 from items.models import Bank, ItemSet, ItemVersion, Rewrite
 from items.sets import entries_of, specs_of
 from items.spec import ItemSpec, Variant
-from items.variants import KINDS, add_originals, is_solvable, variant_bank, variant_id
-from model_runs.chat.client import ChatClient
-from model_runs.chat.completion import Completion, read_completion
-from model_runs.chat.pacing import Sender
-from model_runs.prompts import Message
-from model_runs.providers import Provider
-from model_runs.runner import TICK_SECONDS
-from model_runs.turns import chat_request
+from items.variants import (
+    KINDS,
+    add_originals,
+    apply_rewrites,
+    is_solvable,
+    variant_bank,
+    variant_id,
+)
+from model_runs.chat.completion import Completion, Exchange, Request, chat_request
+from model_runs.chat.limits import check_limits
+from model_runs.chat.pacing import Q
+from model_runs.chat.sending import Questions, ask_model
+from model_runs.models import LIMITS, VariantPass
+from model_runs.providers import find_provider
 from model_runs.variants import prompts
+from studies.jobs.kinds import job
+from studies.jobs.models import Job
+from studies.jobs.work import Work
 from studies.replies import storable
-
-UNREADABLE_IN_A_ROW = 20
-Job = TypeVar("Job")
-
-
-@dataclass(frozen=True)
-class Author:
-    provider: Provider
-    model: str
-    concurrency: int
-
-    def __str__(self) -> str:
-        return f"{self.model} at {self.provider.name}"
 
 
 @dataclass(frozen=True)
@@ -46,11 +42,11 @@ class Order:
     kind: Variant
 
 
-class Workshop:
+class VariantPlan:
     """The variants of one item set, in the bank called `slug`."""
 
     def __init__(self, source: ItemSet, slug: str, limit: int | None = None) -> None:
-        self.source, self.slug = source, slug
+        self.source, self.slug, self.limit = source, slug, limit
         self.bank: Bank | None = variant_bank(slug, source)
         pairs = zip(specs_of(source), entries_of(source), strict=True)
         solvable = [(spec, entry.version) for spec, entry in pairs if is_solvable(spec)][:limit]
@@ -66,105 +62,157 @@ class Workshop:
             raise InputError(
                 f"A variant needs the id “{min(taken)}”, which {source} has. Rename it."
             )
-        self._has_originals = False
 
-    def to_write(self, writer: Author) -> list[Order]:
+    def to_write(self, writer: VariantPass) -> list[Order]:
         """What one model could not write is put to another, and not to the same one again."""
         rewrites = Rewrite.objects.filter(bank__slug=self.slug)
         open_again = rewrites.filter(verdict=Rewrite.Verdict.UNUSABLE).exclude(writer=str(writer))
         done = set(rewrites.exclude(pk__in=open_again).values_list("external_id", flat=True))
         return [order for order in self._orders if order.id not in done]
 
-    def to_check(self, checker: Author) -> list[Rewrite]:
+    def to_check(self, checker: VariantPass) -> list[Rewrite]:
         waiting = Rewrite.objects.filter(bank__slug=self.slug, verdict=Rewrite.Verdict.UNCHECKED)
         return list(waiting.exclude(checker=str(checker)).select_related("original").order_by("pk"))
 
-    def write(self, writer: Author, stop: Event, advance: Callable[[int], None]) -> str:
-        """Like `check`, it returns what kept it from finishing, or ""."""
+    def model_pass(self, role: str, provider: str, model: str, **limits: Any) -> VariantPass:
+        """This model's pass, checked but not saved. A limit that is left out keeps its value, and
+        a model that takes over from another is held to the same caps."""
+        named = {"role": role, "provider": find_provider(provider).name, "model": model}
+        passes = VariantPass.objects.filter(job=self._earlier_job())
+        caps = passes.values("max_cost", "max_total_tokens").first() or {}
+        planned = passes.filter(**named).first() or VariantPass(**named, **caps)
+        for limit, value in limits.items():
+            setattr(planned, limit, value)
+        check_limits(planned)
+        return planned
 
-        @transaction.atomic
-        def store(order: Order, completion: Completion) -> bool:
-            if not self._has_originals:  # only now, so that a mistyped model leaves no bank
-                self.bank = add_originals(self.slug, self.source, self.originals)
-                self._has_originals = True
-            values = {"original": order.original, "kind": order.kind, "writer": str(writer)}
-            try:
-                wording = prompts.read_wording(order.original.stimulus, completion)
-                outcome = {"wording": wording, "verdict": Rewrite.Verdict.UNCHECKED, "reason": ""}
-            except prompts.Unreadable as error:
-                outcome = {"verdict": Rewrite.Verdict.UNUSABLE, "reason": str(error)}
-            place = {"bank": self.bank, "external_id": order.id}
-            # Another process may have written it meanwhile; its text then stands.
-            Rewrite.objects.filter(**place, verdict=Rewrite.Verdict.UNUSABLE).delete()
-            Rewrite.objects.get_or_create(
-                **place, defaults={**values, **outcome, "writer_reply": completion.text}
-            )
-            return "wording" in outcome
-
-        def messages(order: Order) -> list[Message]:
-            return prompts.writing_messages(order.original.stimulus, order.kind)
-
-        return _ask(writer, self.to_write(writer), messages, store, stop, advance)
-
-    def check(self, checker: Author, stop: Event, advance: Callable[[int], None]) -> str:
-        def store(rewrite: Rewrite, completion: Completion) -> bool:
-            rewrite.checker, rewrite.checker_reply = str(checker), completion.text
-            try:
-                found, reason = prompts.read_class(completion)
-            except prompts.Unreadable as error:
-                rewrite.reason = str(error)
-            else:
-                passed = found == rewrite.kind
-                rewrite.verdict = Rewrite.Verdict.PASSED if passed else Rewrite.Verdict.DOUBTFUL
-                rewrite.reason = f"Classed as {found or 'unsure'}. {reason}".strip()
-            rewrite.save(update_fields=["checker", "checker_reply", "verdict", "reason"])
-            return rewrite.verdict != Rewrite.Verdict.UNCHECKED
-
-        def messages(rewrite: Rewrite) -> list[Message]:
-            return prompts.checking_messages(rewrite.stimulus)
-
-        return _ask(checker, self.to_check(checker), messages, store, stop, advance)
-
-
-def _ask(
-    author: Author,
-    jobs: Sequence[Job],
-    messages: Callable[[Job], list[Message]],
-    store: Callable[[Job, Completion], bool],
-    stop: Event,
-    advance: Callable[[int], None],
-) -> str:
-    """`store` returns whether the reply could be read."""
-    slots = min(author.concurrency, author.provider.concurrency or author.concurrency)
-    failures: list[str] = []
-    unreadable = 0
-    with ChatClient(author.provider) as client:
-        sender: Sender[Job] = Sender(
-            client, lambda job: chat_request(author.model, messages(job), sender.refused)
+    @transaction.atomic
+    def start(self, writer: VariantPass, checker: VariantPass) -> Job:
+        """For a command to work on."""
+        job = self._earlier_job()
+        if job is None:
+            Job.objects.filter(kind=build_variants.name, key=self.slug).delete()
+            job = Job.objects.create(kind=build_variants.name, key=self.slug)
+        for each in (writer, checker):
+            each.job = job
+            each.save(update_fields=LIMITS if each.pk else None)
+        caps = {"max_cost": writer.max_cost, "max_total_tokens": writer.max_total_tokens}
+        VariantPass.objects.filter(job=job).update(**caps)
+        return build_variants.enqueue(
+            self.slug,
+            background=False,
+            source=self.source.pk,
+            limit=self.limit,
+            writer=writer.pk,
+            checker=checker.pk,
         )
-        for job in jobs:
-            sender.add(job)
+
+    def _earlier_job(self) -> Job | None:
+        """What was spent on a deleted bank of the same name does not count against this one."""
+        job = build_variants.find(self.slug)
+        return job if job and (self.bank or job.active) else None
+
+
+@job("variants", finish_at_exit=True)
+def build_variants(work: Work) -> None:
+    given = work.arguments
+    plan = VariantPlan(ItemSet.objects.get(pk=given["source"]), work.key, given["limit"])
+    writer, checker = (VariantPass.objects.get(pk=given[role]) for role in ("writer", "checker"))
+    problems = []
+    for model_pass, questions in ((writer, _Writing), (checker, _Checking)):
         try:
-            while sender.in_flight or (sender.held and not (stop.is_set() or sender.fatal)):
-                if not stop.is_set():
-                    sender.send(slots)
-                answered, given_up = sender.collect(TICK_SECONDS)
-                for job, exchange in answered:
-                    completion = read_completion(exchange.response)
-                    assert completion is not None, "only completions are answers"
-                    read = store(job, replace(completion, text=storable(completion.text)))
-                    unreadable = 0 if read else unreadable + 1
-                    if unreadable >= UNREADABLE_IN_A_ROW:
-                        sender.fatal = (
-                            f"{UNREADABLE_IN_A_ROW} replies in a row from {author} could not be "
-                            "used. Choose a model that follows instructions better."
-                        )
-                failures += [problem for _, problem in given_up]
-                advance(len(answered))
-        finally:
-            sender.close()
-    if sender.fatal or not (failures or stop.is_set()):
-        return sender.fatal
-    if stop.is_set():
-        return "It was interrupted."
-    return f"{len(failures):,} request(s) failed. {failures[-1]}"
+            ask_model(work, model_pass, model_pass.provider, questions(plan, model_pass))
+        except InputError as error:  # what was written is checked even if some of it failed
+            problems.append(error)
+    if bank := variant_bank(plan.slug, plan.source):
+        apply_rewrites(bank)
+    if problems:
+        raise problems[-1]
+
+
+class _Pass(Questions[Q]):
+    def __init__(self, model_pass: VariantPass, questions: Sequence[Q]) -> None:
+        super().__init__()
+        self.model, self.name, self.questions = model_pass.model, str(model_pass), questions
+        self.taken = self.done = 0
+        self.usable: list[bool] = []  # for each of the replies that were stored last
+
+    @abstractmethod
+    def store_one(self, question: Q, completion: Completion) -> bool:
+        """Returns whether the reply could be used."""
+
+    def take(self, count: int) -> list[Q] | None:
+        taken = list(self.questions[self.taken : self.taken + count])
+        self.taken += len(taken)
+        return taken or None
+
+    def store(self, answered: list[tuple[Q, Exchange]]) -> None:
+        replies = ((question, exchange.completion) for question, exchange in answered)
+        self.usable = [
+            self.store_one(question, replace(completion, text=storable(completion.text)))
+            for question, completion in replies
+        ]
+
+    def read(self, answered: list[tuple[Q, Exchange]]) -> list[Q]:
+        self.done += len(answered)
+        for usable in self.usable:
+            self.check_readable(usable, self.name)
+        return []
+
+    def progress(self) -> tuple[int, int]:
+        return self.done, len(self.questions)
+
+
+class _Writing(_Pass[Order]):
+    def __init__(self, plan: VariantPlan, writer: VariantPass) -> None:
+        super().__init__(writer, plan.to_write(writer))
+        self.plan = plan
+
+    def request(self, question: Order, refused: Collection[str]) -> Request:
+        messages = prompts.writing_messages(question.original.stimulus, question.kind)
+        return chat_request(self.model, messages, refused)
+
+    def store(self, answered: list[tuple[Order, Exchange]]) -> None:
+        if not self.done:  # only now, so that a mistyped model leaves no bank
+            self.plan.bank = add_originals(self.plan.slug, self.plan.source, self.plan.originals)
+        super().store(answered)
+
+    def store_one(self, question: Order, completion: Completion) -> bool:
+        try:
+            wording = prompts.read_wording(question.original.stimulus, completion)
+            outcome = {"wording": wording, "verdict": Rewrite.Verdict.UNCHECKED, "reason": ""}
+        except prompts.Unreadable as error:
+            outcome = {"verdict": Rewrite.Verdict.UNUSABLE, "reason": str(error)}
+        Rewrite.objects.update_or_create(
+            bank=self.plan.bank,
+            external_id=question.id,
+            defaults={
+                "original": question.original,
+                "kind": question.kind,
+                "writer": self.name,
+                "writer_reply": completion.text,
+                **outcome,
+            },
+        )
+        return "wording" in outcome
+
+
+class _Checking(_Pass[Rewrite]):
+    def __init__(self, plan: VariantPlan, checker: VariantPass) -> None:
+        super().__init__(checker, plan.to_check(checker))
+
+    def request(self, question: Rewrite, refused: Collection[str]) -> Request:
+        return chat_request(self.model, prompts.checking_messages(question.stimulus), refused)
+
+    def store_one(self, question: Rewrite, completion: Completion) -> bool:
+        question.checker, question.checker_reply = self.name, completion.text
+        try:
+            found, reason = prompts.read_class(completion)
+        except prompts.Unreadable as error:
+            question.reason = str(error)
+        else:
+            passed = found == question.kind
+            question.verdict = Rewrite.Verdict.PASSED if passed else Rewrite.Verdict.DOUBTFUL
+            question.reason = f"Classed as {found or 'unsure'}. {reason}".strip()
+        question.save(update_fields=["checker", "checker_reply", "verdict", "reason"])
+        return question.verdict != Rewrite.Verdict.UNCHECKED

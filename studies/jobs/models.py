@@ -81,7 +81,10 @@ class Job(models.Model):
         if not self.background:
             return "The command that was working on it has ended. Start it again to resume it."
         command = "yoked worker" if settings.CELERY_BROKER_URL else "yoked serve"
-        return f"No worker is free to take it up. Check that “{command}” is running."
+        return (
+            f"No worker is free to take it up. Check that “{command}” is running, with the same "
+            "environment variables as this site."
+        )
 
 
 class Claim(models.Model):

@@ -57,11 +57,11 @@ class Work:
     @property
     def stopping(self) -> bool:
         """Whether to return early: the job is paused or lost, or the process is shutting down."""
+        self.interrupted = self.interrupted or self._stop.is_set()
         if not self.interrupted and time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + LOOK_SECONDS
             held = Claim.objects.filter(pk=self.claim.pk, job__state=Job.State.ACTIVE)
             self.interrupted = not held.exists()
-        self.interrupted = self.interrupted or self._stop.is_set()
         return self.interrupted
 
     def progress(self, done: int, total: int, waiting: str = "") -> None:
@@ -78,6 +78,15 @@ class Work:
             )
         if self.observer:
             self.observer(done, total, waiting)
+
+    def wait_for_database(self) -> None:
+        """For a job that outlasts a database error itself, because it holds paid replies."""
+        self.interrupted = self.interrupted or self._stop.is_set()
+        if self.observer:
+            self.observer(self.job.done, self.job.total, WAITING_FOR_DATABASE)
+        if not connection.in_atomic_block:
+            connection.close()
+        time.sleep(LOOK_SECONDS)
 
     @contextmanager
     def saving(self) -> Iterator[None]:
@@ -109,17 +118,18 @@ def work_on(
 def work_in_foreground(
     job: Job, stop: threading.Event | None = None, observer: Observer | None = None
 ) -> None:
-    """Work on a job, or wait for whoever does, until it is no longer active or `stop` is set.
+    """Work on a job, or wait for whoever does, until all work on it ends or `stop` is set.
     It outlasts a database that goes away, since workers would carry on without this process."""
     stop = stop or threading.Event()
     while not stop.is_set():
         try:
             remove_dead_claims()
-            work_on(job.pk, stop, observer)
+            if job_kinds()[job.kind].can_start(job):
+                work_on(job.pk, stop, observer)
             job.refresh_from_db()
-            if not job.active:
+            if not (job.active or job.claims.exists()):
                 return
-            waiting = job.why_waiting()
+            waiting = job.why_waiting() if job.active else ""
         except DATABASE_AWAY:
             if connection.in_atomic_block:
                 raise

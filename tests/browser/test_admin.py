@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from model_runs.dispatch import runs_in_need, work_once
+from studies.jobs.poller import due_jobs, work_on_due_jobs
 from tests.browser.test_participant import press
 from tests.builders import make_study
 
@@ -67,9 +67,9 @@ def test_from_an_empty_site_to_a_release_without_a_terminal(admin_page, new_page
     page.bring_to_front()
     expect(page.get_by_text("1 of 1 who joined")).to_be_visible(timeout=30_000)
 
-    assert not runs_in_need()
+    assert not due_jobs()
     press(page, "Start")
-    work_once(*runs_in_need())
+    work_on_due_jobs()
     expect(page.get_by_text("2 of 2 trials")).to_be_visible(timeout=30_000)  # it refreshes itself
 
     text = downloaded(page, "link", "Download the trial table").read_text("utf-8")

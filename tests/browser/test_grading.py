@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from model_runs.judging.background import judge_in_background
+from studies.jobs.poller import work_on_due_jobs
 from tests.builders import make_study, text_item
 from tests.model_runs.judging.conftest import lenient
 from tests.studies.answering import exported, model, person
@@ -21,12 +21,12 @@ def test_judging_from_the_admin(admin_page, chat):
     page.get_by_role("button", name="Use this judge").click()
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_text("The judge is paused.")).to_be_visible()
-    judge_in_background()
+    work_on_due_jobs()
     assert not chat.requests
 
     page.get_by_role("button", name="Judge the waiting answers").click()
-    expect(page.get_by_text("waiting for a server")).to_be_visible()
-    judge_in_background()
+    expect(page.get_by_text("Waiting for a worker")).to_be_visible()
+    work_on_due_jobs()
     page.get_by_role("link", name="See the result").click()
     expect(page.get_by_text("The judge grades 1 of 1 item(s)")).to_be_visible()
     assert exported(study) == {"ann": True, "gpt": False}

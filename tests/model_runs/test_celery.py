@@ -9,7 +9,7 @@ import pytest
 import redis
 from celery import Celery
 
-from model_runs.models import Call, Run, Worker
+from model_runs.models import Call, Run, Share
 from model_runs.runs import plan_run, start_run
 from studies.models import Reply
 from tests.builders import make_study, sums
@@ -64,7 +64,11 @@ def test_each_trial_is_stored_once_through_a_kill_a_restart_and_a_repeated_task(
     variables = {"CELERY_BROKER_URL": broker.url, "YOKED_PROVIDER_MOCK_CONCURRENCY": str(LIMIT)}
 
     def at_work():
-        return set(Worker.objects.filter(slots__gt=0).values_list("pid", flat=True))
+        return set(
+            Share.objects.filter(slots__gt=0)
+            .exclude(claim=None)
+            .values_list("claim__pid", flat=True)
+        )
 
     run = plan_run(study, "mock", "m", concurrency=50)
     start_run(run, background=True)
@@ -73,7 +77,7 @@ def test_each_trial_is_stored_once_through_a_kill_a_restart_and_a_repeated_task(
 
     with Celery(broker=broker.url, set_as_current=False) as sender:
         for _ in range(4):
-            sender.send_task("yoked.work_on_run", [run.pk], queue="yoked")
+            sender.send_task("yoked.take_up", [run.job_id], queue="yoked")
     stored = Call.objects.count()
     wait_until(lambda: Call.objects.count() > stored + LIMIT)
     assert chat.most_at_once <= LIMIT

@@ -6,12 +6,16 @@ import time
 from collections import Counter
 
 import pytest
+from django.db import connection
 
 from items.errors import InputError
-from model_runs import leases
-from model_runs.models import Call, Run, Worker
+from model_runs.chat.limits import Allowance
+from model_runs.models import Call, HeldTrial, Run, Share
 from model_runs.providers import find_provider
-from model_runs.runs import plan_run
+from model_runs.runs import plan_run, start_run
+from studies.jobs.models import Claim
+from studies.jobs.poller import work_on_due_jobs
+from studies.jobs.work import work_on
 from studies.models import Cohort
 from tests.builders import make_study, sums
 from tests.chat_server import sensible
@@ -104,10 +108,11 @@ def test_a_killed_run_resumes_at_once_and_repeats_only_the_calls_in_flight(spawn
     process.kill()
     process.communicate()
     gate.open.set()
-    assert Worker.objects.exists()  # its lease has most of a minute to run
+    assert Claim.objects.update(expires_at="2100-01-01T00:00Z")  # so that it cannot just expire
 
     out, errors = spawn(*RUN).communicate(timeout=50)
-    assert "30 of 30 trials" in out, errors
+    assert "30 of 30 trials, 90 calls" in out, errors
+    assert "and 4 call(s) lost with a killed process" in out
     sent = Counter(request.everything for request in chat.requests)
     assert {text for text, count in sent.items() if count > 1} == {
         request.everything for request in gate.held[:4]
@@ -127,10 +132,10 @@ def test_stopping_stores_the_calls_under_way(spawn, command, chat, how):
         assert any("Finishing the work" in line for line in process.stderr)
     else:
         command("runs", "study", f"--{how}", "m")
-        lease = Worker.objects.get().expires_at
+        lease = Claim.objects.get().expires_at
         for _ in range(2):  # by its second renewal, the worker has seen the change
-            wait_until(lambda last=lease: Worker.objects.get().expires_at > last)
-            lease = Worker.objects.get().expires_at
+            wait_until(lambda last=lease: Claim.objects.get().expires_at > last)
+            lease = Claim.objects.get().expires_at
     gate.open.set()
     _, errors = process.communicate(timeout=60)
     assert process.returncode == 1
@@ -154,38 +159,58 @@ def test_two_commands_at_once_share_the_work_and_the_limit(spawn, chat):
     assert chat.most_at_once <= 4
 
 
-class TestLeases:
+class TestSharing:
     @pytest.fixture
     def workers(self, db, chat, monkeypatch):
         monkeypatch.setenv("YOKED_PROVIDER_MOCK_CONCURRENCY", "10")
         study = make_study(sums(3))
         runs = [plan_run(study, "mock", model, concurrency=8) for model in ("a", "b")]
-        return [leases.register(run) for run in runs]
+        return [Allowance(claim_elsewhere(run), run, find_provider("mock")) for run in runs]
 
-    def renew(self, worker, in_flight=0, wait=0):
-        return leases.renew(worker, find_provider("mock"), in_flight, 8, wait)
+    def slots(self, worker, in_flight=0):
+        worker.take_slots(8, in_flight, 0)
+        return worker.slots
 
     def test_a_providers_limit_is_shared_by_all_its_runs(self, workers):
         first, second = workers
-        Worker.objects.filter(pk=first.pk).update(slots=8)
-        assert self.renew(second).slots == 2
-        assert self.renew(first, in_flight=7).slots == 5
-        assert self.renew(second).slots == 3  # two of the first's requests are still under way
-        self.renew(first, in_flight=5)
-        assert self.renew(second).slots == 5
+        Share.objects.filter(job=first.limits.job).update(slots=10)
+        assert self.slots(second) == 0
+        assert "YOKED_PROVIDER_MOCK_CONCURRENCY" in second.why_waiting
+        Share.objects.filter(job=first.limits.job).update(slots=8)
+        assert self.slots(second) == 2
+        assert self.slots(first, in_flight=7) == 5
+        assert self.slots(second) == 3  # two of the first's requests are still under way
+        self.slots(first, in_flight=5)
+        assert self.slots(second) == 5
 
     def test_one_workers_retry_after_reaches_the_others(self, workers):
-        self.renew(workers[0], wait=500)
-        assert 400 < self.renew(workers[1]).wait <= 500
+        workers[0].take_slots(8, 0, wait=500)
+        assert 400 < workers[1].take_slots(8, 0, 0) <= 500
 
-    def test_a_silent_worker_on_another_machine_loses_its_trials(self, workers):
-        stalled, heir = workers[0], leases.register(workers[0].run)
-        Worker.objects.filter(pk=stalled.pk).update(host="elsewhere")
-        held = leases.claim(stalled, 5)
-        leases.remove_dead_workers()
-        assert leases.claim(heir, 5) == []
-        Worker.objects.filter(pk=stalled.pk).update(expires_at="2000-01-01T00:00Z")
-        leases.remove_dead_workers()
-        assert leases.claim(heir, 5) == held
-        with pytest.raises(leases.LeaseLost):
-            self.renew(stalled)
+    def test_a_silent_worker_on_another_machine_loses_its_trials(self, db, chat):
+        run = plan_run(make_study(sums(3), "answer-only"), "mock", "m")
+        start_run(run, background=True)
+        stalled = claim_elsewhere(run)
+        HeldTrial.objects.bulk_create(HeldTrial(trial=t, claim=stalled) for t in run.trials)
+        work_on(run.job_id), work_on_due_jobs()
+        assert not chat.requests
+        Claim.objects.update(expires_at="2000-01-01T00:00Z", in_grace=True)
+        work_on_due_jobs()
+        assert (len(rows()), Run.objects.get().state) == (3, "done")
+
+    def test_a_reply_that_comes_after_a_lost_claim_is_counted_and_not_stored(
+        self, transactional_db, run_model, chat
+    ):
+        def too_late(request):
+            Claim.objects.all().delete()
+            connection.close()
+            return "ANSWER: 99"
+
+        make_study(sums(1), "answer-only")
+        chat.replies(too_late)
+        assert "1 of 1 trials, 2 calls, 220 tokens\n" in run_model()
+        assert ([row.correct for row in rows()], Call.objects.count()) == ([True], 1)
+
+
+def claim_elsewhere(run):
+    return Claim.objects.create(job=run.job, host="other", pid=1, expires_at="2100-01-01T00:00Z")

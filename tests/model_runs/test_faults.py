@@ -12,8 +12,9 @@ from django.db import OperationalError
 from items.errors import InputError
 from model_runs import runner
 from model_runs.chat.faults import Remedy, classify, retry_after
-from model_runs.models import Call, Claim, Run
+from model_runs.models import Call, HeldTrial, Run
 from model_runs.providers import Provider, find_provider
+from studies.jobs.models import Job
 from studies.models import Cohort, Reply
 from tests.builders import make_study, sums
 from tests.chat_server import ChatServer, Raw, completion, error, sensible
@@ -53,7 +54,7 @@ def test_a_trial_that_keeps_failing_is_missing_until_the_run_is_resumed(run_mode
     assert sorted(row.item for row in rows()) == ["sum-0", "sum-1", "sum-3"]
     chat.script, sent = sensible, len(chat.requests)
     run_model()
-    assert (len(rows()), len(chat.requests) - sent, Claim.objects.count()) == (4, 1, 0)
+    assert (len(rows()), len(chat.requests) - sent, HeldTrial.objects.count()) == (4, 1, 0)
 
 
 @pytest.mark.parametrize(
@@ -177,7 +178,6 @@ def test_a_paid_reply_waits_for_a_database_that_is_away(run_model, chat, monkeyp
         real(*arguments)
 
     monkeypatch.setattr(runner, "store_calls", flaky)
-    monkeypatch.setattr(runner, "close_old_connections", lambda: None)
     run_model()
     assert (len(rows()), len(chat.requests)) == (1, 1)
 
@@ -204,7 +204,7 @@ class TestKeys:
         with pytest.raises(InputError) as caught:
             run_model()
         assert chat.requests[0].headers["authorization"] == f"Bearer {KEY}"
-        stored = [row for model in (Run, Call, Reply) for row in model.objects.all()]
+        stored = [row for model in (Run, Job, Call, Reply) for row in model.objects.all()]
         shown = (
             serializers.serialize("json", stored) + str(caught.value) + repr(find_provider("mock"))
         )

@@ -10,8 +10,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from rest_framework.test import APIClient
 
-from model_runs.dispatch import runs_in_need, work_once
 from studies.design import find_study
+from studies.jobs.poller import work_on_due_jobs
 from studies.models import AuditEntry
 from tests.builders import make_study, sums
 from tests.person import Person
@@ -73,7 +73,7 @@ def test_a_whole_study_by_script(transactional_db, api, chat):
     assert "Provider “other” is not set up" in unknown.data["detail"]
     run = api.post(STUDY + "runs/", {"provider": "mock", "model": "m", "repeats": 2}).data
     assert api.post(f"{STUDY}runs/{run['id']}/start/").data["state"] == "active"
-    work_once(*runs_in_need())
+    work_on_due_jobs()
     assert api.get(f"{STUDY}runs/{run['id']}/").data["progress"] == {"total": 2, "done": 2}
     again = api.get(STUDY + "design/").json() | {"slug": "again"}
     assert api.post("/api/v1/studies/", again).status_code == 201

@@ -1,6 +1,5 @@
 """A model run's page: its settings, its progress, and the buttons that start and stop it."""
 
-from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -10,18 +9,20 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern
 
 from model_runs import runs
-from model_runs.budget import estimate
+from model_runs.chat.limits import usage_of
 from model_runs.models import Run
 from model_runs.providers import find_provider
-from model_runs.status import outcomes_of, progress_of, usage_of
+from model_runs.status import estimate, outcomes_of, progress_of
+from studies.jobs.models import Job
 from studies.models import Trial
 from yoked.admin.base import RecordPages, StudyFilter, attempt, change_url, lines, link, list_url
 from yoked.admin.study_forms import RunForm
 
 
-def run_panel(run: Run) -> str:
-    """Progress and buttons. While the run is active, the page's script fetches this again."""
-    waiting = run.state in (Run.State.PAUSED, Run.State.STOPPED)
+def run_panel(run: Run, *, in_form: bool = False) -> str:
+    """Progress and buttons. While the run is active, the page's script fetches this again.
+    `in_form` is for the run's own page, where Start also saves what has been typed."""
+    waiting = run.state in (Job.State.PAUSED, Job.State.STOPPED)
     context = {
         "run": run,
         "url": change_url(run),
@@ -29,7 +30,8 @@ def run_panel(run: Run) -> str:
         "usage": usage_of(run),
         "estimate": estimate(run).summary() if waiting else "",
         "by_file": run.provider == runs.BATCH,
-        "unattended": run.state == Run.State.ACTIVE and not run.workers.exists(),
+        "job": run.job,
+        "in_form": in_form,
     }
     return render_to_string("admin/yoked/run_panel.html", context)
 
@@ -41,7 +43,7 @@ class RunPages(RecordPages):
     change_form_template = "admin/yoked/run.html"
     list_display = ["cohort", "study", "provider", "state", "usage"]
     list_filter = [StudyFilter]
-    list_select_related = ["cohort", "study"]
+    list_select_related = ["cohort", "study", "job"]
     fieldsets = [
         (None, {"fields": ["study", "provider", "model", "outcomes", "repeats", "concurrency"]}),
         ("Settings, fixed from the first reply", {"fields": list(runs.FIXED_SETTINGS)}),
@@ -49,7 +51,7 @@ class RunPages(RecordPages):
     ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        begun = obj and (obj.call_count or obj.state == Run.State.ACTIVE)
+        begun = obj and (obj.call_count or obj.state == Job.State.ACTIVE)
         return ["study", "provider", "model", "outcomes", *(runs.FIXED_SETTINGS if begun else ())]
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
@@ -67,23 +69,32 @@ class RunPages(RecordPages):
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        context["panel"] = run_panel(context["original"])
+        stored = Run.objects.get(pk=context["original"].pk)  # not what a refused form has typed
+        context["panel"] = run_panel(stored, in_form=True)
         return super().render_change_form(request, context, *args, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Run, form: Any, change: bool) -> None:
         runs.save_run(obj)
+
+    def response_change(self, request: HttpRequest, obj: Run) -> HttpResponse:
+        if "_start" in request.POST:
+            return self.start(request, obj)
+        return super().response_change(request, obj)
 
     def response_post_save_change(self, request: HttpRequest, obj: Run) -> Any:
         return redirect(change_url(obj))
 
     def get_urls(self) -> list[URLPattern]:
         return [
-            self.route("panel", lambda request, run: HttpResponse(run_panel(run))),
+            self.route("panel", self.panel),
             self.route("start", self.start, acts=True),
             self.route("pause", self.pause, acts=True),
             self.route("cancel", self.cancel, acts=True),
             *super().get_urls(),
         ]
+
+    def panel(self, request: HttpRequest, run: Run) -> HttpResponse:
+        return HttpResponse(run_panel(run, in_form="in_form" in request.GET))
 
     def start(self, request: HttpRequest, run: Run) -> HttpResponse:
         def start() -> None:
@@ -95,12 +106,12 @@ class RunPages(RecordPages):
 
     def pause(self, request: HttpRequest, run: Run) -> HttpResponse:
         done = f"{run.cohort} is paused. The calls under way will still be stored."
-        attempt(request, partial(runs.pause_run, run), done)
+        attempt(request, run.job.pause, done)
         return redirect(change_url(run.study))
 
     def cancel(self, request: HttpRequest, run: Run) -> HttpResponse:
         study, name = run.study, str(run.cohort)
-        runs.cancel_run(run)
+        run.job.cancel()
         if runs.discard_run(run):
             messages.success(request, f"{name} had no replies, and is removed.")
         else:

@@ -9,9 +9,9 @@ from django import forms
 from items.builtin import FORMS, find_set
 from items.errors import InputError
 from items.models import ItemSet
+from model_runs.chat.limits import check_limits
 from model_runs.models import Run
 from model_runs.providers import find_provider, provider_names
-from model_runs.runs import check_run
 from studies.access import banks_for
 from studies.design import check_cohort_name, check_deliverable
 from studies.models import Block, Cohort, Study
@@ -129,7 +129,7 @@ class RunForm(forms.ModelForm):  # type: ignore[type-arg]
         super()._post_clean()  # type: ignore[misc]
         if not self.errors:
             try:
-                check_run(self.instance)
+                check_limits(self.instance)
             except InputError as error:
                 self.add_error(None, str(error))
 

@@ -9,6 +9,9 @@ from django.shortcuts import redirect
 
 from items.models import Bank, Rewrite
 from items.variants import review
+from model_runs.chat.limits import usage_of
+from model_runs.models import VariantPass
+from model_runs.variants.passes import build_variants
 from studies.protocol.fields import option_choices
 from studies.replies import storable
 from studies.roles import Right
@@ -43,6 +46,8 @@ def review_page(pages: Pages, request: HttpRequest, bank: Bank) -> HttpResponse:
         if rewrite.wording:
             sides[f"Variant, meant to be {rewrite.kind}"] = rewrite.stimulus
         rows.append((rewrite, [(name, side, option_choices(side)) for name, side in sides.items()]))
+    job = build_variants.find(bank.slug)
+    writer = VariantPass.objects.filter(job=job).first()
     return pages.page(
         request,
         "variants.html",
@@ -50,6 +55,8 @@ def review_page(pages: Pages, request: HttpRequest, bank: Bank) -> HttpResponse:
         lists=[
             (name, label, bank.rewrites.filter(q).count()) for name, (label, q) in LISTS.items()
         ],
+        job=job,
+        usage=usage_of(writer) if writer else "",
         shown=shown,
         page=page,
         rows=rows,

@@ -3,6 +3,8 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django_filters import ChoiceFilter
+from django_filters.rest_framework import FilterSet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -14,6 +16,7 @@ from model_runs import runs
 from model_runs.models import Run
 from model_runs.providers import find_provider
 from model_runs.status import progress_of
+from studies.jobs.models import Job
 from yoked.api.base import InStudy
 from yoked.designs import schema
 from yoked.designs.loading import load_run
@@ -22,25 +25,40 @@ from yoked.designs.loading import load_run
 class RunSerializer(serializers.ModelSerializer[Run]):
     name = serializers.CharField(source="cohort.name", read_only=True)
     cost = serializers.FloatField(read_only=True, allow_null=True)
+    state = serializers.ChoiceField(Job.State.choices, read_only=True)
+    problem = serializers.CharField(source="job.problem", read_only=True)
+    waiting = serializers.SerializerMethodField()
     progress = serializers.SerializerMethodField()
 
     class Meta:
         model = Run
-        fields = ["id", *schema.ModelDesign.model_fields, "state", "problem", "progress"]
-        fields += ["call_count", "input_tokens", "output_tokens", "cost"]
+        fields = ["id", *schema.ModelDesign.model_fields, "state", "problem", "waiting"]
+        fields += ["progress", "call_count", "input_tokens", "output_tokens", "cost"]
+
+    def get_waiting(self, run: Run) -> str:
+        """Why an active run is not moving, or is moving slowly."""
+        return run.job.why_waiting() if run.job.active else ""
 
     def get_progress(self, run: Run) -> dict[str, int]:
         """Trials `done`, and in `total`."""
-        return vars(progress_of(run))
+        return progress_of(run)._asdict()
+
+
+class RunFilter(FilterSet):  # type: ignore[misc]
+    state = ChoiceFilter("job__state", choices=Job.State.choices)
+
+    class Meta:
+        model = Run
+        fields = ["model"]
 
 
 class Runs(InStudy, ReadOnlyModelViewSet[Run]):  # type: ignore[misc]
     serializer_class = RunSerializer
     lookup_value_regex = "[0-9]{1,18}"
-    filterset_fields = ["state", "model"]
+    filterset_class = RunFilter
 
     def get_queryset(self) -> QuerySet[Run]:
-        return Run.objects.filter(study=self.study.pk).select_related("cohort")
+        return Run.objects.filter(study=self.study.pk).select_related("cohort", "job")
 
     @extend_schema(request=schema.ModelDesign, responses={201: RunSerializer})
     def create(self, request: Request, study: str) -> Response:
@@ -61,14 +79,16 @@ class Runs(InStudy, ReadOnlyModelViewSet[Run]):  # type: ignore[misc]
     @extend_schema(request=None)
     @action(["post"], detail=True)
     def pause(self, request: Request, **route: Any) -> Response:
-        runs.pause_run(run := self.get_object())
+        run = self.get_object()
+        run.job.pause()
         return Response(RunSerializer(run).data)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)
     def cancel(self, request: Request, **route: Any) -> Response:
         """Stop for good. Its replies are kept; a run with none is removed."""
-        runs.cancel_run(run := self.get_object())
+        run = self.get_object()
+        run.job.cancel()
         shown = RunSerializer(run).data
         runs.discard_run(run)
         return Response(shown)

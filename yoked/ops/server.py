@@ -11,7 +11,6 @@ from django.urls import get_resolver
 from waitress.server import create_server
 
 from items.errors import InputError
-from model_runs import dispatch
 from participants.privacy.erasure import replay_erasures
 from studies.jobs import poller
 from yoked.cli import GC_THRESHOLD
@@ -67,7 +66,6 @@ def replay_after_restore() -> None:
 def start_background_work() -> None:
     """With a broker, Celery's workers do the jobs, so that none holds up a participant."""
     if not settings.CELERY_BROKER_URL:
-        dispatch.watch(dispatch.work_in_thread)
         poller.start_polling()
     poller.start_periodic_work()
 

@@ -1,4 +1,4 @@
-"""`yoked judge` and the server's chore: nothing is bought twice, whatever goes wrong."""
+"""`yoked judge` and the server's job: nothing is bought twice, whatever goes wrong."""
 
 import threading
 
@@ -7,10 +7,11 @@ from django.db import connection
 
 from items.errors import InputError
 from model_runs.judging.answers import judge_of
-from model_runs.judging.background import judge_in_background
+from model_runs.judging.appointments import appoint, plan_appointment
 from model_runs.judging.models import Appointment, Judge, JudgeCall
 from model_runs.judging.notes import report_notes
 from studies import design
+from studies.jobs.poller import work_on_due_jobs
 from studies.models import Block, Grade, Respondent
 from studies.protocol.presets import preset
 from studies.signals import respondent_erased
@@ -167,13 +168,12 @@ def test_a_killed_command_resumes_at_once_and_repeats_only_the_call_in_flight(
 
 def test_two_servers_pay_once(transactional_db, study, chat):
     crowd(study, 6)
-    arbiter = Judge.objects.create(provider="mock", model="arbiter")
-    Appointment.objects.create(study=study, judge=arbiter, background=True, concurrency=2)
+    appoint(plan_appointment(study, "mock", "arbiter", concurrency=2), background=True)
     one_gave_way = threading.Event()
     chat.script = lambda request: one_gave_way.wait(60) and lenient(request)
 
     def server():
-        judge_in_background()
+        work_on_due_jobs()
         connection.close()
         one_gave_way.set()
 
@@ -184,7 +184,7 @@ def test_two_servers_pay_once(transactional_db, study, chat):
         thread.join()
     assert len({answer_in(request) for request in chat.requests}) == len(chat.requests) == 6
     assert Grade.objects.filter(current=True, source="judge").count() == 6
-    assert not Appointment.objects.get().background
+    assert Appointment.objects.get().job.state == "done"
 
 
 def test_a_call_under_way_during_an_erasure_is_not_kept(transactional_db, study, judge, chat):

@@ -6,10 +6,14 @@ from django.core.management.base import CommandParser
 from items.builtin import find_set
 from items.errors import InputError
 from items.models import Bank, Rewrite
-from items.variants import KINDS, apply_rewrites
+from items.variants import KINDS
+from model_runs.chat.limits import usage_of
+from model_runs.models import LIMITS, VariantPass
 from model_runs.providers import find_provider
+from model_runs.variants.passes import VariantPlan
 from yoked.management.base import YokedCommand
-from yoked.terminal import meter, say, stop_on_signal
+from yoked.management.model_jobs import add_cost_options, follow, given_limits, why_unfinished
+from yoked.terminal import say
 
 
 class Command(YokedCommand):
@@ -24,46 +28,59 @@ class Command(YokedCommand):
         add("--checker-provider", metavar="NAME", help="default: the writer's")
         add("--checker-model", metavar="ID", help="default: the writer")
         add("--limit", type=int, metavar="N", help="only the first N problems")
-        add("--concurrency", type=int, default=8, metavar="N", help="requests at once (default: 8)")
+        add("--concurrency", type=int, metavar="N", help="requests at once (default: 8)")
+        add_cost_options(parser)
+        for side in ("input", "output"):
+            add(f"--checker-{side}-price", type=float, metavar="PRICE", help="for another model")
         add("--dry-run", action="store_true", help="count the calls, and send nothing")
 
     def handle(self, bank: str, name: str, provider: str, model: str, **options: Any) -> None:
-        from model_runs.variants.passes import Author, Workshop  # openai is slow to import
-
-        limit, concurrency = options["limit"], options["concurrency"]
-        if concurrency < 1 or (limit is not None and limit < 1):
+        if any(
+            options[each] is not None and options[each] < 1 for each in ("concurrency", "limit")
+        ):
             raise InputError("--concurrency and --limit must be 1 or more.")
-        writer = Author(find_provider(provider), model, concurrency)
-        checker = Author(
-            find_provider(options["checker_provider"] or provider),
-            options["checker_model"] or model,
-            concurrency,
-        )
-        workshop = Workshop(find_set(bank), name, limit)
-        orders = len(workshop.to_write(writer))
+        plan = VariantPlan(find_set(bank), name, options["limit"])
+        writer = plan.model_pass(VariantPass.Role.WRITER, provider, model, **given_limits(options))
+        checker = _checker(plan, writer, options)
+        orders = len(plan.to_write(writer))
         (self.stdout.write if options["dry_run"] else say)(
-            f"{len(workshop.originals):,} problems: {orders:,} calls to write, and up to "
-            f"{orders + len(workshop.to_check(checker)):,} to check."
+            f"{len(plan.originals):,} problems: {orders:,} calls to write, and up to "
+            f"{orders + len(plan.to_check(checker)):,} to check."
         )
         if options["dry_run"]:
             return
 
-        with stop_on_signal() as stop:
-            with meter("Writing", orders) as bar:
-                problem = workshop.write(writer, stop, bar.advance)
-            # What was written is checked even if some of it failed.
-            with meter("Checking", len(workshop.to_check(checker))) as bar:
-                problem = workshop.check(checker, stop, bar.advance) or problem
-        if workshop.bank is None:
+        plan.start(writer, checker)
+        follow(writer, "Writing, then checking")
+        problem, written = why_unfinished(writer.job), Bank.objects.filter(slug=name).first()
+        if written is None:
+            writer.job.delete()
             raise InputError(problem)
-        apply_rewrites(workshop.bank)
-        self.stdout.write(_summary(workshop.bank))
+        say(f"Spent on this bank: {usage_of(writer)}.")
+        self.stdout.write(_summary(written))
         if problem:
             raise InputError(f"{problem} The replies so far are kept. The same command resumes it.")
 
 
+def _checker(plan: VariantPlan, writer: VariantPass, options: dict[str, Any]) -> VariantPass:
+    """It is held to the writer's caps, and has the writer's prices if it is the same model."""
+    provider = options["checker_provider"] or writer.provider
+    model = options["checker_model"] or writer.model
+    same_model = (find_provider(provider).name, model) == (writer.provider, writer.model)
+    inherited = LIMITS if same_model else ("concurrency", "max_cost", "max_total_tokens")
+    limits = {name: getattr(writer, name) for name in inherited}
+    for price in ("input_price", "output_price"):
+        if options[f"checker_{price}"] is not None:
+            limits[price] = options[f"checker_{price}"]
+    try:
+        return plan.model_pass(VariantPass.Role.CHECKER, provider, model, **limits)
+    except InputError as error:
+        raise InputError(
+            f"The checker: {error} Its prices are --checker-input-price and --checker-output-price."
+        ) from error
+
+
 def _summary(bank: Bank) -> str:
-    bank.refresh_from_db()
     assert bank.current_set is not None
     lines = [f"Bank {bank} holds {bank.current_set.entries.count():,} items with the originals."]
     for kind in KINDS:

@@ -7,9 +7,9 @@ from model_runs.providers import find_provider
 from model_runs.runs import plan_run
 from yoked.accounts import demo_admin
 from yoked.demo.study import VISITORS, demo_study
-from yoked.foreground_run import run_to_end
 from yoked.links import DEFAULT_HOST, DEFAULT_PORT, participant_link, report_link
 from yoked.management.base import YokedCommand
+from yoked.management.model_jobs import run_to_end
 from yoked.ops.server import Server
 
 

@@ -7,13 +7,14 @@ from django.db import transaction
 from items.errors import InputError
 from items.readers.decoding import decode
 from items.readers.table import read_file
-from model_runs.budget import estimate
 from model_runs.models import Run
-from model_runs.runs import BATCH, plan_run, settle
-from model_runs.status import outcomes_of
+from model_runs.runner import close_if_finished
+from model_runs.runs import BATCH, plan_run
+from model_runs.status import estimate, outcomes_of
 from studies.design import find_study
+from studies.jobs.models import Job
 from yoked.management.base import YokedCommand
-from yoked.management.run_options import add_run_options, run_settings
+from yoked.management.model_jobs import add_run_options, run_settings
 from yoked.output_files import write_text
 from yoked.terminal import say
 
@@ -34,7 +35,7 @@ class Command(YokedCommand):
         parser.add_argument("--out", type=Path, metavar="FILE", help="the next round's requests")
 
     def handle(self, study: str, model: str, name: str, **options: Any) -> None:
-        from model_runs.batch_files import read_output, request_lines  # these import openai
+        from model_runs.batch_files import read_output  # it imports openai
 
         sources, out = [Path(path) for path in options["read"]], options["out"]
         if not (sources or out):
@@ -43,18 +44,27 @@ class Command(YokedCommand):
             raise InputError("--out would overwrite a file of replies. Choose another name.")
         with transaction.atomic():
             run = plan_run(find_study(study), BATCH, model, name, **run_settings(options))
-            if run.state == Run.State.CANCELLED:
+            if run.state == Job.State.CANCELLED:
                 raise InputError(f"The run of {run.cohort} was cancelled.")
             texts = {path: decode(read_file(path), path.name, "", []) for path in sources}
             summaries = [
                 read_output(run, text, path.name).summary() for path, text in texts.items()
             ]
-            settle(run)
-            if out and run.state != Run.State.DONE:
-                write_text(Path(out), request_lines(run))
-                summaries.append(f"Wrote {out}. Send it once, then give its output to --read.")
-        self.stdout.write("\n".join(summaries))
-        if run.state == Run.State.DONE:
+            close_if_finished(run)
+            if out and not sources:  # a mistake then leaves no new run behind
+                self._write_requests(run, Path(out))
+        if sources:
+            self.stdout.write("\n".join(summaries))
+            if out:  # after the commit, so that a cap that is reached loses no replies
+                self._write_requests(run, Path(out))
+        if run.state == Job.State.DONE:
             self.stdout.write("\n  ".join([f"{run.cohort} is done.", *outcomes_of(run)]))
         else:
             say(estimate(run).summary())
+
+    def _write_requests(self, run: Run, out: Path) -> None:
+        from model_runs.batch_files import request_lines
+
+        if run.state != Job.State.DONE:
+            write_text(out, request_lines(run))
+            self.stdout.write(f"Wrote {out}. Send it once, then give its output to --read.")

@@ -3,13 +3,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from model_runs.budget import estimate
 from model_runs.providers import find_provider
 from model_runs.runs import plan_run
+from model_runs.status import estimate
 from studies.design import find_study
-from yoked.foreground_run import run_to_end
 from yoked.management.base import YokedCommand
-from yoked.management.run_options import add_run_options, run_settings
+from yoked.management.model_jobs import add_run_options, run_settings, run_to_end
 
 
 class Command(YokedCommand):
@@ -20,8 +19,6 @@ class Command(YokedCommand):
         add("--provider", required=True, metavar="NAME", help="from YOKED_PROVIDER_<NAME>_URL")
         add_run_options(parser)
         add("--concurrency", type=int, metavar="N", help="requests at once (default: 8)")
-        add("--max-cost", type=float, metavar="AMOUNT", help="stop at this spend")
-        add("--max-total-tokens", type=int, metavar="N", help="stop at this many tokens in all")
         add("--dry-run", action="store_true", help="estimate calls and cost, and send nothing")
 
     def handle(self, study: str, provider: str, model: str, name: str, **options: Any) -> None:

@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from items.errors import InputError
-from model_runs.runs import cancel_run, pause_run
-from model_runs.status import progress_of, usage_of
+from model_runs.chat.limits import usage_of
+from model_runs.status import progress_of
 from studies.design import find_study
 from yoked.management.base import YokedCommand
 
@@ -23,11 +23,11 @@ class Command(YokedCommand):
         if name := pause or cancel:
             if name not in runs:
                 raise InputError(f"There is no run “{name}”. Runs: {', '.join(runs) or 'none'}.")
-            if not (pause_run if pause else cancel_run)(runs[name]):
+            if not (runs[name].job.pause() if pause else runs[name].job.cancel()):
                 raise InputError(f"The run of {name} is {runs[name].state}, so nothing changed.")
         for name, run in runs.items():
             progress = progress_of(run)
             trials = f"{progress.done:,} of {progress.total:,} trials"
             self.stdout.write(
-                f"{name}: {run.state}, {trials}, {usage_of(run)}. {run.problem}".strip()
+                f"{name}: {run.state}, {trials}, {usage_of(run)}. {run.job.why_waiting()}".strip()
             )

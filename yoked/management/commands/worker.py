@@ -5,8 +5,8 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from items.errors import InputError
-from model_runs import dispatch
 from model_runs.providers import provider_names
+from model_runs.runner import run_model
 from studies.jobs import poller
 from studies.jobs.kinds import job_kinds
 from yoked.management.base import YokedCommand
@@ -14,7 +14,7 @@ from yoked.terminal import say
 
 
 class Command(YokedCommand):
-    help = "Work on model runs as a Celery worker. Start as many as you like, on any machine."
+    help = "Work on runs, reports and other jobs as a Celery worker. Start as many as you like."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--runs", type=int, default=8, help="runs at once (default: 8)")
@@ -29,19 +29,19 @@ class Command(YokedCommand):
             raise InputError("--runs must be at least 1.")
         from celery.signals import worker_shutting_down
 
-        from model_runs.tasks import enqueue
         from yoked.celery import app, hand_out
 
+        run_model.at_once = runs
         worker_shutting_down.connect(_finish_calls)
         say(f"Working for providers: {', '.join(provider_names()) or 'none is set up'}.")
-        dispatch.watch(enqueue)
         poller.start_polling(hand_out)
         poller.start_periodic_work()
-        # Threads, because the work is waiting for HTTP and its state is in the database.
+        # Threads, because the work is waiting for HTTP and its state is in the database. There is
+        # one for each job that the worker may hold, so that long runs never keep a report waiting.
         app.Worker(
             hostname=f"yoked-{secrets.token_hex(3)}@%h",
             pool_cls="threads",
-            concurrency=runs + sum(kind.at_once for kind in job_kinds().values()),
+            concurrency=sum(kind.at_once for kind in job_kinds().values()),
             quiet=True,
             without_gossip=True,
             without_mingle=True,

@@ -1,0 +1,267 @@
+"""Keep all workers together within a job's caps and a provider's limit, through the database.
+
+A request is reserved before it is sent, at the most that it could cost. Requests run side by side
+only while all their reservations fit under the cap. After that they go one at a time, for as long
+as the likely cost fits.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Greatest, Now
+
+from items.errors import InputError
+from model_runs.chat.completion import Exchange, Request
+from model_runs.models import LIMITS, ModelJob, ProviderGate, Share
+from model_runs.providers import Provider
+from studies.jobs.models import Claim, in_seconds
+
+UNLIMITED_REPLY_TOKENS = 16_000
+"""What is reserved for a reply that has no limit, unless one has been longer."""
+
+_BYTES_PER_TOKEN = 3  # fewer than is usual, in any script
+_TOKENS_PER_MESSAGE = 8  # for the marks of the chat format
+_COUNTS = ("call_count", "input_tokens", "output_tokens", "longest_input", "longest_output")
+_NEAR_CAP = "Fewer requests are under way than allowed, so that together they cannot pass the cap."
+
+
+@dataclass(frozen=True)
+class Spend:
+    calls: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(self.calls + other.calls, self.tokens + other.tokens, self.cost + other.cost)
+
+
+def money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 0.1 else f"{amount:.2g}"
+
+
+def check_limits(limits: ModelJob) -> None:
+    """Refuse settings that are out of range, or a cap that could not be kept."""
+    related = [field.name for field in limits._meta.fields if field.is_relation]
+    try:
+        limits.clean_fields(exclude=related)
+    except ValidationError as error:
+        setting, messages = next(iter(error.message_dict.items()))
+        raise InputError(f"{setting.replace('_', ' ').capitalize()}: {messages[0]}") from error
+    numbers = (getattr(limits, field.attname) for field in limits._meta.fields)
+    if not all(math.isfinite(number) for number in numbers if isinstance(number, float)):
+        raise InputError("Temperature, prices and caps must be ordinary numbers.")
+    if limits.max_cost is not None and limits.cost is None:
+        raise InputError("A spending cap needs both the input price and the output price.")
+
+
+def usage_of(limits: ModelJob) -> str:
+    """What the job has spent, in words."""
+    rows, lost = limits.under_same_cap(), _lost(limits)
+    priced = all(row.cost is not None for row in rows)
+
+    def amount(spend: Spend) -> str:
+        cost = f", cost {money(spend.cost)}" if priced else ""
+        return f"{spend.tokens:,} tokens{cost}"
+
+    answered = _answered(rows)
+    usage = f"{answered.calls:,} calls, {amount(answered)}"
+    if lost.calls:
+        usage += f", and {lost.calls:,} call(s) lost with a killed process (about {amount(lost)})"
+    return usage
+
+
+def spent_by(limits: ModelJob) -> Spend:
+    """All that counts against the cap, but for the requests under way."""
+    return _answered(limits.under_same_cap()) + _lost(limits)
+
+
+def fits(limits: ModelJob, spend: Spend) -> bool:
+    too_long = limits.max_total_tokens is not None and spend.tokens > limits.max_total_tokens
+    too_dear = limits.max_cost is not None and round(spend.cost, 9) > limits.max_cost
+    return not (too_long or too_dear)
+
+
+def likely_spend(limits: ModelJob, request: Request) -> Spend:
+    """A reply as long as its limit or, without one, as the longest so far."""
+    asked = max(_size(request) // _BYTES_PER_TOKEN, limits.longest_input)
+    return _one_call(limits, asked, _reply_limit(request) or max(1, limits.longest_output))
+
+
+def most_spend(limits: ModelJob, request: Request) -> Spend:
+    """No token is shorter than a byte."""
+    asked = _size(request) + _TOKENS_PER_MESSAGE * len(request["messages"])
+    said = max(_reply_limit(request) or UNLIMITED_REPLY_TOKENS, limits.longest_output)
+    return _one_call(limits, max(asked, limits.longest_input), said)
+
+
+def cap_message(limits: ModelJob, spent: Spend, next_call: Spend) -> str:
+    cap = limits.max_total_tokens
+    if cap is not None and (spent + next_call).tokens > cap:
+        return (
+            f"The cap of {cap:,} tokens is reached: {spent.tokens:,} are used, and the next call "
+            f"could use {next_call.tokens:,}. Raise it."
+        )
+    return (
+        f"The spending cap of {money(limits.max_cost or 0)} is reached: {money(spent.cost)} is "
+        f"spent, and the next call could cost {money(next_call.cost)}. Raise it."
+    )
+
+
+def count_calls(limits: ModelJob, exchanges: Sequence[Exchange]) -> None:
+    """Add these calls to the stored spend. Several workers may do so at once."""
+    asked = [exchange.input_tokens for exchange in exchanges]
+    said = [exchange.output_tokens for exchange in exchanges]
+    _row(limits).update(
+        call_count=F("call_count") + len(exchanges),
+        input_tokens=F("input_tokens") + sum(asked),
+        output_tokens=F("output_tokens") + sum(said),
+        longest_input=Greatest("longest_input", max(asked, default=0)),
+        longest_output=Greatest("longest_output", max(said, default=0)),
+    )
+
+
+class Allowance:
+    """What one worker may send. It stands for that worker's Share row."""
+
+    def __init__(self, claim: Claim, limits: ModelJob, provider: Provider) -> None:
+        self.limits, self.provider = limits, provider
+        self.slots = 0
+        self.reserved = 0  # how many requests the row says are under way
+        self.counted = 0  # how many of this worker's calls are known to be in the spend
+        self.waiting = ""
+        self.cap_reached = ""
+        self._provider_is_full = False
+        ProviderGate.objects.get_or_create(name=provider.name)
+        Share.objects.filter(job=claim.job_id, claim=None, calls=0).delete()
+        share = Share.objects.create(job_id=claim.job_id, claim=claim, provider=provider.name)
+        self._row = Share.objects.filter(pk=share.pk)
+        self._others = Share.objects.exclude(pk=share.pk).exclude(claim=None)
+
+    def refresh(self, refused: set[str]) -> None:
+        """Read the limits, which a researcher may change at any time, and pool what the server
+        has refused."""
+        limits = self.limits
+        limits.refresh_from_db(fields=[*LIMITS, *_COUNTS, "refused_parameters"])
+        if not refused <= set(limits.refused_parameters):
+            _row(limits).update(refused_parameters=sorted({*refused, *limits.refused_parameters}))
+        refused.update(limits.refused_parameters)
+
+    @transaction.atomic
+    def take_slots(self, wanted: int, in_flight: int, wait: float) -> float:
+        """Take a fair part of the job's and the provider's concurrency. Slots move only once their
+        holder has given them up, so the limits hold at every moment. `wait` is how long the
+        provider has told this worker to wait; the result is how long it has told any."""
+        gates = ProviderGate.objects.filter(name=self.provider.name)
+        gate = gates.select_for_update().annotate(now=Now()).get()
+        taken = list(self._others.filter(provider=self.provider.name).values_list("job", "slots"))
+        same_job = [slots for job_id, slots in taken if job_id == self.limits.job_id]
+        self.slots = min(wanted, _part(self.limits.concurrency, same_job))
+        if self.provider.concurrency:
+            part = _part(self.provider.concurrency, [slots for _, slots in taken])
+            self.slots = min(self.slots, part)
+            self._provider_is_full = not (part or any(same_job))
+        self._row.update(slots=max(self.slots, in_flight))
+        shared_wait = (gate.closed_until - gate.now).total_seconds() if gate.closed_until else 0.0
+        if wait > max(0.0, shared_wait):
+            gates.update(closed_until=in_seconds(wait))
+        return max(0.0, shared_wait)
+
+    @property
+    def why_waiting(self) -> str:
+        if self._provider_is_full:
+            variable = f"{self.provider.variable}_CONCURRENCY"
+            return f"Other work is using all the requests that {variable} allows at once."
+        return self.waiting
+
+    def reserve(
+        self, answered: Sequence[Exchange], in_flight: list[Request], wanted: list[Request]
+    ) -> list[Request]:
+        """Count what was answered, and return those of the wanted requests that may be sent. It
+        belongs in a transaction, and may be repeated if it is unknown whether that committed."""
+        limits, counted = self.limits, self.counted + len(answered)
+        if answered and self._row.filter(counted=self.counted).update(counted=counted):
+            count_calls(limits, answered)
+        allowed = self._within_cap(in_flight, wanted) if wanted and limits.capped else wanted
+        under_way = in_flight + allowed
+        likely = _total(likely_spend(limits, request) for request in under_way)
+        most = _total(most_spend(limits, request) for request in under_way)
+        self._row.update(
+            calls=len(under_way),
+            likely_tokens=likely.tokens,
+            likely_cost=likely.cost,
+            most_tokens=most.tokens,
+            most_cost=most.cost,
+        )
+        self.waiting = _NEAR_CAP if len(allowed) < len(wanted) else ""
+        return allowed
+
+    def close(self) -> None:
+        self._row.filter(calls=0).delete()
+
+    def _within_cap(self, in_flight: list[Request], wanted: list[Request]) -> list[Request]:
+        limits = self.limits
+        # The lock makes workers reserve in turn, each seeing what the one before has reserved.
+        locked = type(limits)._default_manager.select_for_update(no_key=True)
+        limits.refresh_from_db(fields=[*LIMITS, *_COUNTS], from_queryset=locked)
+        # Read before the lost calls, so that a claim removed in between counts twice, not never.
+        others = self._others.filter(job=limits.job_id)
+        under_way = _total(
+            Spend(*row) for row in others.values_list("calls", "most_tokens", "most_cost")
+        )
+        under_way += _total(most_spend(limits, request) for request in in_flight)
+        spent = spent_by(limits)
+
+        allowed, total = [], spent + under_way
+        for request in wanted:
+            total += most_spend(limits, request)
+            if not fits(limits, total):
+                break
+            allowed.append(request)
+        if allowed or under_way.calls:
+            return allowed
+        alone = likely_spend(limits, wanted[0])
+        if fits(limits, spent + alone):
+            return wanted[:1]
+        self.cap_reached = cap_message(limits, spent, alone)
+        return []
+
+
+def _row(limits: ModelJob) -> QuerySet[ModelJob]:
+    return type(limits)._default_manager.filter(pk=limits.pk)
+
+
+def _total(spends: Iterable[Spend]) -> Spend:
+    return sum(spends, Spend())
+
+
+def _answered(rows: list[ModelJob]) -> Spend:
+    return _total(
+        Spend(row.call_count, row.input_tokens + row.output_tokens, row.cost or 0) for row in rows
+    )
+
+
+def _lost(limits: ModelJob) -> Spend:
+    shares = Share.objects.filter(job=limits.job_id, claim=None)
+    return _total(
+        Spend(*row) for row in shares.values_list("calls", "likely_tokens", "likely_cost")
+    )
+
+
+def _one_call(limits: ModelJob, asked: int, said: int) -> Spend:
+    return Spend(1, asked + said, limits.cost_of(asked, said) or 0)
+
+
+def _size(request: Request) -> int:
+    return sum(len(message["content"].encode(errors="replace")) for message in request["messages"])
+
+
+def _reply_limit(request: Request) -> int | None:
+    return request.get("max_tokens") or request.get("max_completion_tokens")
+
+
+def _part(limit: int, others: list[int]) -> int:
+    return max(0, min(math.ceil(limit / (len(others) + 1)), limit - sum(others)))

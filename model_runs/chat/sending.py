@@ -1,0 +1,194 @@
+"""The one loop that puts a job's questions to a provider and stores what comes back."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Generic
+
+from django.db import transaction
+
+from items.errors import InputError
+from model_runs.chat.completion import Exchange, Request
+from model_runs.chat.limits import Allowance
+from model_runs.chat.pacing import Q, Sender
+from model_runs.models import ModelJob
+from model_runs.providers import find_provider
+from studies.jobs.work import DATABASE_AWAY, Later, Work
+
+TICK_SECONDS = 0.5
+PATIENCE_AT_EXIT_SECONDS = 120
+"""How long a process that is asked to stop waits for the database, to store paid replies."""
+
+UNREADABLE_IN_A_ROW = 20
+
+
+class Questions(ABC, Generic[Q]):
+    """What a job has to ask a model, and what it does with the replies."""
+
+    def __init__(self) -> None:
+        self.failures: list[str] = []
+        self._unreadable = 0
+
+    @abstractmethod
+    def take(self, count: int) -> list[Q] | None:
+        """About this many further questions, or None if there are no more at present."""
+
+    @abstractmethod
+    def request(self, question: Q, refused: Collection[str]) -> Request: ...
+
+    @abstractmethod
+    def store(self, answered: list[tuple[Q, Exchange]]) -> None:
+        """Write the replies, inside a transaction that may be rolled back and repeated."""
+
+    @abstractmethod
+    def read(self, answered: list[tuple[Q, Exchange]]) -> list[Q]:
+        """Act on stored replies, and return the questions that follow from them."""
+
+    @abstractmethod
+    def progress(self) -> tuple[int, int]:
+        """How much is done, and the total."""
+
+    def give_up(self, question: Q, problem: str) -> None:
+        self.failures.append(problem)
+
+    def check_readable(self, readable: bool, replies_from: str) -> None:
+        """Stop paying a model that does not answer in the form that it is asked to."""
+        self._unreadable = 0 if readable else self._unreadable + 1
+        if self._unreadable >= UNREADABLE_IN_A_ROW:
+            raise InputError(
+                f"{UNREADABLE_IN_A_ROW} replies in a row from {replies_from} could not be used. "
+                "Choose a model that follows instructions better."
+            )
+
+
+def ask_model(work: Work, limits: ModelJob, provider: str, questions: Questions[Q]) -> None:
+    """Send the questions until none is left or the work is stopping. A fault that lasts, or a
+    cap, raises InputError. In every case the requests under way are waited for and stored."""
+    from model_runs.chat.client import ChatClient  # openai is slow to import
+
+    with ChatClient(find_provider(provider)) as client:
+        sender: Sender[Q] = Sender(client)
+        allowance = Allowance(work.claim, limits, client.provider)
+        try:
+            _Loop(work, questions, sender, allowance).run()
+        finally:
+            sender.close()
+            with suppress(*DATABASE_AWAY):
+                allowance.close()
+    if questions.failures and not work.stopping:
+        raise InputError(f"{len(questions.failures):,} request(s) failed. {questions.failures[-1]}")
+
+
+class _Loop(Generic[Q]):
+    def __init__(
+        self, work: Work, questions: Questions[Q], sender: Sender[Q], allowance: Allowance
+    ) -> None:
+        self.work, self.questions, self.sender, self.allowance = work, questions, sender, allowance
+        self.unstored: list[tuple[Q, Exchange]] = []
+        self.error: Exception | None = None  # the first; nothing more is sent after it
+        self.exhausted = False  # no further question was there when we last looked
+        self.next_tick = 0.0
+
+    def run(self) -> None:
+        disturbed, last_success = False, time.monotonic()
+        while not self._finished:
+            try:
+                self._step()
+                last_success = time.monotonic()
+            except DATABASE_AWAY:
+                disturbed = True
+                self.work.wait_for_database()
+                patient = self._unsettled and time.monotonic() < (
+                    last_success + PATIENCE_AT_EXIT_SECONDS
+                )
+                if self.work.interrupted and not patient:
+                    raise
+            except Exception as error:
+                self.error = self.error or error
+        if self.error:
+            raise self.error
+        self.allowance.refresh(self.sender.refused)
+        self.work.progress(*self.questions.progress())
+        if problem := self.sender.fatal or self.allowance.cap_reached:
+            raise InputError(problem)
+        if disturbed:  # questions may have been dropped, which a fresh start finds again
+            raise Later(0)
+
+    @property
+    def _halted(self) -> bool:
+        stopped = self.error or self.sender.fatal or self.allowance.cap_reached
+        return bool(stopped) or self.work.interrupted
+
+    @property
+    def _unsettled(self) -> bool:
+        return bool(self.sender.in_flight or self.unstored or self.allowance.reserved)
+
+    @property
+    def _finished(self) -> bool:
+        return not self._unsettled and (self._halted or (self.exhausted and not self.sender.held))
+
+    def _step(self) -> None:
+        sender = self.sender
+        if not self.error:
+            self._tick()
+            self._top_up()
+        self._store_and_send()
+        if self._finished:
+            return
+        self.unstored, given_up = sender.collect(TICK_SECONDS)
+        self._store_and_send()
+        for question, problem in given_up:
+            self.questions.give_up(question, problem)
+
+    def _tick(self) -> None:
+        sender, allowance, now = self.sender, self.allowance, time.monotonic()
+        if now < self.next_tick:
+            return
+        self.next_tick = now + TICK_SECONDS
+        allowance.refresh(sender.refused)
+        wanted = sender.held if self.exhausted else allowance.limits.concurrency
+        wait = allowance.take_slots(wanted, sender.in_flight, sender.closed_until - now)
+        sender.closed_until = max(sender.closed_until, now + wait)
+        self.exhausted = False
+        self.work.progress(*self.questions.progress(), sender.waiting or allowance.why_waiting)
+
+    def _top_up(self) -> None:
+        """Hold about twice the slots, so that a freed slot never waits for the database."""
+        slots = max(1, self.allowance.slots)
+        while not (self.work.stopping or self._halted or self.exhausted):
+            if self.sender.held >= 1.5 * slots:
+                return
+            taken = self.questions.take(2 * slots - self.sender.held)
+            self.exhausted = taken is None
+            for question in taken or ():
+                self.sender.add(question)
+
+    def _store_and_send(self) -> None:
+        """A slot is used again only once its reply is stored, so a kill costs no more than the
+        slots. Replies are read after that, while the next requests are under way."""
+        sender, allowance, answered = self.sender, self.allowance, self.unstored
+        next_up = [] if self._halted else sender.next_up(allowance.slots)
+        wanted = [self.questions.request(question, sender.refused) for question in next_up]
+        if not (answered or wanted or allowance.reserved != sender.in_flight):
+            return
+        exchanges = [exchange for _, exchange in answered]
+        try:
+            with self.work.saving():
+                if answered:
+                    self.questions.store(answered)
+                allowed = allowance.reserve(exchanges, sender.requests_in_flight, wanted)
+        except DATABASE_AWAY:
+            raise
+        except Exception as error:
+            # The replies cannot be kept, as when another worker has taken over. They were paid for.
+            self.error, answered, allowed = self.error or error, [], []
+            with transaction.atomic():
+                allowance.reserve(exchanges, sender.requests_in_flight, [])
+        self.unstored = []
+        sender.send(allowed)
+        allowance.counted += len(exchanges)
+        allowance.reserved = sender.in_flight
+        if answered:
+            for question in self.questions.read(answered):
+                sender.add(question, first=True)
