@@ -28,7 +28,7 @@ class Questions(ABC, Generic[Q]):
 
     def __init__(self) -> None:
         self.failures: list[str] = []
-        self._unreadable = 0
+        self.unreadable = 0  # replies in a row
 
     @abstractmethod
     def take(self, count: int) -> list[Q] | None:
@@ -54,8 +54,8 @@ class Questions(ABC, Generic[Q]):
 
     def check_readable(self, readable: bool, replies_from: str) -> None:
         """Stop paying a model that does not answer in the form that it is asked to."""
-        self._unreadable = 0 if readable else self._unreadable + 1
-        if self._unreadable >= UNREADABLE_IN_A_ROW:
+        self.unreadable = 0 if readable else self.unreadable + 1
+        if self.unreadable >= UNREADABLE_IN_A_ROW:
             raise InputError(
                 f"{UNREADABLE_IN_A_ROW} replies in a row from {replies_from} could not be used. "
                 "Choose a model that follows instructions better."
@@ -168,7 +168,8 @@ class _Loop(Generic[Q]):
         """A slot is used again only once its reply is stored, so a kill costs no more than the
         slots. Replies are read after that, while the next requests are under way."""
         sender, allowance, answered = self.sender, self.allowance, self.unstored
-        next_up = [] if self._halted else sender.next_up(allowance.slots)
+        read_first = answered and self.questions.unreadable  # these replies may end the job
+        next_up = [] if self._halted or read_first else sender.next_up(allowance.slots)
         wanted = [self.questions.request(question, sender.refused) for question in next_up]
         if not (answered or wanted or allowance.reserved != sender.in_flight):
             return

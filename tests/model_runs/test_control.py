@@ -70,7 +70,7 @@ def test_an_estimate_names_the_length_of_answer_that_it_used(db, run_model, limi
 @pytest.mark.parametrize(
     ("cap", "raised", "message"),
     [
-        (("--max-cost", 0.99), ("--max-cost", 100), "spending cap of 0.99"),
+        (("--max-cost", 1.19), ("--max-cost", 100), "cap of 1.19 is reached: 1.00 is spent"),
         (("--max-total-tokens", 550), ("--max-total-tokens", 10**6), "cap of 550 tokens"),
     ],
 )
