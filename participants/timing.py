@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 
 from django.core import signing
@@ -17,7 +17,6 @@ from django.core.signals import got_request_exception, request_finished, request
 from django.db import transaction
 from django.db.models import F
 from django.dispatch import receiver
-from django.utils import timezone
 
 from participants.models import Enrolment
 from studies.models import Reply
@@ -70,7 +69,7 @@ class Stamp:
 
     @property
     def server_ms(self) -> int | None:
-        return _plausible(now_ms() - self.shown_at)
+        return _plausible(_delays.request_began - self.shown_at)
 
 
 class _Delays:
@@ -176,7 +175,7 @@ def start_clock(enrolment: Enrolment, shown: ShownTrial, seconds: int | None) ->
         # The time is read only once the row is ours: waiting for it is not the person's time.
         if row.filter(clock_position__lt=position).update(clock_position=position):
             enrolment.clock_position = position
-            enrolment.deadline = timezone.now() + timedelta(seconds=seconds)
+            enrolment.deadline = datetime.fromtimestamp(now_ms() / 1000 + seconds, UTC)
             row.update(deadline=enrolment.deadline)
         else:  # another tab started it
             enrolment.refresh_from_db(fields=["clock_position", "deadline"])

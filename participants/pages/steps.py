@@ -55,7 +55,8 @@ def accept_step(visit: Visit, enrolment: Enrolment) -> HttpResponse | ShownTrial
         timing.time_out(shown, form.raw)
     elif not form.has_errors:
         maybe_late = bool(arrival and arrival.punctuality is Punctuality.MAYBE_LATE)
-        times = stamp.server_ms, elapsed, maybe_late
+        # Without the script's time, ours would make the delay look like the person's own.
+        times = None if maybe_late and elapsed is None else stamp.server_ms, elapsed, maybe_late
         try:
             store_replies(
                 [Submission(shown, measure, form.responses, form.raw, *times)], defer=True

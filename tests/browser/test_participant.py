@@ -4,6 +4,7 @@ import pytest
 from django.db import OperationalError
 from playwright.sync_api import expect
 
+from participants import timing
 from participants.consent import publish_consent
 from participants.models import StepEvent
 from studies.models import Reply, Respondent
@@ -263,6 +264,43 @@ def test_the_page_moves_on_when_time_is_up_and_counts_disclosed_events(new_page)
     expect(page.get_by_role("heading", name="Time ran out")).to_be_visible(timeout=30_000)
     assert Reply.objects.get().status == "timed_out"
     assert dict(StepEvent.objects.values_list("kind", "count")) == {"left_tab": 1, "pasted": 1}
+
+
+def test_under_a_time_limit_neither_an_offline_answer_nor_a_lost_page_costs_the_question(
+    new_page, monkeypatch
+):
+    def an_hour_passes():
+        now_ms = timing.now_ms
+        monkeypatch.setattr(timing, "now_ms", lambda: now_ms() + 3_600_000)
+
+    def lose_the_next_page(route):
+        route.fetch()
+        an_hour_passes()
+        route.abort()
+
+    study = set_rules(make_study(sums(3), "answer-only"), seconds_per_question=60)
+    page = new_page(**PHONE)
+    begin(page, study)
+    page.get_by_role("textbox").fill("1")
+    page.context.set_offline(True)
+    page.get_by_role("button", name="Continue").click()
+    expect(page.locator("#status")).to_contain_text("No connection")
+    context = page.context
+    page.close()
+    an_hour_passes()
+    context.set_offline(False)
+    page = context.new_page()
+    page.goto(link_of(study))
+    for number in (2, 3):
+        expect(page.get_by_role("heading", name=f"Question {number} of 3")).to_be_visible()
+        assert int(page.locator("[data-seconds]").get_attribute("data-seconds")) == 60
+        if number == 2:
+            page.route("**/join/**", lose_the_next_page, times=1)
+        page.get_by_role("textbox").fill(str(number))
+        press(page)
+    marks = [(row.answer, row.maybe_late) for row in trial_rows(study)]
+    assert marks == [("1", True), ("2", None), ("3", True)]
+    assert timing.SENDING_COOKIE not in [cookie["name"] for cookie in context.cookies()]
 
 
 def test_typing_an_answer_and_opting_out_clear_each_other(new_page):

@@ -1,7 +1,5 @@
 """An answer given in time is in time, whatever delays it on our side or on the way."""
 
-from datetime import UTC, datetime
-
 import pytest
 from django.db import OperationalError, connection
 
@@ -31,9 +29,6 @@ def time(monkeypatch):
     """A clock that moves only when told to, in a process that has just started."""
     time = Time()
     monkeypatch.setattr(timing, "now_ms", lambda: time.ms)
-    monkeypatch.setattr(
-        "django.utils.timezone.now", lambda: datetime.fromtimestamp(time.ms / 1000, UTC)
-    )
     monkeypatch.setattr(timing, "_delays", timing._Delays())
     return time
 
@@ -85,6 +80,7 @@ def test_waiting_for_the_database_is_not_the_persons_time(time, statement):
     with waiting_once(time, 28, statement):
         page = person.submit(answer="1")
     assert outcomes() == [("given", None)]
+    assert Reply.objects.get().server_ms == 9000
     assert "Seconds left: 10" in page.text
 
 
@@ -112,6 +108,7 @@ def test_without_scripts_an_answer_that_queued_behind_slow_requests_is_kept(time
     time.passes(30)  # with nothing in the way
     person.submit(answer="1")
     assert outcomes() == [("given", True), ("timed_out", None)]
+    assert Reply.objects.get(maybe_late=True).server_ms is None
 
 
 @pytest.mark.parametrize("trouble", ["restart", "error"])
