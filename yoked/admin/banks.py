@@ -1,21 +1,19 @@
 """Item banks, and the page that imports a file into one."""
 
 from functools import partial
-from pathlib import PurePath
 from typing import Any
 
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
-from django.utils.text import slugify
 
 from items.errors import InputError
-from items.models import SLUG_LENGTH, Bank, Rewrite, SetEntry
+from items.models import Bank, Rewrite, SetEntry
 from studies.key_fixes import apply_keys
 from studies.protocol.fields import option_choices
 from yoked.admin.base import Pages, change_url, joined, link, list_url
-from yoked.admin.item_import import ImportForm, UploadForm, try_import
+from yoked.admin.item_import import ImportForm, UploadForm, bank_name_for, try_import
 from yoked.admin.uploads import find_upload, keep_upload
 from yoked.admin.variants import review_page
 
@@ -74,7 +72,7 @@ class BankPages(Pages):
         upload = form.cleaned_data["file"]
         posted = QueryDict(mutable=True)
         posted["ticket"] = keep_upload(upload.chunks(), upload.name, request.user.pk)
-        posted["bank"] = slugify(PurePath(upload.name).stem)[:SLUG_LENGTH] or "items"
+        posted["bank"] = bank_name_for(upload.name)
         return self._preview(request, posted)
 
     def _preview(self, request: HttpRequest, posted: QueryDict) -> HttpResponse:
@@ -83,7 +81,7 @@ class BankPages(Pages):
         except InputError as error:
             messages.error(request, str(error))
             return redirect(request.get_full_path())
-        form = ImportForm(posted)
+        form = ImportForm(posted, new_bank=request.GET.get("then") == "study")
         store = form.is_valid() and "store" in posted
         preview = try_import(path, filename, form, posted, request.user, store=store)
         if store and preview.change:
@@ -91,7 +89,7 @@ class BankPages(Pages):
             messages.success(request, preview.change.summary())
             if new_keys := preview.change.new_keys:
                 messages.success(request, apply_keys(request.user, new_keys).summary())
-            if request.GET.get("then") == "study":
+            if form.new_bank:
                 guide = reverse("admin:studies_study_add")
                 return redirect(f"{guide}?items={preview.change.item_set.bank.slug}")
             return redirect(list_url(SetEntry, item_set=preview.change.item_set.pk))

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 from django import forms
 from django.db import transaction
 from django.http import QueryDict
+from django.utils.text import slugify
 
 from items.banks import BankChange
 from items.errors import InputError
@@ -16,6 +18,7 @@ from items.readers.table import Content
 from items.spec import ItemSpec
 from studies.key_fixes import store_items_as
 from yoked.admin.reading_form import ReadingForm, with_labels
+from yoked.designs.block_items import store_in_new_bank
 
 MAIN_FIELDS = (
     "question",
@@ -43,7 +46,29 @@ class ImportForm(ReadingForm):
     )
     replace = forms.BooleanField(required=False, label="Drop the bank's items that the file lacks")
 
-    field_order = ["bank", "replace"]
+    def __init__(self, data: QueryDict, *, new_bank: bool) -> None:
+        super().__init__(data)
+        self.new_bank = new_bank
+        if new_bank:
+            del self.fields["replace"]
+            self.fields["bank"].help_text = "A new bank. A name that is taken gets a number."
+
+    def bank_fields(self) -> list[forms.BoundField]:
+        return [each for each in self if each.name in ("bank", "replace")]
+
+    def reading_fields(self) -> list[forms.BoundField]:
+        return [each for each in self if each.name in ReadingForm.base_fields]
+
+    def store(self, items: list[ItemSpec], filename: str, user: Any) -> BankChange:
+        name = self.cleaned_data["bank"]
+        if self.new_bank:
+            return store_in_new_bank(name, items, user, filename)
+        replace = self.cleaned_data["replace"]
+        return store_items_as(user, name, items, source=filename, drop_others=replace)
+
+
+def bank_name_for(filename: str) -> str:
+    return slugify(PurePath(filename).stem)[:SLUG_LENGTH] or "items"
 
 
 @dataclass
@@ -100,16 +125,14 @@ def try_import(
         preview.columns, preview.guessed = table.columns, guess_mapping(table)
         preview.chosen = _chosen_columns(posted, table.columns)
         read = read_items(table, preview.chosen, options)
-        preview.items, preview.notes = read.items, [_for_the_page(note) for note in read.notes]
+        preview.items, preview.notes = read.items, [for_the_page(note) for note in read.notes]
         preview.guessed |= {k: v for k, v in read.mapping.items() if k not in preview.chosen}
         if "bank" in given:
             with transaction.atomic():
-                preview.change = store_items_as(
-                    user, given["bank"], read.items, source=filename, drop_others=given["replace"]
-                )
+                preview.change = form.store(read.items, filename, user)
                 transaction.set_rollback(not store)
     except InputError as error:
-        preview.error = _for_the_page(str(error))
+        preview.error = for_the_page(str(error))
     return preview
 
 
@@ -121,7 +144,7 @@ def _chosen_columns(posted: QueryDict, columns: list[str]) -> dict[str, str]:
     return chosen
 
 
-def _for_the_page(message: str) -> str:
+def for_the_page(message: str) -> str:
     """The readers' advice names command-line options; here the same things are form fields."""
     message = re.sub(r"--map (\w+)=(?=[\s.,]|$)", r"“Not used” for \1, under Columns", message)
     message = re.sub(r"--map (\w+)=COLUMN\b", r"the choice for \1, under Columns", message)

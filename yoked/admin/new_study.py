@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.text import slugify
@@ -14,13 +15,17 @@ from django.views.decorators.http import require_POST
 from items.builtin import FORMS, HUMAN_SUBSET
 from items.errors import InputError
 from items.models import SLUG_LENGTH
+from items.readers.cells import storable
+from items.readers.item_file import read_item_table, read_items
 from model_runs.providers import provider_names
 from participants.consent import template_text
 from studies.models import Study
 from studies.protocol.presets import DEFAULT_PRESET
 from yoked.admin.base import Pages, change_url, study_tool
+from yoked.admin.item_import import bank_name_for, for_the_page
 from yoked.admin.study_forms import item_choices, text_box
 from yoked.designs import schema
+from yoked.designs.block_items import numbered, store_in_new_bank
 from yoked.designs.dumping import copy_of, design_of
 from yoked.designs.loading import MAX_PLACES, load_design
 from yoked.downloads import attachment
@@ -122,14 +127,26 @@ class GuideForm(forms.Form):
 
 
 def guide(pages: Pages, request: HttpRequest) -> HttpResponse:
-    other = "example" in request.POST or "load" in request.POST
-    form = GuideForm(request, request.POST if request.method == "POST" and not other else None)
-    problem = ""
-    if other or form.is_valid():
-        try:
-            return _create(request, partial(_posted_design, request) if other else form.design)
-        except InputError as error:
-            problem = str(error)
+    """A file that is chosen is used, whichever button is pressed."""
+    posted, problem = request.POST.copy(), ""
+    chosen = [name for name in ("file", "design") if name in request.FILES]
+    has_design = bool({"design", "example", "load"} & {*chosen, *posted})
+    try:
+        if chosen:
+            posted["items"] = ""  # if the file fails, its place must not go to other items
+        if len(chosen) + ("example" in posted) > 1 or (has_design and "file" in chosen):
+            raise InputError("Choose only one of a spreadsheet, a paper's design and a study file.")
+        if has_design:
+            return _create(request, partial(_posted_design, request))
+        if chosen:
+            posted["items"] = _store_spreadsheet(request)
+        if posted and (form := GuideForm(request, posted)).is_valid():
+            return _create(request, form.design)
+    except InputError as error:
+        problem = str(error)
+    form = GuideForm(request, posted or None)
+    if has_design:
+        form.errors.clear()  # its fields were not what failed
     steps = {
         title: [form[name] for name in names if name in form.fields]
         for title, names in _STEPS.items()
@@ -161,6 +178,23 @@ def design(request: HttpRequest, study: Study) -> HttpResponse:
     return HttpResponse(text, "application/toml; charset=utf-8", headers=headers)
 
 
+def _store_spreadsheet(request: HttpRequest) -> str:
+    """Store it at once, since a browser forgets the file if the form comes back with an error."""
+    upload = request.FILES["file"]
+    assert isinstance(upload, UploadedFile)
+    filename = storable(str(upload.name))
+    try:
+        read = read_items(read_item_table(upload, filename))
+    except InputError as error:
+        advice = "Choose the file again and press Upload, to see the preview and its choices."
+        raise InputError(f"{for_the_page(str(error))} {advice}") from None
+    change = store_in_new_bank(bank_name_for(filename), read.items, request.user, filename)
+    messages.success(request, change.summary())
+    for note in read.notes:
+        messages.warning(request, for_the_page(note))
+    return change.item_set.bank.slug
+
+
 def _posted_design(request: HttpRequest) -> schema.Design:
     if (name := request.POST.get("example")) in schema.EXAMPLES:
         return schema.example(str(name))
@@ -183,8 +217,7 @@ def _create(request: HttpRequest, described: Callable[[], schema.Design]) -> Htt
 def _free_slug(wish: str) -> str:
     stem = slugify(wish)[: SLUG_LENGTH - 8].strip("-") or "study"
     taken = set(Study.objects.filter(slug__startswith=stem).values_list("slug", flat=True))
-    names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
-    return next(name for name in names if name not in taken)
+    return next(name for name in numbered(stem) if name not in taken)
 
 
 def _lines(text: str) -> list[str]:

@@ -2,18 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Q
 
-from items.banks import store_items
+from items.banks import BankChange, store_items
 from items.builtin import FORMS, build_form, is_built_in
 from items.errors import InputError
 from items.models import SLUG_LENGTH, AnswerKey, Bank, ItemSet
 from items.readers.item_file import item_record, read_item_table, read_items
 from items.sets import name_is_taken, specs_of, stored_set
+from items.slugs import check_slug
 from items.spec import ItemSpec
 from studies.access import banks_for
 from studies.keys import specs_in_study
@@ -62,16 +65,38 @@ def item_set_for(
     digest = digest_of(specs)
     if block.digest and digest != block.digest:
         raise _other_items(block)
-    stem = f"{block.items[: SLUG_LENGTH - 14]}-{digest[:8]}"
-    for name in (block.items, stem, *(f"{stem}-{number}" for number in range(2, 1000))):
+    like = f"{block.items[: SLUG_LENGTH - 14]}-{digest[:8]}"
+    for name in chain([block.items], numbered(like)):
         if (found := _usable(name, user)) and digest_of(specs_of(found)) == digest:
             return found, None
-        if not (name_is_taken(name) or is_built_in(name)):
-            item_set = store_items(name, specs, source=block.source or block.file).item_set
-            terms = {"licence": block.licence, "may_republish": block.may_republish}
-            Bank.objects.filter(slug=name).update(owner=user, **terms)
-            return item_set, None
-    raise InputError(f"The name “{block.items}” is taken. Give the items another.")
+        if _is_free(name):
+            break
+    terms = {"licence": block.licence, "may_republish": block.may_republish}
+    return store_in_new_bank(name, specs, user, block.source or block.file, **terms).item_set, None
+
+
+@transaction.atomic
+def store_in_new_bank(
+    wish: str, specs: Sequence[ItemSpec], user: Any, source: str, **terms: Any
+) -> BankChange:
+    """Make a bank of exactly these items. If its name is taken, it gets a number."""
+    check_slug(wish, "a bank")
+    for name in filter(_is_free, numbered(wish)):
+        # Of two uploads that both find the name free, only one creates it.
+        defaults = {"owner": user, "source": source, **terms}
+        if Bank.objects.get_or_create(slug=name, defaults=defaults)[1]:
+            break
+    return store_items(name, specs, source=source)
+
+
+def numbered(name: str) -> Iterator[str]:
+    """Yield name, name-2, name-3 and so on, each short enough for a slug."""
+    yield name
+    yield from (f"{name[: SLUG_LENGTH - 8]}-{number}" for number in count(2))
+
+
+def _is_free(name: str) -> bool:
+    return not (name_is_taken(name) or is_built_in(name))
 
 
 def _usable(name: str, user: Any) -> ItemSet | None:
