@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from django.utils.crypto import constant_time_compare
 
 from participants.models import Enrolment
-from participants.recruitment.arrivals import Arrival, BadArrival, read_arrival
+from participants.recruitment.arrivals import PLAIN_ID, Arrival, BadArrival, read_arrival, same_case
 from participants.recruitment.completers import completers
 from participants.recruitment.models import Credit, LeftOut, Listing, Recruit, Recruiter
 from studies.models import Cohort, Respondent, Study
@@ -20,6 +20,7 @@ __all__ = [
     "WayOut",
     "arrival",
     "attach",
+    "enrolment_with_id",
     "forget_identifiers",
     "known_enrolment",
     "needs_arrival",
@@ -78,6 +79,15 @@ def known_enrolment(cohort: Cohort, arrival: Arrival) -> Enrolment | None:
         )
         .first()
     )
+
+
+def enrolment_with_id(cohort: Cohort, typed: str) -> Enrolment | None:
+    """For staff, who type or paste a person's id on the cohort's service."""
+    listing, person_id = Listing.objects.filter(cohort=cohort).first(), typed.strip()
+    if listing is None or not PLAIN_ID.fullmatch(person_id):
+        return None
+    recruiter = listing.recruiter
+    return known_enrolment(cohort, Arrival(recruiter, same_case(recruiter, person_id)))
 
 
 def proves_identity(arrival: Arrival, enrolment: Enrolment) -> bool:

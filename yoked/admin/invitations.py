@@ -1,4 +1,5 @@
-"""A cohort's invitations: make them, replace lost codes, and record guardians' paper forms."""
+"""A cohort's invitations and codes: make them, replace lost ones, and record guardians' paper
+forms."""
 
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -17,10 +18,12 @@ from participants.models import CohortRules, ConsentDocument, Invitation, cohort
 from participants.places import lock_cohort
 from participants.privacy.erasure import erase
 from participants.records import as_csv, standing
+from participants.recruitment import gate
 from participants.timing import whole_number
 from studies.models import Cohort, Study
 from yoked.admin.base import study_page, study_tool
 from yoked.admin.participation import chosen_cohort
+from yoked.admin.recruitment_ids import require_ids
 from yoked.admin.respondents import new_private_code
 from yoked.links import participant_link
 
@@ -57,6 +60,28 @@ def invitations(request: HttpRequest, study: Study) -> HttpResponse:
             (each, _use(each), _guardian(each, document))
             for each in rows.prefetch_related("guardian_consents__document")
         ],
+    )
+
+
+@study_tool("recruit-code", changes=True)
+def code_for_recruit(request: HttpRequest, study: Study) -> HttpResponse:
+    """A new private code for someone who is known only by their recruiter's id."""
+    require_ids(request, study)
+    if request.method != "POST":
+        return redirect("admin:study-recruitment", study.pk)
+    cohort = chosen_cohort(request, study)
+    enrolment = gate.enrolment_with_id(cohort, request.POST.get("person_id", ""))
+    if enrolment is None:
+        messages.error(request, "Nobody has joined with that id, so no code was made. Check it.")
+        return redirect("admin:study-recruitment", study.pk)
+    person = enrolment.respondent
+    return study_page(
+        request,
+        study,
+        "private_code.html",
+        title="New private code",
+        address=participant_link(person.cohort, request.build_absolute_uri("/")) + "code/",
+        slips=[(person.name, new_private_code(request, enrolment))],
     )
 
 
