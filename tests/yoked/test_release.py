@@ -7,7 +7,9 @@ import re
 import pandas as pd
 import pytest
 from django.core.management import call_command
+from django.urls import reverse
 from django.utils import timezone
+from rest_framework.test import APIClient
 
 from items.errors import InputError
 from items.models import Bank
@@ -17,12 +19,15 @@ from participants.recruitment.models import Recruit
 from studies import audit
 from studies.models import Respondent
 from tests.analysis.made_up import one, result_table
-from tests.builders import choice_item, make_study, text_item
+from tests.builders import choice_item, make_study, number_item, text_item
 from tests.participants.rules import set_rules
 from tests.person import Person
 from tests.studies import answering
+from yoked.accounts import new_token
+from yoked.release.options import STATEMENT
 from yoked.release.people import common_answers
 from yoked.release.recomputing import TRIALS, checksums, differences, read_release
+from yoked.release.trials import DECLARED
 
 pytestmark = pytest.mark.usefixtures("db", "no_pdfs")
 RESPONDENTS = "data/description-respondents_data.csv"
@@ -181,3 +186,114 @@ def test_it_overwrites_nothing_and_needs_an_answer(release, tmp_path):
     (tmp_path / "notes.txt").touch()
     with pytest.raises(InputError, match="not an empty folder"):
         release(name=".")
+
+
+def stated(*options):
+    return ("--consent-covers-publication", *options)
+
+
+def column(folder, name, query="kind != ''"):
+    trials = pd.read_csv(folder / TRIALS, dtype=str).query(query)
+    return sorted(trials[name].dropna())
+
+
+def test_typed_digits_are_free_text_too(release):
+    study = make_study([number_item(), choice_item()], "answer-only")
+    for name, typed in enumerate(["07700900123", "14/03/1999", "18"]):
+        answering.person(study, str(name), sum=typed, france="B")
+    answering.model(study, "bot", sum="19")
+    Bank.objects.update(may_republish=True)
+    folder = release(*stated())
+    assert not re.search("7700900123|14/03/1999", everything(folder))
+    assert column(folder, "answer", "item == 'sum'") == ["18", "19"]
+    chosen = answering.exported(study, "france", "answer")
+    assert column(folder, "answer", "item == 'france'") == sorted(chosen.values())
+    assert "14/03/1999" in everything(release(*stated("--free-text"), name="more"))
+
+
+def test_imported_answers_stay_only_where_all_look_chosen(release, command, tmp_path):
+    rows = ["a,pick,A", "b,pick,2", "a,typed,7", "b,typed,07700900123"]
+    table = "respondent,item,answer,kind,cohort,correct\n" + ",human,lab,1\n".join([*rows, ""])
+    (tmp_path / "t.csv").write_text(table)
+    command("import-results", tmp_path / "t.csv", "--study", "study")
+    assert column(release(*stated(), name="closed"), "answer") == []
+    Bank.objects.update(may_republish=True)
+    assert column(release(*stated()), "answer") == ["2", "A"]
+
+
+@pytest.mark.parametrize("options", [(), ("--free-text",)])
+def test_a_closed_bank_shows_neither_questions_nor_keys(release, command, tmp_path, options):
+    make_study([choice_item(conditions=("one", "two"), needed=(2,)), text_item()], "answer-only")
+    said = {"reasoning": "It asks for the capital of France", "doubts": "Not Madrid?"}
+    said |= {"continuation": "Which ocean is the largest?", "conditions": "2"}
+    rows = [
+        {"respondent": f"{kind}{n}", "kind": kind, "cohort": f"{kind}s", "item": item, **said}
+        | {"answer": answer, "guess": answer}
+        for kind, count in (("human", 5), ("model", 1))
+        for n in range(count)
+        for item, answer in (("france", "B"), ("ocean", "Pacific"))
+    ]
+    pd.DataFrame(rows).to_csv(tmp_path / "t.csv", index=False)
+    command("import-results", tmp_path / "t.csv", "--study", "study")
+    folder = release(*stated(*options))
+    assert not re.search(r"capital of|Madrid|\bParis|Pacific|ocean is", everything(folder), re.I)
+    assert [column(folder, name) for name in ("answer", "guess", "conditions")] == [[]] * 3
+    assert column(folder, "correct") == ["1"] * 12
+    assert "would give the keys away" in (folder / "results/report.html").read_text()
+    assert "tables are as released" in command("recompute", folder)
+
+
+def test_consistency_is_scored_the_same_from_withheld_answers(release, command, tmp_path):
+    rows = [f"bot,model,bot,q,{n},{text},consistency" for n, text in enumerate("XxYZ", 1)]
+    table = "\n".join(["respondent,kind,cohort,item,repeat,answer,scoring", *rows])
+    (tmp_path / "t.csv").write_text(table)
+    command("import-results", tmp_path / "t.csv", "--study", "study")
+    folder = release()
+    assert column(folder, "answer") == ["withheld 1", "withheld 1", "withheld 2", "withheld 3"]
+    scores = result_table(folder / "results/scores.csv")
+    assert one(scores, cohort="bot", metric="score", level="overall").estimate == 0.375
+
+
+def test_a_column_is_left_out_until_it_is_declared(study, release, command, monkeypatch):
+    monkeypatch.delitem(DECLARED, "rt_ms")
+    folder = release()
+    assert "rt_ms" not in pd.read_csv(folder / TRIALS)
+    assert "tables are as released" in command("recompute", folder)
+
+
+def test_people_who_were_never_asked_need_the_researchers_statement(release, tmp_path):
+    study = make_study([text_item()])
+    answering.person(study, "unasked", ocean="Pacific")
+    answering.model(study, "bot", ocean="Pacific")
+    with pytest.raises(InputError, match=r"1 were never asked.*--consent-covers-publication"):
+        release()
+    assert not list(tmp_path.iterdir()) and not study.audit_entries.exists()
+
+    for name, answer in (("agreed", True), ("refused", False)):
+        answering.reply(answering.respondent(study, name, may_publish=answer), "ocean", "Red")
+    without = release(name="without")
+    assert column(without, "correct", "kind == 'human'") == ["0"]
+    assert "1 person whom nobody asked" in (without / "results/report.html").read_text()
+    assert STATEMENT not in everything(without) + study.audit_entries.first().detail
+
+    folder = release(*stated())
+    assert column(folder, "correct", "kind == 'human'") == ["0", "1"]
+    assert STATEMENT in (folder / "README.md").read_text()
+    assert STATEMENT in study.audit_entries.first().detail
+
+
+def test_the_statement_is_made_in_the_admin_and_the_api_too(admin_client, admin_user):
+    study = make_study()
+    answering.person(study, "unasked", france="B")
+    api = APIClient(headers={"Authorization": f"Bearer {new_token(admin_user, 'test')}"})
+    page, endpoint = (
+        reverse("admin:study-release", args=[study.pk]),
+        "/api/v1/studies/study/release/",
+    )
+    refusal = admin_client.get(page, follow=True).text
+    assert "Tick that statement" in refusal and STATEMENT in refusal
+    assert "consent_covers_publication=true" in api.get(endpoint).text
+    for client, address in ((admin_client, page), (api, endpoint)):
+        response = client.get(address, {"consent_covers_publication": "true"})
+        assert b"".join(response.streaming_content).startswith(b"PK")
+    assert study.audit_entries.filter(actor="admin", detail__contains=STATEMENT).count() == 2
