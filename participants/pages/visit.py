@@ -33,6 +33,7 @@ from participants.codes import digest, new_code, tidy_code
 from participants.consent import current_consent
 from participants.invitations import find_invitation, find_ward
 from participants.models import CohortRules, ConsentDocument, Enrolment, Invitation, cohort_rules
+from participants.privacy.ledger import backups_cleared_on
 from participants.recruitment import gate
 from participants.wording import LANGUAGES
 from studies.models import Cohort, Study
@@ -260,6 +261,10 @@ class Visit:
         return self.onward(f"{page}?subject={self.subject}")
 
     @property
+    def backups_cleared_on(self) -> str:
+        return backups_cleared_on().isoformat()
+
+    @property
     def here(self) -> str:
         return self.request.path + (f"?subject={self.subject}" if self.personal else "")
 
@@ -294,7 +299,12 @@ def cohort_page(
                 return render(request, "participants/notice.html", {"kind": "unknown"}, status=404)
             visit.personal = personal
             with translation.override(visit.language):
-                response = _refusal(visit) or _change_of_language(visit) or view(visit)
+                try:
+                    response = _refusal(visit) or _change_of_language(visit) or view(visit)
+                except Exception:
+                    if not _erased_meanwhile(visit):
+                        raise
+                    response = visit.onward()
             return visit.with_cookies(response)
 
         strict: Any = csp_replace({"style-src": [SELF], "img-src": [SELF]})
@@ -302,6 +312,12 @@ def cohort_page(
         return never_cache(require_http_methods(["GET", "HEAD", "POST"])(page))
 
     return decorate
+
+
+def _erased_meanwhile(visit: Visit) -> bool:
+    """Then a page may fail at any point, because the person's rows vanished under it."""
+    enrolment = visit.enrolment
+    return enrolment is not None and not Enrolment.objects.filter(pk=enrolment.pk).exists()
 
 
 def _refusal(visit: Visit) -> HttpResponse | None:
