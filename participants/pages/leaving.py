@@ -9,10 +9,10 @@ from django.http import HttpResponse
 
 from participants import enrolment as enrolments
 from participants.models import Enrolment, study_rules
-from participants.own_data import own_data
 from participants.pages.consent import download
 from participants.pages.visit import Visit, cohort_page
 from participants.privacy.erasure import erase
+from participants.privacy.own_data import own_data
 
 
 def own_page(view: Callable[[Visit, Enrolment], HttpResponse]) -> Callable[..., HttpResponse]:
