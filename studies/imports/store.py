@@ -235,8 +235,8 @@ class _Application:
             (self.staged[row.cohort, row.respondent].pk, *self.places[row.item], *_order(row))
             for row in rows
         ]
-        replies: list[Sequence[Any]] = []
-        grades: list[Sequence[Any]] = []
+        replies: list[tuple[Any, ...]] = []
+        grades: list[tuple[Any, ...]] = []
         for at, row in enumerate(rows):
             outcome = outcome_of(row)
             main = main_measure(outcome.responses)

@@ -51,7 +51,8 @@ _ASKS_CONFIDENCE = re.compile(r"\bhow (confident|sure|certain)\b|\byour confiden
 def read_jspsych(files: Sequence[File], options: ImportOptions) -> Results:
     stated = stated_mapping(options.mapping, _FIELDS)
     folders = Counter(stem for stem, _ in {(file.path.stem, file.path.parent) for file in files})
-    results, trials, people, delimiter = Results(), [], [], ""
+    results, trials, delimiter = Results(), [], ""
+    people: list[tuple[Answer, Cells]] = []
     for file in _without_copies(files, results.notes):
         table = read_table(file.open(), file.name, (*_ROUTINE, "rt", "stimulus"), options.reading)
         name = file.path.stem if folders[file.path.stem] == 1 else str(file.path.with_suffix(""))
@@ -78,7 +79,7 @@ def _without_copies(files: Sequence[File], notes: list[str]) -> list[File]:
     originals: dict[bytes, File] = {}
     for file in sorted(files, key=lambda file: len(file.name)):
         with file.open() as stream:
-            digest = file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+            digest = file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
         if (first := originals.setdefault(digest, file)) is not file:
             notes.append(f"{file.name} is a copy of {first.name} and was left out.")
     return sorted(originals.values(), key=lambda file: file.name)
