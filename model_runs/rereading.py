@@ -7,6 +7,7 @@ from django.db import transaction
 
 from items.batches import batches
 from items.errors import InputError
+from items.readers.cells import storable
 from model_runs.models import Call, ReplacedReading, Run
 from model_runs.runner import close_if_finished
 from model_runs.runs import reopen
@@ -17,7 +18,7 @@ from studies.jobs.work import remove_dead_claims
 from studies.models import Grade, Reply, Trial
 from studies.protocol.engine import Prompt
 from studies.protocol.steps import Measure
-from studies.replies import Submission, reply_rows, storable
+from studies.replies import Submission, reply_rows
 from studies.trials import ShownTrial
 
 TRIALS_AT_ONCE = 100

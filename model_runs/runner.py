@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 
+from items.readers.cells import storable
 from items.spec import MAX_NAME_LENGTH
 from model_runs.chat.completion import Exchange, Request
 from model_runs.chat.sending import Questions, ask_model
@@ -14,7 +15,7 @@ from studies.jobs.kinds import job
 from studies.jobs.models import Job
 from studies.jobs.work import Later, Work
 from studies.models import Trial
-from studies.replies import AnsweredDifferently, Submission, mark_completed, storable, store_replies
+from studies.replies import AnsweredDifferently, Submission, mark_completed, store_replies
 
 
 def _can_help(job: Job) -> bool:

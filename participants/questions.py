@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from items.errors import InputError
-from studies.replies import storable
+from items.readers.cells import storable
 
 MAX_TYPED = 200
 _OPTION = re.compile(r"([-+＋－−–*•])\s*(.*)")

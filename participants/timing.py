@@ -18,10 +18,11 @@ from django.db import transaction
 from django.db.models import F
 from django.dispatch import receiver
 
+from items.readers.cells import storable
 from participants.models import Enrolment
 from studies.models import Reply
 from studies.protocol.steps import Measure, Response
-from studies.replies import AnsweredDifferently, Submission, storable, store_replies
+from studies.replies import AnsweredDifferently, Submission, store_replies
 from studies.row_replies import main_measure
 from studies.trial_row import Status
 from studies.trials import ShownTrial

@@ -1,6 +1,5 @@
 """The one way to store a reply, whoever gave it."""
 
-import re
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from items.batches import batches
+from items.readers.cells import storable
 from studies.bulk import insert_rows
 from studies.grading import grade_replies, insert_grades, regrade_soon
 from studies.models import Reply, Trial
@@ -19,7 +19,6 @@ from studies.protocol.steps import Measure, Response
 from studies.trials import ShownTrial
 
 _REPLY = ("trial", "measure", "status", "value", "raw", "server_ms", "client_ms", "maybe_late")
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class AnsweredDifferently(Exception):
@@ -37,11 +36,6 @@ class Submission:
     server_ms: int | None = None
     client_ms: int | None = None
     maybe_late: bool = False
-
-
-def storable(text: str) -> str:
-    """Databases refuse NUL and half a surrogate pair; neither is worth losing a reply over."""
-    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def store_replies(submissions: Sequence[Submission], *, defer: bool = False) -> None:

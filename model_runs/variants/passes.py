@@ -10,6 +10,7 @@ from django.db import transaction
 
 from items.errors import InputError
 from items.models import Bank, ItemSet, ItemVersion, Rewrite
+from items.readers.cells import storable
 from items.sets import entries_of, specs_of
 from items.spec import ItemSpec, Variant
 from items.variants import (
@@ -30,7 +31,6 @@ from model_runs.variants import prompts
 from studies.jobs.kinds import job
 from studies.jobs.models import Job
 from studies.jobs.work import Work
-from studies.replies import storable
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Import results into a study: plan against what the study holds, and apply the plan."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial

@@ -25,3 +25,9 @@ def test_a_researcher_imports_a_survey(admin_page, tmp_path):
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page.get_by_text("Added 4 trials")).to_be_visible()
     assert [row.confidence for row in trial_rows(study)] == [0.9, None, 0.4, None]
+
+    page.get_by_role("link", name="Import results").click()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Undo import").click()
+    expect(page.get_by_text("removed its 4 trials")).to_be_visible()
+    assert not list(trial_rows(study))

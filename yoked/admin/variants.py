@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from items.models import Bank, Rewrite
+from items.readers.cells import storable
 from items.variants import review
 from model_runs.chat.limits import usage_of
 from model_runs.models import VariantPass
 from model_runs.variants.passes import build_variants
 from studies.protocol.fields import option_choices
-from studies.replies import storable
 from studies.roles import Right
 from yoked.admin.base import Pages
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.apps import apps
+from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
@@ -19,6 +20,7 @@ from studies.models import Block, Respondent, Study, Trial
 from studies.trial_row import Kind, TrialRow
 from studies.trial_table import trial_rows
 from tests.builders import make_study, store_rows
+from yoked.accounts import new_token
 
 pytestmark = pytest.mark.django_db
 
@@ -178,6 +180,20 @@ def test_undoing_restores_all_that_was_and_is_logged(study, command):
     with pytest.raises(InputError, match=f"has no import {number}"):
         command("undo-import", study.slug, number)
     assert list(trial_rows(store_rows(study.slug, SECOND))) == whole
+
+
+@pytest.mark.parametrize(("role", "status", "left"), [("analyst", 403, 2), ("editor", 200, 0)])
+def test_the_api_lists_imports_and_lets_editors_undo_them(client, role, status, left):
+    study, other = store_rows("study", FIRST), store_rows("other", FIRST)
+    user = User.objects.create(username="ann", is_staff=True)
+    study.memberships.create(user=user, role=role)
+    url, token = "/api/v1/studies/study/imports/", f"Bearer {new_token(user, 'test')}"
+    client.defaults["HTTP_AUTHORIZATION"] = token
+    [listed] = client.get(url).json()
+    assert listed["summary"] == "2 trials. Cohorts: lab."
+    assert client.delete(f"{url}{other.imports.get().pk}/").status_code in (403, 404)
+    assert client.delete(f"{url}{listed['id']}/").status_code == status
+    assert [len(list(trial_rows(each))) for each in (study, other)] == [left, 2]
 
 
 def test_undoing_an_earlier_import_keeps_what_a_later_one_needs():

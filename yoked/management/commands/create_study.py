@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from items.builtin import find_set, intended_protocol
+from items.readers.cells import storable
 from items.readers.decoding import decode
 from items.readers.table import read_file
 from participants.consent import publish_consent, template_text
@@ -12,7 +13,6 @@ from participants.opening import open_study
 from studies import design
 from studies.models import Block
 from studies.protocol.presets import DEFAULT_PRESET, PRESETS, preset
-from studies.replies import storable
 from studies.trial_row import Kind
 from yoked.links import participant_link
 from yoked.management.base import YokedCommand
