@@ -50,7 +50,7 @@ def test_its_database_opens_and_its_participant_goes_on(stored, tmp_path):
             person.go_on()
         site.yoked("undo-import", "study", "1")
         site.yoked("export", "study", "--all", "--out", site.folder / "now.csv")
-    cohorts = {row["cohort"] for row in rows(stored / "trials.csv") if row["origin"] != "imported"}
+    cohorts = {row["cohort"] for row in rows(stored / "trials.csv")} - {"old"}  # the imported one
     assert {row["cohort"] for row in rows(site.folder / "now.csv")} == cohorts
     assert min(person.acknowledged)[0] == 2 and len(person.acknowledged) == 5
 
