@@ -163,7 +163,9 @@ def _enrol(visit: Visit, form: ConsentForm) -> HttpResponse:
     except gate.AlreadyEnrolled:
         if arrival and (known := gate.known_enrolment(visit.cohort, arrival)):
             return _resume(visit, known, arrival)
-    return visit.onward()
+    # They may need their code to change device, so it must not wait for the instructions.
+    asked_first = visit.rules.screening or visit.rules.demographics
+    return visit.onward("?welcome" if arrival and asked_first else "")
 
 
 def admission_page(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:

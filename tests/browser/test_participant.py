@@ -214,6 +214,51 @@ def test_the_keyboard_alone_is_enough(new_page, confidence):
     assert stored() == [("answer", "B"), ("confidence", str(int(confidence) / 100)), ("keep", "0")]
 
 
+def test_numbers_of_two_digits_tick_their_own_condition(new_page):
+    item = choice_item(conditions=tuple(f"Fact {number}." for number in range(1, 13)))
+    page = new_page()
+    begin(page, make_study([item], "conditions-used"))
+    page.get_by_label("Paris").check()
+    press(page)
+    page.keyboard.type("10312")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert stored()[-1] == ("conditions", "3,10,12")
+
+
+@pytest.mark.parametrize(("typed", "value"), [("", "0.8"), ("65", "0.65")])
+def test_enter_goes_on_after_a_confidence_button(new_page, typed, value):
+    page = new_page()
+    begin(page, make_study())
+    page.get_by_label("Paris").check()
+    press(page)
+    page.get_by_role("button", name="20", exact=True).click()
+    page.get_by_role("button", name="80", exact=True).press("Enter")
+    expect(page.get_by_role("textbox")).to_have_value("80")
+    page.keyboard.type(typed)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert stored()[-1] == ("confidence", value)
+
+
+def test_an_answer_from_a_tab_left_open_waits_for_its_own_person(new_page):
+    page, study = new_page(), make_study([number_item()])
+    begin(page, study)
+    other = page.context.new_page()
+    other.goto(link_of(study) + "you/")
+    code = other.locator(".secret").inner_text()
+    press(other, "Sign out of this browser")
+    begin(other, study)
+    page.get_by_role("textbox").fill("18")
+    press(page)
+    expect(page.get_by_role("heading", name="That page was out of date")).to_be_visible()
+    assert stored() == []
+    page.get_by_role("textbox").fill(code)
+    page.get_by_role("button", name="Continue").click()
+    expect(page.get_by_text("How confident are you")).to_be_visible()
+    assert Reply.objects.get().trial.respondent == Respondent.objects.earliest("pk")
+
+
 def test_shortcuts_can_be_turned_off(new_page):
     page = new_page()
     begin(page, make_study())

@@ -56,6 +56,12 @@ def test_a_prolific_participant_on_a_new_device_gets_a_code_that_downloads_and_e
     assert "Your data is erased" in later.submit(sure="yes").text
 
 
+def test_a_recruit_sees_their_code_before_any_question_about_them(study):
+    people.on_connect(set_rules(study, screening="Adult?\n+ Yes\n- No").cohorts.get())
+    person = arriving(study, "?participantId=AB12")
+    assert person.code in person.submit(agree="yes").text
+
+
 def test_a_cookie_that_only_resumes_still_does_and_their_own_link_gives_a_full_code(study):
     people.on_prolific(study.cohorts.get())
     person = arriving(study, PROLIFIC).begin()

@@ -115,7 +115,7 @@ document.addEventListener("paste", () => count("pasted"));
 
 // A page restored by Back may be out of date; the server knows which step is current.
 addEventListener("pageshow", (event) => {
-  if (event.persisted) location.replace(location.pathname);
+  if (event.persisted) location.replace(location.pathname + location.search);
 });
 
 addEventListener("resize", letKeysScroll);
