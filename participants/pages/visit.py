@@ -327,8 +327,9 @@ def _refusal(visit: Visit) -> HttpResponse | None:
         return None
     if named and constant_time_compare(named, visit.newcomer):
         return visit.onward()  # the second half of a double click on consent
+    vacant = visit.enrolment is None  # or a link back to the study would lead into another's place
     visit.enrolment, visit.about, visit.may_choose_language = None, About.NOBODY, False
-    return visit.page("code", 409, reason="stale")
+    return visit.page("code", 409, reason="stale", vacant=vacant)
 
 
 def _subject_named(visit: Visit) -> str | None:

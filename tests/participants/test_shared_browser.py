@@ -97,7 +97,7 @@ def test_a_form_left_open_is_not_stored_as_the_next_persons_and_waits_for_its_ow
     browser.press(SIGN_OUT)
     browser.submit(agree="yes")
     assert STALE in browser.submit(page=left_open, **town).text
-    assert not QuestionAnswer.objects.exists()
+    assert not (QuestionAnswer.objects.exists() or browser.page.links)
     browser.enter(code)
     browser.submit(page=left_open, **town)
     assert QuestionAnswer.objects.get().enrolment == Enrolment.objects.earliest("pk")
