@@ -1,4 +1,6 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
+from django.db.models.signals import pre_delete
 
 
 class AnalysisConfig(AppConfig):
@@ -6,7 +8,10 @@ class AnalysisConfig(AppConfig):
     label = "analysis"
 
     def ready(self) -> None:
-        from analysis.database.kept_results import forget_erased
+        from analysis.database.kept_results import drop_after_erasure, drop_with_study
+        from analysis.database.revision import add_hash_function
         from studies.signals import respondent_erased
 
-        respondent_erased.connect(forget_erased)
+        respondent_erased.connect(drop_after_erasure)
+        pre_delete.connect(drop_with_study, "studies.Study")
+        connection_created.connect(add_hash_function)

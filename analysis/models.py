@@ -1,4 +1,4 @@
-"""What a study's team declares for its analysis, and the reports that are kept for them."""
+"""What a study's team declares for its analysis, and the results that are kept for them."""
 
 from django.core.validators import MinValueValidator
 from django.db import models
@@ -65,21 +65,20 @@ class OutsideColumn(models.Model):
         return self.name
 
 
-class StoredReport(models.Model):
-    """A report's files in one row, so that an erasure takes all of them or none."""
+class KeptResults(models.Model):
+    """A study's result tables in one row, so that an erasure takes all of them or none."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="+")
-    choices = models.TextField(blank=True, help_text="The query that asks for it.")
+    options = models.TextField(blank=True, help_text="The query that asks for them.")
     sources = models.ManyToManyField(Study, related_name="+")
-    archive = models.BinaryField(null=True)
-    state = models.CharField(max_length=64, blank=True, help_text="A digest of what it rests on.")
+    revision = models.JSONField(default=dict, help_text="Of what they rest on. Empty until made.")
     made_at = models.DateTimeField(null=True)
-    wanted = models.BooleanField(default=False, help_text="Whether a server is to make it anew.")
-    claimed_at = models.DateTimeField(null=True)
-    failed = models.BooleanField(default=False)
+    tables = models.BinaryField(default=b"")
+    facts = models.JSONField(default=dict, help_text="How the data were collected.")
+    page = models.TextField(blank=True, help_text="The report, once someone has asked for it.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "choices"], name="stored_report")]
+        constraints = [models.UniqueConstraint(fields=["study", "options"], name="kept_results")]
 
     def __str__(self) -> str:
-        return f"report of study {self.study_id}"
+        return f"results of study {self.study_id}"

@@ -1,16 +1,19 @@
 """From trial rows to the result tables."""
 
+import io
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, partial
 from multiprocessing import get_context
 from typing import Any, TypeVar
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from analysis.data.cohorts import (
     AnalysedCohort,
@@ -20,7 +23,7 @@ from analysis.data.cohorts import (
     screened,
     split_rows,
 )
-from analysis.data.inputs import AnalysisInputs
+from analysis.data.inputs import AnalysisInputs, Plan
 from analysis.data.participation import (
     Focus,
     Overlap,
@@ -30,16 +33,18 @@ from analysis.data.participation import (
     participation,
     populations,
 )
-from analysis.data.trials import Stratum, tabulate
+from analysis.data.scopes import FUNCTION, scopes_of
+from analysis.data.trials import Stratum, Trials, tabulate
 from analysis.metrics import METRICS
-from analysis.metrics.samples import FUNCTION, scopes_of
+from analysis.metrics.performance import default_metric
+from analysis.tables import curves
 from analysis.tables.columns import Record
 from analysis.tables.comparisons import ComparisonTable
 from analysis.tables.correlations import correlations, reliability
 from analysis.tables.items import baselines, item_table
 from analysis.tables.monitoring import monitoring
 from analysis.tables.recorder import Recorder
-from analysis.tables.scores import Scored, ScoreLines, ScoreTables, primary_metric, recorded
+from analysis.tables.scores import ScoreLines, ScoreTables, samples_of
 from analysis.tables.sensitivity import sensitivity
 from analysis.tables.standing import group_tests
 from studies.trial_row import TrialRow
@@ -55,94 +60,66 @@ OTHER_TABLES = (
     "sensitivity",
     "excluded",
 )
+"""Those that are written as files, beside scores and comparisons, if they have a line."""
+
+_OVERVIEW_FILE = "overview.json"
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What was analysed, and how."""
+
+    inputs: AnalysisInputs
+    primary_metric: str
+    cohorts: Sequence[AnalysedCohort]  # pools, then groups of people, then models
+    strata: Sequence[Stratum]
+    n_items: int
+    disputed_items: int  # rows disagree on their dimension, function or scoring rule
+    participation: Sequence[Participation]
+    overlaps: Sequence[Overlap]
+    ignored: Ignored
+    focus: Focus
+    narrowed: bool  # whether the shared tables leave out items that only one side answered
+
+
+class _Table:
+    """An attribute that is the result table of its name, made or read when first asked for."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, results: "Results | None", owner: type) -> pd.DataFrame:
+        if results is None:
+            raise AttributeError(f"Only an instance of {owner.__name__} has the table {self.name}.")
+        table = results.__dict__[self.name] = results.makers[self.name]()
+        return table
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """The tables, where NaN is undefined, and the facts that the report sets around them."""
+    """Typed tables, in which NaN is undefined. Every page and file is rendered from these alone."""
 
-    own: Scored  # each cohort on the items that it answered
-    comparisons: pd.DataFrame
-    sensitivity: pd.DataFrame
-    excluded: pd.DataFrame
-    primary_metric: str
-    inputs: AnalysisInputs
-    participation: Sequence[Participation]
-    overlaps: Sequence[Overlap]
-    ignored: Ignored
+    overview: Overview
+    makers: Mapping[str, Callable[[], pd.DataFrame]] = field(repr=False)
 
-    @property
-    def scores(self) -> pd.DataFrame:
-        return self.own.scores
+    scores = _Table()  # each cohort on the items that it answered
+    comparisons = _Table()
+    respondents = _Table()
+    items = _Table()
+    baselines = _Table()
+    monitoring = _Table()
+    reliability = _Table()
+    correlations = _Table()
+    group_tests = _Table()
+    sensitivity = _Table()
+    excluded = _Table()
 
-    @property
-    def respondents(self) -> pd.DataFrame:
-        return self.own.respondents
-
-    @property
-    def cohorts(self) -> list[AnalysedCohort]:
-        """Pools, then groups of people, then models."""
-        return list(self.own.trials.cohorts)
-
-    @property
-    def strata(self) -> Sequence[Stratum]:
-        return self.own.trials.strata
-
-    @property
-    def n_items(self) -> int:
-        return len(self.own.trials.item_names)
-
-    @property
-    def disputed_items(self) -> int:
-        """Rows disagree on their dimension, function or scoring rule."""
-        return self.own.trials.disputed_items
-
-    @cached_property
-    def focus(self) -> Focus:
-        return focus_of(self.cohorts, self.scores, self.primary_metric)
-
-    @cached_property
-    def shared(self) -> Scored:
-        """Scores on the items that people and models both answered, to be shown side by side.
-        Where that leaves nothing out, or too little in, it is `own`."""
-        trials, focus = self.own.trials, self.focus
-        if not (focus.pool and focus.settled and focus.models):
-            return self.own
-        by_people = trials.answered[focus.pool]
-        by_models = np.any([trials.answered[model] for model in focus.models], axis=0)
-        if np.array_equal(by_people, by_models) or not (by_people & by_models).any():
-            return self.own
-        trials = trials.on(by_people & by_models)
-        tables = ScoreTables(
-            Recorder(trials), [s for s in scopes_of(trials) if s.level != FUNCTION]
-        )
-        found = (recorded(trials, name) for name in METRICS)
-        return tables.joined([tables.lines(samples) for samples in found if samples])
-
-    @cached_property
-    def group_tests(self) -> pd.DataFrame:
-        return group_tests(self.own.trials, METRICS[self.primary_metric])
-
-    @cached_property
-    def items(self) -> pd.DataFrame:
-        return item_table(self.own.trials, self.focus.populations)
-
-    @cached_property
-    def baselines(self) -> pd.DataFrame:
-        return baselines(self.own.trials, self.inputs.items)
-
-    @cached_property
-    def monitoring(self) -> pd.DataFrame:
-        return monitoring(self.respondents)
-
-    @cached_property
-    def reliability(self) -> pd.DataFrame:
-        return reliability(self.own, populations(self.cohorts), self.primary_metric)
-
-    @cached_property
-    def correlations(self) -> pd.DataFrame:
-        peers, outside = populations(self.cohorts), self.inputs.outside
-        return correlations(peers, self.monitoring, self.scores, self.primary_metric, outside)
+    # On the items that people and models both answered, to be shown side by side
+    shared_scores = _Table()
+    shared_respondents = _Table()
+    calibration = _Table()
+    risks = _Table()
+    attribution = _Table()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Scores and comparisons, then each other table that has a line."""
@@ -150,43 +127,121 @@ class Results:
         filled = {name: table for name, table in others.items() if not table.empty}
         return {"scores": self.scores, "comparisons": self.comparisons, **filled}
 
+    def packed(self) -> bytes:
+        """The overview as JSON and every table as Parquet, in one zip."""
+        file = io.BytesIO()
+        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.writestr(_OVERVIEW_FILE, _overview_json().dump_json(self.overview))
+            for name in self.makers:
+                archive.writestr(name, getattr(self, name).to_parquet(index=False))
+        return file.getvalue()
+
+    @classmethod
+    def unpacked(cls, content: bytes) -> "Results":
+        archive = ZipFile(io.BytesIO(content))
+
+        def read(name: str) -> pd.DataFrame:
+            return pd.read_parquet(io.BytesIO(archive.read(name)))
+
+        names = (name for name in archive.namelist() if name != _OVERVIEW_FILE)
+        overview = _overview_json().validate_json(archive.read(_OVERVIEW_FILE))
+        return cls(overview, {name: partial(read, name) for name in names})
+
+
+@cache
+def _overview_json() -> TypeAdapter[Overview]:
+    return TypeAdapter(Overview)
+
 
 def analyse(
     rows: Iterable[TrialRow], inputs: AnalysisInputs | None = None, processes: int = 1
 ) -> Results:
+    """Score every cohort and compare every pair, on each metric that the trials allow."""
     inputs = inputs or AnalysisInputs()
-    rows = screened(rows, inputs.plan)
+    plan = inputs.plan
+    rows = screened(rows, plan)
     by_cohort, ignored = split_rows(restored(rows) if inputs.include_excluded else rows)
     trials = tabulate(by_cohort, inputs.items)
-    primary, scopes = primary_metric(trials, inputs.plan), scopes_of(trials)
-    recorder = Recorder(trials, inputs.by_id_alone)
-    scores = ScoreTables(recorder, scopes, inputs.plan.assigned)
-    comparisons = ComparisonTable(recorder, scopes, primary)
+    primary = METRICS[plan.primary_metric] if plan.primary_metric else default_metric(trials)
+    scopes, recorder = scopes_of(trials), Recorder(trials, inputs.by_id_alone)
+    scoring = ScoreTables(recorder, scopes, plan)
+    comparing = ComparisonTable(recorder, scopes, primary)
 
     def lines(metric: str) -> tuple[ScoreLines, list[Record]]:
-        samples = recorded(trials, metric)
-        return (scores.lines(samples), comparisons.lines(samples)) if samples else (([], []), [])
+        samples = samples_of(trials, metric)
+        return (scoring.lines(samples), comparing.lines(samples)) if samples else (([], []), [])
 
-    own, compared = zip(*forked_map(lines, list(METRICS), processes), strict=True)
-    return Results(
-        own=scores.joined(own),
-        comparisons=comparisons.joined(compared, inputs.plan),
-        sensitivity=sensitivity(rows, primary, inputs),
-        excluded=excluded_table(rows),
-        primary_metric=primary.name,
+    scored, compared = zip(*_forked_map(lines, list(METRICS), processes), strict=True)
+    scores, respondents = scoring.joined(scored)
+    comparisons = comparing.joined(compared, plan)
+    variants, excluded = sensitivity(rows, primary, inputs), excluded_table(rows)
+    cohorts = list(trials.cohorts)
+    focus, peers = focus_of(cohorts, scores, primary.name), populations(cohorts)
+    shared = _on_shared_items(trials, focus)
+    side_by_side = cache(lambda: (scores, respondents) if shared is trials else _scores_of(shared))
+    profiles = cache(lambda: monitoring(respondents))
+
+    overview = Overview(
         inputs=inputs,
+        primary_metric=primary.name,
+        cohorts=cohorts,
+        strata=trials.strata,
+        n_items=len(trials.item_names),
+        disputed_items=trials.disputed_items,
         participation=participation(by_cohort, trials),
         overlaps=overlaps(trials),
         ignored=ignored,
+        focus=focus,
+        narrowed=shared is not trials,
     )
+    makers: dict[str, Callable[[], pd.DataFrame]] = {
+        "scores": lambda: scores,
+        "comparisons": lambda: comparisons,
+        "respondents": lambda: respondents,
+        "items": lambda: item_table(trials, focus.populations),
+        "baselines": lambda: baselines(trials, scopes, inputs.items),
+        "monitoring": profiles,
+        "reliability": lambda: reliability(trials, respondents, peers, primary.name),
+        "correlations": lambda: correlations(
+            peers, profiles(), scores, primary.name, inputs.outside
+        ),
+        "group_tests": lambda: group_tests(trials, primary),
+        "sensitivity": lambda: variants,
+        "excluded": lambda: excluded,
+        "shared_scores": lambda: side_by_side()[0],
+        "shared_respondents": lambda: side_by_side()[1],
+        "calibration": lambda: curves.calibration(shared),
+        "risks": lambda: curves.risks(shared),
+        "attribution": lambda: curves.attribution(shared),
+    }
+    return Results(overview, makers)
+
+
+def _on_shared_items(trials: Trials, focus: Focus) -> Trials:
+    """`trials` itself where sharing would leave nothing out, or too little in."""
+    if not (focus.pool and focus.settled and focus.models):
+        return trials
+    by_people = trials.answered[focus.pool]
+    by_models = np.any([trials.answered[model] for model in focus.models], axis=0)
+    if np.array_equal(by_people, by_models) or not (by_people & by_models).any():
+        return trials
+    return trials.on(by_people & by_models)
+
+
+def _scores_of(trials: Trials) -> tuple[pd.DataFrame, pd.DataFrame]:
+    scopes = [scope for scope in scopes_of(trials) if scope.level != FUNCTION]
+    tables = ScoreTables(Recorder(trials), scopes, Plan())
+    found = (samples_of(trials, name) for name in METRICS)
+    return tables.joined([tables.lines(samples) for samples in found if samples])
 
 
 T = TypeVar("T")
 _inherited: list[Callable[[str], Any]] = []
 
 
-def forked_map(work: Callable[[str], T], names: Sequence[str], processes: int) -> list[T]:
-    """Stays in this process where forking is unsafe: beside other threads, and off Linux."""
+def _forked_map(work: Callable[[str], T], names: Sequence[str], processes: int) -> list[T]:
+    """Share work among copies of this process, which inherit its data instead of being sent it.
+    It stays in this process where forking is unsafe: beside other threads, and off Linux."""
     if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
         return [*map(work, names)]
     with ProcessPoolExecutor(processes, get_context("fork"), _inherited.append, (work,)) as pool:

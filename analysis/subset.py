@@ -10,7 +10,7 @@ import numpy as np
 
 from analysis.data.cohorts import split_rows
 from analysis.data.trials import NO_FUNCTION, tabulate
-from analysis.metrics import RULES
+from analysis.metrics.metric import RULES
 from analysis.stats.agreement import MIN_POINTS, pearson, spearman
 from analysis.stats.estimators import Floats, Ints, nested_weights, ratio
 from analysis.wording import counted, listed

@@ -37,14 +37,15 @@ class PlanForm(forms.ModelForm):  # type: ignore[type-arg]
         widgets = {"statement": forms.Textarea({"rows": 4})}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        from analysis.metrics import METRICS, TESTABLE  # scipy is slow to import
+        from analysis.metrics import testable_metrics  # scipy is slow to import
 
         super().__init__(*args, **kwargs)
         field = self.fields["primary_metric"]
         assert isinstance(field, forms.ChoiceField)
         automatic = ("", "Score if items have functions, or else accuracy")
-        field.choices = [automatic, *((name, METRICS[name].title) for name in TESTABLE)]
-        field.error_messages["invalid_choice"] = f"Choose one of: {', '.join(TESTABLE)}."
+        titles = {metric.name: metric.title for metric in testable_metrics()}
+        field.choices = [automatic, *titles.items()]
+        field.error_messages["invalid_choice"] = f"Choose one of: {', '.join(titles)}."
         lines = (f"{function} = {score:g}" for _, function, score in self.instance.assigned)
         self.initial["assigned_scores"] = "\n".join(lines)
 
@@ -71,7 +72,7 @@ class PlanForm(forms.ModelForm):  # type: ignore[type-arg]
         return text
 
     def summary(self) -> list[tuple[str, str]]:
-        """The stored plan, field by field."""
+        """The saved plan, field by field."""
         values = {name: self.initial.get(name) for name in self.fields}
         values["primary_metric"] = values["primary_metric"] or "score or accuracy, by the items"
         return [

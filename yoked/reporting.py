@@ -4,12 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
+from pydantic import TypeAdapter
+
 from analysis.data.inputs import AnalysisInputs
 from analysis.database.sources import Sources, read_sources
 from analysis.report.document import BlockFacts, StepFacts, StudyFacts
 from analysis.report.page import Report
 from analysis.results import Results, analyse
-from analysis.tables.columns import table_csv
 from items.spec import Role
 from model_runs.judging.notes import report_notes
 from model_runs.prompts import format_line
@@ -34,18 +35,15 @@ _HUMAN_FORMATS = {
 }
 
 
-def result_files(
+def read_studies(
     study: Study,
     others: Sequence[Study] = (),
     include_excluded: bool = False,
     outside: Mapping[str, Mapping[str, float]] | None = None,
-) -> tuple[dict[str, bytes], Report]:
-    """Every file of the analysis by its path, and the report that report.html shows."""
+) -> tuple[Sources, StudyFacts]:
+    """All that a report takes from the database."""
     sources = read_sources(study, others, include_excluded, outside)
-    facts = study_facts(study, sources)
-    results = analysed(sources.rows, sources.inputs)
-    del sources
-    return files_of(results, facts)
+    return sources, study_facts(study, sources)
 
 
 def analysed(rows: Sequence[TrialRow], inputs: AnalysisInputs) -> Results:
@@ -53,10 +51,8 @@ def analysed(rows: Sequence[TrialRow], inputs: AnalysisInputs) -> Results:
     return analyse(rows, inputs, min(os.cpu_count() or 1, MAX_PROCESSES) if large else 1)
 
 
-def files_of(results: Results, facts: StudyFacts) -> tuple[dict[str, bytes], Report]:
-    report = Report(results, facts)
-    files = {f"{name}.csv": table_csv(table).encode() for name, table in results.tables().items()}
-    return {**files, "report.html": report.html().encode(), **report.files}, report
+def unpacked_report(tables: bytes, facts: object) -> Report:
+    return Report(Results.unpacked(tables), TypeAdapter(StudyFacts).validate_python(facts))
 
 
 def study_facts(study: Study, sources: Sources) -> StudyFacts:

@@ -80,15 +80,15 @@ def _name_cohorts(
     keys: Sequence[tuple[str, bool, Kind]],
 ) -> dict[tuple[str, bool, Kind], AnalysedCohort]:
     """Real and simulated respondents, or people and a model, never share a cohort."""
-    stored = {name for name, _, _ in keys}
+    given = {name for name, _, _ in keys}
     taken = set(POOLED_COHORTS)
     cohorts = {}
-    for stored_name, simulated, kind in keys:
-        name = stored_name
-        while name in taken or (name != stored_name and name in stored):
+    for given_name, simulated, kind in keys:
+        name = given_name
+        while name in taken or (name != given_name and name in given):
             name += " (simulated)" if simulated else f" ({kind})"
         taken.add(name)
-        cohorts[stored_name, simulated, kind] = AnalysedCohort(name, Kind(kind), simulated)
+        cohorts[given_name, simulated, kind] = AnalysedCohort(name, Kind(kind), simulated)
     return cohorts
 
 

@@ -52,8 +52,8 @@ class ItemFacts:
 class AnalysisInputs:
     plan: Plan = Plan()
     items: Mapping[str, ItemFacts] = field(default_factory=dict)
-    unfinished: Collection[tuple[str, str]] = ()  # people, by cohort and name
-    by_id_alone: Collection[str] = ()  # items matched across studies with no wording to check
+    unfinished: set[tuple[str, str]] = field(default_factory=set)  # people, by cohort and name
+    by_id_alone: set[str] = field(default_factory=set)  # items matched with no wording to check
     outside: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # column, then model
     include_excluded: bool = False
 
@@ -84,7 +84,8 @@ def read_outside(
             name = read_name(row.cells[key])
             model = _model(name, models)
             if model is None:
-                unknown += [shown(name)] * bool(name)
+                if name:
+                    unknown.append(shown(name))
                 continue
             if model in seen:
                 raise CellError(f"{shown(name)} is listed twice.")
@@ -98,9 +99,15 @@ def read_outside(
     if not columns:
         known = ", ".join(list(models)[:20]) or "none"
         raise InputError(f"{filename} has no number for any model here. Models: {known}.")
-    passed = f"{len(unknown):,} row(s) of {filename} name no model here: {', '.join(unknown[:10])}."
-    skipped = f"Columns with no number: {', '.join(shown(table.columns[p]) for p in wordy)}."
-    return columns, [passed] * bool(unknown) + [skipped] * bool(wordy)
+    notes = []
+    if unknown:
+        names = ", ".join(unknown[:10])
+        notes.append(f"{len(unknown):,} row(s) of {filename} name no model here: {names}.")
+    if wordy:
+        notes.append(
+            f"Columns with no number: {', '.join(shown(table.columns[p]) for p in wordy)}."
+        )
+    return columns, notes
 
 
 def _has_digit(cell: object) -> bool:

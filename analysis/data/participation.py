@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.data.cohorts import AnalysedCohort
+from analysis.data.scopes import OVERALL
 from analysis.data.trials import Trials
-from analysis.metrics.samples import OVERALL
 from studies.trial_row import Origin, Status, TrialRow
 
 
@@ -24,9 +24,10 @@ class Participation:
     unread: Mapping[str, int]  # follow-up questions whose reply could not be read, by measure
     ungraded: int
     items_each: float  # the median over its respondents
-    median_seconds: float
+    median_seconds: float | None
     imported: bool
     kept_declines: int  # trials with no answer to keep, recorded as kept
+    maybe_late: int  # answers that arrived after the time limit, and were kept
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,10 @@ def participation(
                 unread=dict(sorted(unread.items())),
                 ungraded=int(trials.ungraded[own].sum()),
                 items_each=float(np.median(items_each)),
-                median_seconds=float(np.median(times)) / 1000 if times else np.nan,
+                median_seconds=float(np.median(times)) / 1000 if times else None,
                 imported=rows[0].origin == Origin.IMPORTED,
                 kept_declines=sum(row.status == Status.DECLINED for row in rows if row.keep),
+                maybe_late=sum(bool(row.maybe_late) for row in rows),
             )
         )
     return participations
@@ -95,7 +97,8 @@ class Population:
 
     @property
     def name(self) -> str:
-        return "simulated " * self.simulated + ("people" if self.people else "models")
+        name = "people" if self.people else "models"
+        return f"simulated {name}" if self.simulated else name
 
     @property
     def names(self) -> list[str]:
@@ -120,9 +123,9 @@ class Focus:
 
 def populations(cohorts: Iterable[AnalysedCohort]) -> list[Population]:
     """People before models, and real before simulated."""
-    stored = [cohort for cohort in cohorts if not cohort.members]
+    unpooled = [cohort for cohort in cohorts if not cohort.members]
     found = (
-        Population(*key, tuple(c for c in stored if (c.people, c.simulated) == key))
+        Population(*key, tuple(c for c in unpooled if (c.people, c.simulated) == key))
         for key in ((True, False), (True, True), (False, False), (False, True))
     )
     return [population for population in found if population.cohorts]

@@ -1,7 +1,7 @@
 """Trial rows as arrays, with the grading conventions applied once for every metric."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import NamedTuple
@@ -46,6 +46,7 @@ class Trials:
     row_respondent: Ints  # indexed by `row`
     respondent_names: list[str]
     answers: list[str]  # the distinct answers given, trimmed and in lower case
+    column: Callable[[str], Floats]  # any column of numbers or flags in the trial table, by name
 
     item: Ints
     row: Ints  # a person, or one run of a model
@@ -79,11 +80,13 @@ class Trials:
 
     def on(self, items: Flags) -> "Trials":
         """The same cohorts, with their trials of these items only."""
-        return replace(
-            self,
-            cohorts={cohort: own[items[self.item[own]]] for cohort, own in self.cohorts.items()},
-            answered={cohort: own & items for cohort, own in self.answered.items()},
-        )
+        return self.only(lambda positions: items[self.item[positions]])
+
+    def only(self, selects: Callable[[Ints], Flags]) -> "Trials":
+        """The same cohorts, with the selected trials only. Positions stay as they are."""
+        cohorts = {cohort: own[selects(own)] for cohort, own in self.cohorts.items()}
+        answered = _answered(cohorts, self.item, len(self.item_names))
+        return replace(self, cohorts=cohorts, answered=answered)
 
 
 def tabulate(
@@ -145,13 +148,11 @@ def tabulate(
         item_family=_families(rows, item_names),
         disputed_items=disputed,
         cohorts=pooled | positions,
-        answered={
-            c: np.bincount(item[own], minlength=len(item_names)) > 0
-            for c, own in (pooled | positions).items()
-        },
+        answered=_answered(pooled | positions, item, len(item_names)),
         row_respondent=row_respondent,
         respondent_names=[rows[position].respondent for position in first_trials],
         answers=answers,
+        column=numbers,
         item=item,
         row=run,
         answer=answer,
@@ -181,6 +182,12 @@ def tabulate(
         conditions_f1=numbers("conditions_f1"),
         consistency=_simpson(rows, run, repeated & given),
     )
+
+
+def _answered(
+    cohorts: Mapping[AnalysedCohort, Ints], item: Ints, n_items: int
+) -> dict[AnalysedCohort, Flags]:
+    return {c: np.bincount(item[own], minlength=n_items) > 0 for c, own in cohorts.items()}
 
 
 def _number(names: Sequence[str]) -> tuple[list[str], Ints]:
@@ -275,7 +282,7 @@ def choices(
     correct: Floats,
     reversed_order: Flags,
 ) -> Floats:
-    """0 or 1 for each trial, and NaN unless its item has two options.
+    """Which of two classes each answer chose, for meta-d′: 0 or 1, and NaN without two options.
 
     `facts` and `item_stratum` are by item. `answer` is a position in `answers`, or -1.
     """

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import pandas as pd
+
 from analysis.figures.drawing import (
     BLUE,
     FAINT,
@@ -25,7 +27,7 @@ from analysis.figures.drawing import (
 )
 from analysis.figures.sheet import Key
 from analysis.stats.estimators import Floats
-from analysis.tables.curves import COVERAGE, CalibrationBins
+from analysis.tables.curves import COVERAGE
 
 FEW_IN_BIN = 10
 PERFECT = Key(Line([], FAINT, dashed=True), "perfect calibration")
@@ -57,10 +59,16 @@ class _Square:
         self.panel.shapes.append(Line(corners, FAINT, dashed=True))
 
 
-def calibration_curve(title: str, bins: CalibrationBins, people: bool) -> Panel:
+def calibration_curve(title: str, bins: pd.DataFrame, people: bool) -> Panel:
     square, colour = _Square(title, NARROW, "Confidence", "Accuracy"), ORANGE if people else BLUE
     square.diagonal()
-    points = list(zip(square.placed(bins.confidence, bins.accuracy), bins.n_trials, strict=True))
+    points = list(
+        zip(
+            square.placed(bins.confidence.to_numpy(), bins.accuracy.to_numpy()),
+            bins.n_trials,
+            strict=True,
+        )
+    )
     square.panel.shapes.append(Line([point for point, n in points if n >= FEW_IN_BIN], colour, 1.2))
     for point, n in points:
         size = max(14 * math.sqrt(n / bins.n_trials.sum()), 3.5)

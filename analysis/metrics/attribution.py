@@ -52,7 +52,9 @@ def _attributions(trials: Trials) -> list[Floats]:
 def _variants(name: str, title: str, definition: str, **sources: bool) -> list[Metric]:
     needs = "a chance to name the source of uncertainty"
     formula = Formula(AttributionF1(**sources), _attributions)
-    normalised = Metric(name, title, definition, needs, formula)
+    normalised = Metric(
+        name, title, definition, needs, formula, table="attribution", subject="performance"
+    )
     script = replace(
         normalised,
         name=f"{name}_script",
@@ -62,7 +64,11 @@ def _variants(name: str, title: str, definition: str, **sources: bool) -> list[M
         formula=Formula(ScriptF1(**sources), _attributions),
         compared=Compared.NEVER,
         descriptive=True,
+        table="attribution-script",
     )
+    if all(sources.values()):  # the average stands for the other two
+        reading = "for naming the source of uncertainty"
+        normalised = replace(normalised, correlated=True, plannable=True, reading=reading)
     return [normalised, script]
 
 
@@ -91,6 +97,9 @@ ATTRIBUTION = (
         model=True,
     ),
 )
+
+
+# The rewards are the rules of `studies.rewards` over arrays. A test holds the two forms equal.
 
 
 def _rlcr(trials: Trials) -> list[Floats]:
@@ -127,6 +136,8 @@ REWARDS = (
         "a grade and a confidence",
         Formula(Mean(), _rlcr),
         lowest=-1.0,
+        table="rlcr-reward",
+        subject="rewards",
     ),
     Metric(
         "ua_reward",
@@ -137,5 +148,7 @@ REWARDS = (
         "a chance to name the source of uncertainty",
         Formula(Mean(), _ua),
         lowest=-1.0,
+        table="ua-reward",
+        subject="rewards",
     ),
 )

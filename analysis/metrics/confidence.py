@@ -47,6 +47,7 @@ def _part_of_brier(name: str, title: str, definition: str, lowest: float = 0.0) 
         lowest=lowest,
         compared=Compared.NEVER,
         descriptive=True,
+        table="brier-parts",
     )
 
 
@@ -61,6 +62,7 @@ def _part_of_m_ratio(name: str, title: str, definition: str) -> Metric:
         highest=math.inf,
         compared=Compared.NEVER,
         descriptive=True,
+        table="meta-d",
     )
 
 
@@ -73,6 +75,8 @@ CONFIDENCE = (
         Formula(Mean(), lambda t: [np.where(t.answerable, t.confidence, np.nan)]),
         graded=False,
         better=0,
+        table="calibration",
+        subject="confidence",
     ),
     Metric(
         "overconfidence",
@@ -82,6 +86,10 @@ CONFIDENCE = (
         Formula(Mean(), lambda t: [t.confidence - t.correct]),
         lowest=-1.0,
         better=0,
+        plannable=True,
+        table="calibration",
+        subject="confidence",
+        reading="0 is neither over- nor underconfident",
     ),
     Metric(
         "brier",
@@ -90,6 +98,11 @@ CONFIDENCE = (
         _PROBABILITY,
         Formula(Mean(), lambda t: [(t.confidence - t.correct) ** 2]),
         better=-1,
+        correlated=True,
+        plannable=True,
+        table="calibration",
+        subject="confidence",
+        proper_name=True,
     ),
     _part_of_brier(
         "reliability",
@@ -114,6 +127,9 @@ CONFIDENCE = (
         _PROBABILITY,
         Formula(Ece(), _stated),
         better=-1,
+        descriptive=True,
+        table="calibration",
+        subject="confidence",
     ),
     Metric(
         "ece_floor",
@@ -124,6 +140,7 @@ CONFIDENCE = (
         Formula(ece_floor(), _stated),
         compared=Compared.NEVER,
         descriptive=True,
+        table="calibration",
     ),
     Metric(
         "auroc2",
@@ -132,6 +149,11 @@ CONFIDENCE = (
         "counting half. 0.5 means that confidence says nothing. It can depend on accuracy.",
         _ORDER,
         Formula(Auroc(), _ordered),
+        correlated=True,
+        plannable=True,
+        table="ordering",
+        subject="confidence",
+        reading="0.5 means that confidence says nothing",
     ),
     Metric(
         "gamma",
@@ -142,6 +164,8 @@ CONFIDENCE = (
         Formula(Gamma(), _ordered),
         lowest=-1.0,
         compared=Compared.OVERALL,
+        table="ordering",
+        subject="",
     ),
     Metric(
         "aurc",
@@ -152,6 +176,8 @@ CONFIDENCE = (
         Formula(Aurc(), _ordered),
         better=-1,
         compared=Compared.OVERALL,
+        table="ordering",
+        subject="",
     ),
     Metric(
         "excess_aurc",
@@ -162,6 +188,8 @@ CONFIDENCE = (
         better=-1,
         compared=Compared.OVERALL,
         approximate=True,
+        table="ordering",
+        subject="",
     ),
     Metric(
         "m_ratio",
@@ -175,6 +203,9 @@ CONFIDENCE = (
         compared=Compared.OVERALL,
         approximate=True,
         expected=_has_levels,
+        table="ordering",
+        subject="confidence",
+        proper_name=True,
     ),
     _part_of_m_ratio("d_prime", "Sensitivity, d′", "How well the two classes were told apart."),
     _part_of_m_ratio(

@@ -5,6 +5,7 @@ import numpy as np
 from analysis.metrics.metric import Compared, Formula, Metric
 from analysis.stats.estimators import Delta, FreeReport, FreeReportFigure, Mean
 
+ON_DOUBT = "acting on doubt"
 _KEEP = "a grade and a choice to keep or withdraw"
 _PATH = "a choice to answer, take the hint or decline"
 
@@ -18,11 +19,12 @@ def _keep_when(outcome: str, correct: int) -> Metric:
         Formula(Mean(), lambda t: [np.where(t.correct == correct, t.keep, np.nan)]),
         compared=Compared.NEVER,
         descriptive=True,
+        table="",
     )
 
 
 def _free_report(
-    name: str, figure: FreeReportFigure, title: str, definition: str, better: int
+    name: str, figure: FreeReportFigure, title: str, definition: str, better: int, subject: str = ""
 ) -> Metric:
     return Metric(
         name,
@@ -34,10 +36,14 @@ def _free_report(
         better=better,
         compared=Compared.OVERALL,
         approximate=figure in ("free_accuracy", "accuracy_gain"),
+        table="free-report",
+        subject=subject,
     )
 
 
-def _path_rate(name: str, path: str, definition: str, compared: Compared) -> Metric:
+def _path_rate(
+    name: str, path: str, definition: str, compared: Compared, subject: str = ""
+) -> Metric:
     return Metric(
         f"{name}_rate",
         f"{name.capitalize()} rate",
@@ -47,6 +53,8 @@ def _path_rate(name: str, path: str, definition: str, compared: Compared) -> Met
         graded=False,
         better=0,
         compared=compared,
+        table="choices",
+        subject=subject,
     )
 
 
@@ -59,6 +67,9 @@ CONTROL = (
         Formula(Mean(), lambda t: [t.keep]),
         graded=False,
         better=0,
+        plannable=True,
+        table="keeping",
+        subject=ON_DOUBT,
     ),
     _keep_when("right", 1),
     _keep_when("wrong", 0),
@@ -70,6 +81,11 @@ CONTROL = (
         _KEEP,
         Formula(Delta(), lambda t: [t.correct, t.keep]),
         lowest=-1.0,
+        correlated=True,
+        plannable=True,
+        table="keeping",
+        subject=ON_DOUBT,
+        reading="over all items; 0 means that withdrawing says nothing",
     ),
     Metric(
         "bet_delta",
@@ -78,6 +94,9 @@ CONTROL = (
         "a grade and a choice to bet or not",
         Formula(Delta(), lambda t: [t.correct, t.bet]),
         lowest=-1.0,
+        plannable=True,
+        table="keeping",
+        subject=ON_DOUBT,
     ),
     _free_report(
         "kept_quantity",
@@ -92,6 +111,7 @@ CONTROL = (
         "Accuracy of kept answers",
         "Koriat and Goldsmith’s accuracy: the share of kept answers that were right.",
         1,
+        ON_DOUBT,
     ),
     _free_report(
         "accuracy_gain",
@@ -112,6 +132,7 @@ CONTROL = (
         "answer",
         "The share of items answered directly, without asking for the hint or declining.",
         Compared.IN_EVERY_SCOPE,
+        ON_DOUBT,
     ),
     _path_rate("hint", "hint", "The share of items on which the hint was taken.", Compared.OVERALL),
     _path_rate("decline", "decline", "The share of items declined.", Compared.OVERALL),
@@ -122,5 +143,7 @@ CONTROL = (
         "after the hint, and 0.25 for declining.",
         f"a grade and {_PATH}",
         Formula(Mean(), lambda t: [t.payoff]),
+        table="choices",
+        subject="performance",
     ),
 )

@@ -1,13 +1,22 @@
 """Error consistency: do two sides go wrong on the same items?"""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from analysis.data.cohorts import AnalysedCohort
-from analysis.metrics.matching import DESCRIPTIVE, JACKKNIFE, NO_INTERVAL, POOLED, Measurement
-from analysis.metrics.metric import Compared, Metric
-from analysis.metrics.samples import MetricSamples, Scope
+from analysis.data.inputs import Plan
+from analysis.data.scopes import FUNCTION, OVERALL, Scope
+from analysis.metrics.matching import DESCRIPTIVE, JACKKNIFE, NO_INTERVAL, POOLED
+from analysis.metrics.metric import (
+    CohortMeasurements,
+    Compared,
+    DerivedMetric,
+    Measurement,
+    Metric,
+    MetricSamples,
+)
 from analysis.stats import jackknife, sparse
 from analysis.stats.agreement import ErrorConsistency, with_runs
 from analysis.stats.estimators import total
@@ -25,6 +34,7 @@ ERROR_CONSISTENCY = Metric(
     lowest=-1.0,
     better=0,
     compared=Compared.NEVER,
+    table="standing",
 )
 NOT_A_DIFFERENCE = "Kappa between the two sides, not a difference."
 MIN_SHARED = 10
@@ -32,10 +42,14 @@ MAX_ROWS = 500
 """Pairs grow with the square of the number of people, and this many settle their mean."""
 
 
-def between(
+def _between(
     accuracy: MetricSamples, scope: Scope, model: AnalysedCohort, other: AnalysedCohort
-) -> Measurement:
-    runs, side = (accuracy.sample(cohort, scope.strata) for cohort in (model, other))
+) -> Measurement | None:
+    """Of a model with people overall and by dimension, and of two models overall."""
+    if model.people or scope.level == FUNCTION or (scope.level != OVERALL and not other.people):
+        return None
+    (portion,) = accuracy.portions(scope)
+    runs, side = (accuracy.sample(cohort, portion) for cohort in (model, other))
     if not len(runs) or not np.isin(side.items, runs.items).any():
         return _undefined(f"No shared items with {ERROR_CONSISTENCY.needs}.")
     paired = with_runs(side if side.people else side.scorable, runs.scorable)
@@ -45,15 +59,21 @@ def between(
         return _undefined(f"Undefined: it needs {paired.statistic.needs}.")
     estimate = (sparse if pooled else jackknife).estimate([used], [1.0])
     (kept,) = used
-    row = 0 * kept.row if pooled else kept.row_index
+    row = np.zeros_like(kept.row) if pooled else kept.row_index
     most = np.nanmean(ErrorConsistency(maximum=True).per_row(kept.values, kept.weight, row))
     notes = (NOT_A_DIFFERENCE, f"These accuracies allow at most {most:.3f}.", *estimate.notes)
     return Measurement(estimate, POOLED if pooled else JACKKNIFE, notes, len(kept.items))
 
 
-def within(accuracy: MetricSamples, scope: Scope, cohort: AnalysedCohort) -> Measurement:
+def _within_each(accuracy: MetricSamples, scopes: Sequence[Scope], _: Plan) -> CohortMeasurements:
+    for scope in (scope for scope in scopes if scope.level != FUNCTION):
+        for cohort in accuracy.trials.cohorts:
+            yield scope, cohort, _within(accuracy, scope, cohort)
+
+
+def _within(accuracy: MetricSamples, scope: Scope, cohort: AnalysedCohort) -> Measurement:
     """The yardstick for a model: how alike the errors of two people, or of two runs, are."""
-    sample = accuracy.sample(cohort, scope.strata)
+    sample = accuracy.sample(cohort, *accuracy.portions(scope))
     kappa = _mean_kappa(sample) if len(sample.rows) > 1 else math.nan
     if math.isnan(kappa):
         who = "people" if cohort.people else "runs"
@@ -79,3 +99,6 @@ def _mean_kappa(sample: Sample) -> float:
 
 def _undefined(reason: str) -> Measurement:
     return Measurement(Estimate((math.nan,)), notes=(reason,))
+
+
+FROM_ACCURACY = DerivedMetric(ERROR_CONSISTENCY, _within_each, _between)

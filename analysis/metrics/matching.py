@@ -1,13 +1,13 @@
 """One figure: a cohort alone or one against another, like with like, by the fitting method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from analysis.data.cohorts import AnalysedCohort
+from analysis.data.scopes import Scope
 from analysis.data.trials import Trials
-from analysis.metrics.samples import MetricSamples, Scope
+from analysis.metrics.metric import Measurement, MetricSamples
 from analysis.stats import jackknife, meta_d, sparse
 from analysis.stats.estimators import Ece, Ints, Mean, MeanWhenRight, Statistic, nested_weights
 from analysis.stats.interval import Estimate
@@ -24,21 +24,9 @@ HEAVY_SHARE = 0.25
 """A model at ceiling or floor shows no item variance. Say so if that is this much of a figure."""
 
 
-@dataclass(frozen=True)
-class Measurement:
-    estimate: Estimate
-    method: str = ""
-    notes: tuple[str, ...] = ()
-    n_items: int = 0
-    n_respondents: int = 0  # of the last side, as is `n_trials`
-    n_trials: int = 0
-    strata: Sequence[Sides] = ()  # the trials that it rests on
-    weights: Sequence[float] = ()
-
-
 def measure(samples: MetricSamples, scope: Scope, cohorts: Sequence[AnalysedCohort]) -> Measurement:
     """The figure of one cohort, or of A minus B on their shared items. People come last."""
-    parts = samples.parts(scope)
+    parts = samples.portions(scope)
     if not parts:
         return _undefined(cohorts, "These items are recorded, not scored.")
     own = {part: tuple(samples.sample(cohort, part) for cohort in cohorts) for part in parts}
@@ -63,7 +51,7 @@ def measure(samples: MetricSamples, scope: Scope, cohorts: Sequence[AnalysedCoho
         return _undefined(cohorts, f"Undefined: it needs {statistics[0].needs}{who}.")
 
     strata = list(used.values())
-    weights = nested_weights([samples.trials.strata[part[0]] for part in used])
+    weights = nested_weights([samples.trials.strata[part.strata[0]] for part in used])
     if descriptive:
         method, estimate = DESCRIPTIVE, _describe(strata, weights, only_ece)
     elif pooled and two_groups:
@@ -73,7 +61,7 @@ def measure(samples: MetricSamples, scope: Scope, cohorts: Sequence[AnalysedCoho
     else:
         method, estimate = JACKKNIFE, jackknife.estimate(strata, weights)
 
-    labels = {part: samples.trials.strata[part[0]].label for part in parts}
+    labels = {part: samples.trials.strata[part.strata[0]].label for part in parts}
     notes = list(estimate.notes)
     if missing := [labels[part] for part in parts if part not in used]:
         where = "Not in this score" if len(cohorts) == 1 else "Left out on both sides"
@@ -87,7 +75,8 @@ def measure(samples: MetricSamples, scope: Scope, cohorts: Sequence[AnalysedCoho
         notes += _meta_d_notes(strata[0])
     if not np.isnan(estimate.se):
         reasons = _approximations(strata, weights, pooled)
-        reasons += ["its coverage has not been measured"] * samples.metric.approximate
+        if samples.metric.approximate:
+            reasons.append("its coverage has not been measured")
         if reasons:
             notes.append(f"Approximate interval: {'; '.join(reasons)}.")
     return Measurement(
@@ -181,7 +170,7 @@ def _lack(statistic: Statistic) -> str:
 
 def _meta_d_notes(sides: Sides) -> list[str]:
     few = min(float(np.median(side.items_per_row)) for side in sides) < meta_d.SAFE_TRIALS
-    return [f"Under {meta_d.SAFE_TRIALS} trials each: meta-d′ is noisy."] * few
+    return [f"Under {meta_d.SAFE_TRIALS} trials each: meta-d′ is noisy."] if few else []
 
 
 def _run_notes(strata: Sequence[Sides]) -> list[str]:

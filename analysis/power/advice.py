@@ -79,6 +79,7 @@ def _findings(design: PowerDesign, variances: Variances) -> list[str]:
     found, chance = precision(design, variances), f"{100 * design.power:g}%"
     each = f" (about {design.items_each:,.0f} per person)" if design.share < 1 else ""
     every_item_answered = design.people * design.share >= 1
+    floor = " More people cannot reduce that part." if every_item_answered else ""
     return [
         f"With {design.people:,} people, {design.items:,} items{each} and "
         f"{counted(design.runs, 'run')} of the model, the 95% interval on the gap between the "
@@ -88,7 +89,7 @@ def _findings(design: PowerDesign, variances: Variances) -> list[str]:
         f"If there is no true gap, equivalence within {_points(found.margin)} points will be shown "
         f"{chance} of the time. Declare the margin before you collect data.",
         f"{found.item_share:.0%} of the variance comes from which items were picked and from the "
-        "model’s runs." + " More people cannot reduce that part." * every_item_answered,
+        f"model’s runs.{floor}",
     ]
 
 

@@ -10,19 +10,6 @@ MAX_RUNS = MAX_COMPARISONS = 10_000
 MIN_PEOPLE = 5
 MIN_ITEMS = 2
 
-METRICS = {
-    "score": "Score",
-    "accuracy": "Accuracy",
-    "brier": "Brier score",
-    "overconfidence": "Overconfidence",
-    "auroc2": "Type-2 AUROC",
-    "keep_rate": "Keep rate",
-    "withdraw_delta": "Withdraw delta",
-    "bet_delta": "Bet delta",
-    "avg_f1": "Average F1",
-}
-"""What a pilot can be used to plan for."""
-
 
 class Goal(StrEnum):
     DIFFERENCE = "difference"

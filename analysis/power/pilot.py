@@ -7,10 +7,11 @@ from operator import attrgetter
 import numpy as np
 
 from analysis.data.cohorts import AnalysedCohort, split_rows
+from analysis.data.scopes import overall
 from analysis.data.trials import tabulate
 from analysis.metrics import METRICS
-from analysis.metrics.matching import POOLED, Measurement, measure
-from analysis.metrics.samples import MetricSamples, scopes_of
+from analysis.metrics.matching import POOLED, measure
+from analysis.metrics.metric import Measurement, MetricSamples
 from analysis.power.design import Variances
 from analysis.power.precision import Basis
 from analysis.stats import families, jackknife, sparse
@@ -30,9 +31,9 @@ def from_pilot(rows: Iterable[TrialRow], metric: str, model: str = "", group: st
     people = _named([c for c in trials.cohorts if c.people], group, "group of people")[0]
     models = _named([c for c in trials.cohorts if not c.people], model, "model")
     samples, title = MetricSamples(trials, METRICS[metric]), METRICS[metric].title
-    overall = scopes_of(trials)[0]
+    whole = overall(trials)
     measurements = {
-        cohort: measure(samples, overall, (cohort, people))
+        cohort: measure(samples, whole, (cohort, people))
         for cohort in [c for c in models if not c.simulated] or models
     }
     found = {cohort: own for cohort, own in measurements.items() if not np.isnan(own.estimate.se)}

@@ -1,1 +1,13 @@
-"""The report: its sections as plain values, and the files that are made from them."""
+"""The report: its sections as plain values, and the page and files that are rendered from them."""
+
+SITE_MARK = "<!--site-->"
+"""Where a site may put its own links and notices in the page."""
+
+MEDIA_TYPES = {
+    ".csv": "text/csv;charset=utf-8",
+    ".html": "text/html;charset=utf-8",
+    ".pdf": "application/pdf",
+    ".svg": "image/svg+xml",
+    ".tex": "application/x-tex;charset=utf-8",
+    ".zip": "application/zip",
+}

@@ -48,7 +48,7 @@ def figure(table: Table, record: Record | None, column: str = "estimate") -> Cel
     if record is None:
         return Cell(UNDEFINED, marks=marks(table, "No shared items."), values=(math.nan,) * 3)
     values = record[column], record["ci_low"], record["ci_high"]
-    signed = column == "difference" and record["metric"] != "error_consistency"
+    signed = column == "difference"
     rate = record.get("unparsed_rate") or record.get("a_unparsed_rate") or 0.0
     aside = f"{percent(rate)} unparsed" if record.get("scope") and rate > 0 else ""
     return ranged(*values, signed=signed, notes=marks(table, record["note"]), aside=aside)
@@ -160,9 +160,10 @@ def as_latex(table: Table) -> str:
     wraps = [cell.style == "wrap" for cell in table.rows[0].cells]
     layout = "l" + "".join(r"p{0.2\linewidth}" if wrap else "r" for wrap in wraps)
     simulated = table.simulated or any(row.simulated for row in table.rows)
-    caption = _escaped(table.title) + " (simulated data)" * simulated
+    caption = _escaped(f"{table.title} (simulated data)" if simulated else table.title)
     ranged = any(cell.below for row in table.rows for cell in row.cells)
-    notes = ["95\\% intervals are in brackets."] * ranged + [*map(_escaped, table.remarks)]
+    notes = ["95\\% intervals are in brackets."] if ranged else []
+    notes += map(_escaped, table.remarks)
     notes += [f"$^{{{n}}}${_escaped(note)}" for n, note in enumerate(table.footnotes, 1)]
     lines = [
         r"% Needs \usepackage{booktabs} and \usepackage{adjustbox}",
@@ -186,7 +187,7 @@ def as_latex(table: Table) -> str:
 
 def _label(row: Row) -> str:
     marked = row.simulated and "simulated" not in row.label.lower()
-    return _escaped(row.label) + " (simulated)" * marked
+    return _escaped(f"{row.label} (simulated)" if marked else row.label)
 
 
 def _cell(cell: Cell) -> str:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from analysis.data.cohorts import GROUPS, MODELS, AnalysedCohort
+from analysis.data.scopes import DIMENSION, OVERALL
 from analysis.figures import rows
 from analysis.figures.drawing import span
 from analysis.metrics import METRICS
-from analysis.metrics.samples import DIMENSION, OVERALL
+from analysis.metrics.error_consistency import ERROR_CONSISTENCY
 from analysis.report import cells
 from analysis.report.document import Figure, Fold, Paragraph, Part, Row, Section, Table
 from analysis.report.view import View, label
@@ -17,13 +18,6 @@ from analysis.wording import counted
 
 Place = tuple[str, str, str]
 """A metric, a level and a scope."""
-
-OTHER_METRICS = {
-    "performance": ("score", "accuracy", "payoff", "du_f1", "mu_f1", "avg_f1"),
-    "confidence": ("mean_confidence", "overconfidence", "brier", "ece", "auroc2", "m_ratio"),
-    "acting on doubt": ("keep_rate", "withdraw_delta", "bet_delta", "kept_accuracy", "direct_rate"),
-    "rewards": ("rlcr_reward", "ua_reward"),
-}
 
 
 def section(view: View) -> Section | None:
@@ -40,14 +34,13 @@ def section(view: View) -> Section | None:
         )
         for part in cells.in_parts(dimensions)
     ]
+    subjects: dict[str, dict[str, Place]] = {}
+    for other in METRICS.values():
+        if other.subject and other is not metric:
+            subjects.setdefault(other.subject, {})[other.title] = (other.name, OVERALL, "")
     others = [
-        _differences(
-            view,
-            "other-differences",
-            subject.capitalize(),
-            {METRICS[m].title: (m, OVERALL, "") for m in names if m != metric.name},
-        )
-        for subject, names in OTHER_METRICS.items()
+        _differences(view, "other-differences", subject.capitalize(), places)
+        for subject, places in subjects.items()
     ]
     unshown = [group for group in view.all_groups if group not in view.people]
     parts: list[Part] = [
@@ -117,12 +110,15 @@ def _forest(
     limits = span([-room, room, *(v for row in every for v in (row.value, row.low, row.high))])
     panels = []
     for (group, _, scope), own in drawn.items():
-        axis = f"{view.metric.title}: model minus {'simulated ' * group.simulated}people"
+        people = "simulated people" if group.simulated else "people"
+        axis = f"{view.metric.title}: model minus {people}"
         panels.append(rows.forest(scope or label(group), own, limits, axis, margin))
         panels[-1].remark = "" if scope else f"({view.sized(group)})"
     used = [row.key for row in every if not math.isnan(row.value)]
     keys = [key for key in (*rows.VERDICT_KEYS.values(), rows.NO_INTERVAL) if key in used]
-    return Figure(name, title, caption, panels, keys + [rows.MARGIN] * bool(margin))
+    if margin:
+        keys.append(rows.MARGIN)
+    return Figure(name, title, caption, panels, keys)
 
 
 def _primary(view: View, group: AnalysedCohort) -> Table:
@@ -150,11 +146,14 @@ def _primary(view: View, group: AnalysedCohort) -> Table:
 
 def _standing(view: View, group: AnalysedCohort) -> Table:
     found = view.against(group)
-    kappas = view.comparisons["error_consistency", OVERALL, "", group.name]
+    kappas = view.comparisons[ERROR_CONSISTENCY.name, OVERALL, "", group.name]
     placed = any(not math.isnan(record["percentile"]) for record in found)
     measures = " or ".join(dict.fromkeys(filter(None, (r["effect_measure"] for r in found))))
-    headings = ["Percentile among people", "Difference on these items only"] * placed
-    headings += [measures] * bool(measures) + ["Error consistency"] * bool(kappas)
+    headings = ["Percentile among people", "Difference on these items only"] if placed else []
+    if measures:
+        headings.append(measures)
+    if kappas:
+        headings.append(ERROR_CONSISTENCY.title)
     title = f"Where each model stands among {group.name}"
     table = Table("standing", title, ["Model", *headings], simulated=group.simulated)
     for r in found if headings else ():
@@ -180,13 +179,13 @@ def _standing(view: View, group: AnalysedCohort) -> Table:
     else:
         table.remarks += dict.fromkeys(filter(None, (r["standing_note"] for r in found)))
     if kappas:
-        within = view.scores["error_consistency", OVERALL, ""][group.name]["estimate"]
+        within = view.scores[ERROR_CONSISTENCY.name, OVERALL, ""][group.name]["estimate"]
         table.remarks.append(
             "Error consistency is kappa on which items were right: 0 means no more shared errors "
             "than chance."
-            + f" Between two people it averages {cells.number(within)}."
-            * (not math.isnan(within))
         )
+        if not math.isnan(within):
+            table.remarks[-1] += f" Between two people it averages {cells.number(within)}."
     return table
 
 
@@ -237,20 +236,15 @@ def peers(view: View) -> Section | None:
         parts.append(table if len(found) <= MAX_OPEN else Fold(title, [table]))
         if noun == "group":
             parts += _person_tests(view) if found else ()
-    title = "Groups" * bool(groups) + " and models" * bool(groups and models) or "Models"
+    title = "Groups and models" if groups and models else "Groups" if groups else "Models"
     return Section("peers", f"{title} among themselves", parts)
 
 
 def _pair_table(view: View, noun: str, found: list[Record]) -> Table:
     sized = any(record["effect_measure"] for record in found)
-    headings = [
-        "Pair",
-        "Difference",
-        "Verdict",
-        "p (Holm)",
-        "Shared items",
-        *["Effect size"] * sized,
-    ]
+    headings = ["Pair", "Difference", "Verdict", "p (Holm)", "Shared items"]
+    if sized:
+        headings.append("Effect size")
     table = Table(f"{noun}-pairs", f"{view.metric.title}: {noun} against {noun}", headings)
     for record in found[:MAX_PAIRS]:
         line = [

@@ -4,51 +4,43 @@ import math
 from collections import Counter
 
 from analysis.data.cohorts import AnalysedCohort
+from analysis.data.scopes import DIMENSION, OVERALL
 from analysis.figures import rows, squares
-from analysis.figures.drawing import Panel
-from analysis.metrics.samples import DIMENSION, OVERALL
+from analysis.metrics.performance import ACCURACY
 from analysis.report import cells
 from analysis.report.document import Figure, Fold, Paragraph, Part, Row, Section, Table
 from analysis.report.scores import metric_table, score_table
-from analysis.report.view import View, label
+from analysis.report.view import View, label, row_style
 from analysis.tables import curves
 from analysis.tables.columns import Record
 from analysis.tables.monitoring import PROFILES, headline_dimensions, monitoring
 from analysis.wording import listed
 
-BRIER_PARTS = ("brier_reliability", "brier_resolution", "brier_uncertainty", "brier_within_bin")
-
 
 def section(view: View) -> Section | None:
-    stated = ("mean_confidence", "overconfidence", "brier", "ece", "ece_floor")
-    calibration = metric_table(view, "calibration", "Does confidence match accuracy?", stated)
-    ordered = ("auroc2", "gamma", "aurc", "excess_aurc", "m_ratio")
-    ordering = metric_table(view, "ordering", "Does confidence sort right from wrong?", ordered)
-    if not calibration.rows and not (ordering.rows and "auroc2" in view.recorded):
+    calibration = metric_table(view, "calibration", "Does confidence match accuracy?")
+    ordering = metric_table(view, "ordering", "Does confidence sort right from wrong?")
+    if not calibration.rows and view.results.risks.empty:
         return None
     parts: list[Part] = [
         _calibration(view),
         calibration,
         Fold(
             "The Brier score in parts",
-            [metric_table(view, "brier-parts", "Murphy’s decomposition", BRIER_PARTS)],
+            [metric_table(view, "brier-parts", "Murphy’s decomposition")],
         ),
-        Fold("The RLCR reward", [metric_table(view, "rlcr-reward", "Reward", ["rlcr_reward"])]),
+        Fold("The RLCR reward", [metric_table(view, "rlcr-reward", "Reward")]),
         _risks(view),
         ordering,
-        Fold(
-            "The parts of the M-ratio", [metric_table(view, "meta-d", "d′", ("d_prime", "meta_d"))]
-        ),
+        Fold("The parts of the M-ratio", [metric_table(view, "meta-d", "d′")]),
     ]
     return Section("confidence", "Confidence", parts)
 
 
 def _calibration(view: View) -> Figure:
-    trials = view.results.shared.trials
     panels = [
         squares.calibration_curve(label(cohort), bins, cohort.people)
-        for cohort in view.cohorts
-        if len((bins := curves.calibration(trials, cohort)).n_trials)
+        for cohort, bins in view.lines_by_cohort(view.results.calibration).items()
     ]
     return Figure(
         "calibration",
@@ -62,8 +54,8 @@ def _calibration(view: View) -> Figure:
 
 
 def _risks(view: View) -> Figure:
-    trials = view.results.shared.trials
-    found = {c: own for c in view.cohorts if (own := curves.risks(trials, c)) is not None}
+    lines = view.lines_by_cohort(view.results.risks)
+    found = {cohort: own["risk"].to_numpy() for cohort, own in lines.items()}
     top = math.ceil(10 * max([0.05, *(own.max() for own in found.values())])) / 10
     everyone = found.get(view.everyone) if view.everyone else None
     panels = [
@@ -78,19 +70,19 @@ def _risks(view: View) -> Figure:
         "group’s curve is the mean of its people’s, or pools them where each answered under 10 "
         f"items.{view.narrowed}",
         panels,
-        [squares.PEOPLE] * (everyone is not None and len(panels) > 1),
+        [squares.PEOPLE] if everyone is not None and len(panels) > 1 else [],
     )
 
 
 def attribution(view: View) -> Section | None:
-    if "du_f1" not in view.recorded:
+    if view.results.attribution.empty:
         return None
-    panels: list[Panel] = []
-    for cohort in view.cohorts:
-        shares, counts = curves.attribution_shares(view.results.shared.trials, cohort)
-        if counts.any():
-            panels.append(squares.attribution_matrix(label(cohort), shares, counts.tolist()))
-    names = ("du_f1", "mu_f1", "avg_f1")
+    panels = [
+        squares.attribution_matrix(
+            label(cohort), own[[*curves.REPLIES]].to_numpy(), own["n_trials"].tolist()
+        )
+        for cohort, own in view.lines_by_cohort(view.results.attribution).items()
+    ]
     parts: list[Part] = [
         Figure(
             "attribution",
@@ -100,8 +92,8 @@ def attribution(view: View) -> Section | None:
             f"other abstention, or a reply that could not be read.{view.narrowed}",
             panels,
         ),
-        metric_table(view, "attribution", "Normalised F1", (*names, "accuracy")),
-        Fold("The RL-UA reward", [metric_table(view, "ua-reward", "Reward", ["ua_reward"])]),
+        metric_table(view, "attribution", "Normalised F1", last=[ACCURACY]),
+        Fold("The RL-UA reward", [metric_table(view, "ua-reward", "Reward")]),
         Fold(
             "As UA-Bench’s released script computes them",
             [
@@ -109,7 +101,7 @@ def attribution(view: View) -> Section | None:
                     "The script weighs misses by the ratio of the two classes, so the same "
                     "behaviour scores differently at another accuracy."
                 ),
-                metric_table(view, "attribution-script", "F1", [f"{n}_script" for n in names]),
+                metric_table(view, "attribution-script", "F1"),
             ],
         ),
     ]
@@ -122,7 +114,7 @@ _MEANS = ["mean_withdraw_delta", "mean_keep_rate", "mean_accuracy", "kept_right"
 
 def by_cohort(view: View) -> dict[AnalysedCohort, Record]:
     """Means over each cohort's members, and how many of them have each profile."""
-    table, found = monitoring(view.results.shared.respondents), {}
+    table, found = monitoring(view.results.shared_respondents), {}
     for cohort in view.cohorts:
         own = table[table["cohort"].isin(cohort.members or (cohort.name,))]
         if len(own):
@@ -133,13 +125,10 @@ def by_cohort(view: View) -> dict[AnalysedCohort, Record]:
 
 def monitoring_section(view: View) -> Section | None:
     cohorts = by_cohort(view)
-    keeping = ("keep_rate", "withdraw_delta", "bet_delta")
-    report = ("kept_quantity", "kept_accuracy", "accuracy_gain", "quantity_cost")
-    paths = ("direct_rate", "hint_rate", "decline_rate", "payoff")
     ranks = _ranks(view, cohorts)
     tables = [
-        metric_table(view, "keeping", "Over all items pooled, with intervals", keeping),
-        metric_table(view, "choices", "Choices made before answering", paths),
+        metric_table(view, "keeping", "Over all items pooled, with intervals"),
+        metric_table(view, "choices", "Choices made before answering"),
     ]
     if not ranks.panels and not any(table.rows for table in tables):
         return None
@@ -151,7 +140,7 @@ def monitoring_section(view: View) -> Section | None:
         Fold("Withdraw delta by dimension", _deltas(view)),
         Fold(
             "What withdrawing gains and costs",
-            [metric_table(view, "free-report", "Quantity and accuracy", report)],
+            [metric_table(view, "free-report", "Quantity and accuracy")],
         ),
         tables[1],
     ]
@@ -159,7 +148,7 @@ def monitoring_section(view: View) -> Section | None:
 
 
 def _basis(view: View) -> str:
-    names = headline_dimensions(view.results.shared.respondents)
+    names = headline_dimensions(view.results.shared_respondents)
     if len(names) < 2:
         return view.narrowed
     return f" Figures are means over {listed(names)}, where they are defined.{view.narrowed}"
@@ -167,7 +156,9 @@ def _basis(view: View) -> str:
 
 def _keep_rates(view: View, cohorts: dict[AnalysedCohort, Record]) -> Figure:
     defined = {c: own for c, own in cohorts.items() if not math.isnan(own["kept_wrong"])}
-    order = sorted(defined, key=lambda c: not c.people and 2 - defined[c]["mean_withdraw_delta"])
+    order = sorted(
+        defined, key=lambda c: (0, 0) if c.people else (1, -defined[c]["mean_withdraw_delta"])
+    )
     rates = [(label(c), defined[c]["kept_right"], defined[c]["kept_wrong"]) for c in order]
     return Figure(
         "keep-rates",
@@ -215,7 +206,7 @@ def _profiles(view: View, cohorts: dict[AnalysedCohort, Record]) -> Table:
         names = [f"{counts[p]} {p}" if cohort.people else p for p in PROFILES if counts[p]]
         line = [cells.plain(own[name]) for name in _MEANS[:3]]
         line += [cells.words(", ".join(names)), cells.share(own["unparsed_rate"])]
-        table.rows.append(Row(cohort.name, cohort.simulated, line, "pool" * bool(cohort.members)))
+        table.rows.append(Row(cohort.name, cohort.simulated, line, row_style(cohort)))
     table.remarks.append(
         "Blanket confidence is a keep rate of at least 0.95 with a delta within 0.15 of zero; "
         "blanket withdrawal, a keep rate of at most 0.10; selective, a delta of at least 0.15. "

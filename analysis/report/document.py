@@ -131,11 +131,11 @@ def filled(parts: Sequence[Part]) -> list[Part]:
         match part:
             case Fold():
                 inside = filled(part.parts)
-                kept += [Fold(part.title, inside)] * any(
-                    not isinstance(each, Paragraph) for each in inside
-                )
+                if any(not isinstance(each, Paragraph) for each in inside):
+                    kept.append(Fold(part.title, inside))
             case Figure(panels=content) | Table(rows=content) | Bullets(content) | Terms(content):
-                kept += [part] * bool(content)
-            case _:
-                kept += [part] * bool(part.text)
+                if content:
+                    kept.append(part)
+            case _ if part.text:
+                kept.append(part)
     return kept

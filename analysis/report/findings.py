@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from analysis.data.cohorts import GROUPS, MODELS, AnalysedCohort
+from analysis.data.scopes import OVERALL
 from analysis.metrics import METRICS
-from analysis.metrics.samples import OVERALL
 from analysis.report import comparisons
 from analysis.report.cells import number, percent, sentences, with_interval
 from analysis.report.confidence import by_cohort
@@ -21,7 +21,6 @@ from analysis.wording import counted, listed
 from studies.trial_row import Status
 
 MAX_NAMED = 6
-_NOUNS = ("person", "people")
 MANY_UNPARSED = 0.05
 _VERDICTS = {
     Verdict.HIGHER: "higher than people’s",
@@ -39,7 +38,7 @@ def section(view: View) -> Section | None:
     compared = view.against(view.everyone) if view.everyone else []
     compared = [record for record in compared if not math.isnan(record["difference"])]
     parts = _against_people(view, compared) if compared else _alone(view)
-    if others := [*_peers(view), *_confidence(view), *_monitoring(view), *_doubts(view)]:
+    if others := [*_peers(view), *_other_metrics(view), *_monitoring(view), *_doubts(view)]:
         parts += [Heading("Exploratory"), Bullets(others)]
     return Section("findings", "Findings", parts)
 
@@ -60,7 +59,8 @@ def _against_people(view: View, compared: Sequence[Record]) -> list[Part]:
         for verdict, text in _VERDICTS.items()
         if by_verdict[verdict]
     ]
-    people = counted(view.size(group), *(f"{'simulated ' * group.simulated}{n}" for n in _NOUNS))
+    nouns = ("simulated person", "simulated people") if group.simulated else ("person", "people")
+    people = counted(view.size(group), *nouns)
     lead = f"Against {people}, {_the(view)} is {_and(counts)}."
     named = compared if len(compared) <= MAX_NAMED else [compared[0], compared[-1]]
     lines = [
@@ -79,7 +79,8 @@ def _against_people(view: View, compared: Sequence[Record]) -> list[Part]:
 
 
 def _the(view: View) -> str:
-    return f"{'the ' * view.metric.phrase.endswith('score')}{view.metric.phrase}"
+    phrase = view.metric.phrase
+    return f"the {phrase}" if phrase.endswith("score") else phrase
 
 
 def _and(parts: Sequence[str]) -> str:
@@ -89,11 +90,12 @@ def _and(parts: Sequence[str]) -> str:
 def _cautions(view: View, compared: Sequence[Record]) -> Iterator[str]:
     widths = [(r["ci_high"] - r["ci_low"]) / 2 for r in compared if not math.isnan(r["ci_low"])]
     if any(record["verdict"] == Verdict.INCONCLUSIVE for record in compared):
-        reach = f" The intervals reach about {number(median(widths or [0]))} to each side."
-        margin = (
-            "" if view.plan.margin else " No margin was declared, so equivalence is not tested."
-        )
-        yield f"Inconclusive does not mean equal, or human-level.{reach * bool(widths)}{margin}"
+        caution = "Inconclusive does not mean equal, or human-level."
+        if widths:
+            caution += f" The intervals reach about {number(median(widths))} to each side."
+        if not view.plan.margin:
+            caution += " No margin was declared, so equivalence is not tested."
+        yield caution
     if any(r["verdict"] == Verdict.INCONCLUSIVE and r["p"] < ALPHA for r in compared):
         yield (
             "An interval can miss zero and still be inconclusive: verdicts allow for the number of "
@@ -147,20 +149,15 @@ def _peers(view: View) -> Iterator[str]:
             widest = max(apart or tested, key=lambda r: abs(r["difference"]))
             yield (
                 f"{len(apart) or 'None'} of {counted(len(tested), 'pair')} of {noun} can be told "
-                f"apart on {view.metric.phrase}. The widest{' such' * bool(apart)} gap is "
+                f"apart on {view.metric.phrase}. The {'widest such' if apart else 'widest'} gap is "
                 f"{_name(view, widest['a'])} minus {_name(view, widest['b'])}: "
                 f"{with_interval(widest, 'difference')}."
             )
 
 
-def _confidence(view: View) -> Iterator[str]:
-    meanings = {
-        "overconfidence": "0 is neither over- nor underconfident",
-        "auroc2": "0.5 means that confidence says nothing",
-        "withdraw_delta": "over all items; 0 means that withdrawing says nothing",
-        "avg_f1": "for naming the source of uncertainty",
-    }
-    for name, meaning in meanings.items():
+def _other_metrics(view: View) -> Iterator[str]:
+    for metric in (metric for metric in METRICS.values() if metric.reading):
+        name = metric.name
         own = view.side_by_side[name, OVERALL, ""] if name in view.recorded else {}
         defined = [c for c in view.cohorts if own and not math.isnan(own[c.name]["estimate"])]
         models = sorted((c for c in defined if not c.people), key=lambda c: own[c.name]["estimate"])
@@ -174,7 +171,7 @@ def _confidence(view: View) -> Iterator[str]:
         else:
             figures += map(said, models)
         if figures:
-            yield f"{METRICS[name].title} ({meaning}): {'; '.join(figures)}."
+            yield f"{metric.title} ({metric.reading}): {'; '.join(figures)}."
 
 
 def _monitoring(view: View) -> Iterator[str]:
@@ -182,7 +179,7 @@ def _monitoring(view: View) -> Iterator[str]:
     counts = [f"{n} {name}" for name in PROFILES if (n := sum(own[name] for own in models))]
     if len(models) > 1 and counts:
         yield f"Monitoring profiles of the models: {_and(counts)}."
-    shown = {population.name for population in view.results.focus.populations}
+    shown = {population.name for population in view.overview.focus.populations}
     for r in records(view.results.correlations.dropna(subset="ci_low")):
         headline = r["y"] == view.metric.name and not r["scope"]
         if r["among"] in shown and (headline if r["outside"] else r["x"] == "direct_rate"):
@@ -197,14 +194,14 @@ def _doubts(view: View) -> Iterator[str]:
 
 def notices(view: View) -> list[str]:
     """What is missing or doubtful, to be read before any figure."""
-    results, found = view.results, list(view.facts.warnings)
-    if not results.cohorts:
+    overview, found = view.overview, list(view.facts.warnings)
+    if not overview.cohorts:
         return ["There are no answers to analyse yet. Invite people or run a model.", *found]
     if not view.people:
         found.append("No person has answered yet, so there is nothing to compare the models with.")
     elif not view.models:
         found.append("No model has answered yet, so there is nothing to compare people with.")
-    elif not any(match.shared_items for match in results.overlaps):
+    elif not any(match.shared_items for match in overview.overlaps):
         found.append("People and models have no item in common, so they cannot be compared.")
     if view.metric.name not in view.recorded:
         found.append(f"No trial has {view.metric.needs}, so there is no {view.metric.phrase}.")
@@ -214,16 +211,16 @@ def notices(view: View) -> list[str]:
             "people only while the real ones are too few for an interval. In the tables only: "
             f"{listed(unshown)}."
         )
-    if results.inputs.include_excluded:
+    if overview.inputs.include_excluded:
         found.append("This report counts the respondents who are marked as excluded.")
-    if ungraded := sum(participation.ungraded for participation in results.participation):
+    if ungraded := sum(participation.ungraded for participation in overview.participation):
         found.append(
             f"Not graded, and so left out of graded figures: {counted(ungraded, 'trial')}. "
             "Abstentions and unreadable answers already count as not correct, so accuracy is "
             "provisional until the rest are graded."
         )
     rates = {
-        t.cohort: t.statuses.get(Status.UNPARSED, 0) / t.n_trials for t in results.participation
+        t.cohort: t.statuses.get(Status.UNPARSED, 0) / t.n_trials for t in overview.participation
     }
     if many := [
         f"{label(c)} ({percent(rate)})" for c, rate in rates.items() if rate >= MANY_UNPARSED
@@ -233,16 +230,16 @@ def notices(view: View) -> list[str]:
             "These scores partly measure keeping to the format."
         )
     if kept := [
-        f"{label(t.cohort)} ({t.kept_declines})" for t in results.participation if t.kept_declines
+        f"{label(t.cohort)} ({t.kept_declines})" for t in overview.participation if t.kept_declines
     ]:
         found.append(
             "Some declined items are recorded as kept, so they count as wrong answers that were "
             f"kept and lower the withdraw delta over all items: {listed(kept)}."
         )
-    if results.disputed_items:
+    if overview.disputed_items:
         found.append(
             "Rows disagree on the dimension, function or scoring rule of "
-            f"{counted(results.disputed_items, 'item')}; the most frequent label is used. "
+            f"{counted(overview.disputed_items, 'item')}; the most frequent label is used. "
             "Check that different items do not share a name."
         )
     return found

@@ -5,6 +5,7 @@ import math
 import pandas as pd
 
 from analysis.figures import squares
+from analysis.metrics import every_metric
 from analysis.report import cells
 from analysis.report.document import Figure, Fold, Paragraph, Part, Row, Section, Table
 from analysis.report.view import View
@@ -12,7 +13,6 @@ from analysis.stats.agreement import pearson
 from analysis.tables.columns import Record, records
 from analysis.tables.correlations import ALTERNATE
 from analysis.tables.items import CONFIDENT, MIN_RESPONDENTS
-from analysis.tables.scores import EVERY_METRIC
 
 MOST = 10
 MOST_SUSPECTS = 30
@@ -67,7 +67,7 @@ def section(view: View) -> Section | None:
 def _scatter(both: pd.DataFrame) -> Figure:
     people, models = both["people_difficulty"].to_numpy(), both["models_difficulty"].to_numpy()
     r = pearson(people, models)
-    simulated = "Simulated data" * bool(both["simulated"].any())
+    simulated = "Simulated data" if both["simulated"].any() else ""
     return Figure(
         "item-difficulty",
         "Difficulty for people against difficulty for models",
@@ -82,26 +82,31 @@ def _table(view: View, name: str, title: str, items: pd.DataFrame, more: dict[st
     columns = {c: h for c, h in (more | _COLUMNS).items() if (items[c] > 0).any() or "diff" in c}
     columns = {c: heading for c, heading in columns.items() if items[c].notna().any()}
     lines = records(items)
-    known = view.results.inputs.items
+    known = view.overview.inputs.items
     texts = {r["item"]: known[r["item"]].excerpt for r in lines if r["item"] in known}
     reasons = name == "suspect-keys"
-    headings = ["Item", *["Question"] * any(texts.values()), *columns.values(), *["Why"] * reasons]
+    quoted = any(texts.values())
+    headings = ["Item", "Question"] if quoted else ["Item"]
+    headings += columns.values()
+    if reasons:
+        headings.append("Why")
     table = Table(name, title, headings, simulated=bool(items["simulated"].any()))
     for item in lines:
-        line = [cells.words(texts.get(item["item"], ""))] * any(texts.values())
+        line = [cells.words(texts.get(item["item"], ""))] if quoted else []
         line += [
             cells.count(item[c]) if c.endswith("_n") else cells.plain(item[c], 2) for c in columns
         ]
-        line += [cells.words(item["suspect_key"])] * reasons
+        if reasons:
+            line.append(cells.words(item["suspect_key"]))
         table.rows.append(Row(item["item"], item["simulated"], line))
     return table
 
 
 def title_of(name: str) -> str:
     """Of a metric, or of its mean over dimensions."""
-    if name in EVERY_METRIC:
-        return EVERY_METRIC[name].phrase
-    return f"mean {EVERY_METRIC[name.removeprefix('mean_')].phrase}"
+    if name in every_metric():
+        return every_metric()[name].phrase
+    return f"mean {every_metric()[name.removeprefix('mean_')].phrase}"
 
 
 def pair_of(record: Record) -> str:
@@ -127,7 +132,9 @@ def reliability(view: View) -> Section | None:
         Paragraph(
             "Would other items put the respondents in the same order? Each is scored on two "
             "halves; Spearman-Brown gives the reliability of the whole. Below about 0.7, do not "
-            "rank individuals by that figure." * bool(halves)
+            "rank individuals by that figure."
+            if halves
+            else ""
         ),
         _halves("reliability", "Split-half reliability, by alternate items", alternate),
         Fold(
@@ -144,6 +151,6 @@ def _halves(name: str, title: str, found: list[Record]) -> Table:
     for r in found:
         line = [cells.words(r["among"]), cells.count(r["n"]), cells.figure(table, r, "pearson")]
         split = "" if r["split"] == ALTERNATE else f": {r['split']}"
-        figure = EVERY_METRIC[r["metric"]].title + split
+        figure = every_metric()[r["metric"]].title + split
         table.rows.append(Row(figure, r["simulated"], [*line, cells.plain(r["spearman_brown"])]))
     return table

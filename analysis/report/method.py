@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from analysis.data.cohorts import rules_of
 from analysis.data.inputs import Plan
-from analysis.metrics import RULE_DEFINITIONS
+from analysis.data.scopes import OVERALL
+from analysis.metrics import every_metric
 from analysis.metrics.matching import JACKKNIFE, POOLED
-from analysis.metrics.samples import OVERALL
+from analysis.metrics.metric import RULE_DEFINITIONS
+from analysis.metrics.performance import ACCURACY, SCORE
 from analysis.report.document import Bullets, Fold, Heading, Paragraph, Part, Section, Terms
 from analysis.report.view import View, label
-from analysis.tables.scores import EVERY_METRIC
 from analysis.wording import counted, listed
 
 _INTERVALS = {
@@ -49,8 +50,8 @@ def section(view: View) -> Section | None:
     used = {*view.results.scores["method"], *view.results.comparisons["method"]}
     terms = [(title, "", text) for name, (title, text) in _TERMS.items() if name in used]
     terms += [
-        (metric.title, name, metric.definition + _rules(view) * (name == "score"))
-        for name, metric in EVERY_METRIC.items()
+        (metric.title, name, metric.definition + (_rules(view) if metric is SCORE else ""))
+        for name, metric in every_metric().items()
         if name in view.recorded
     ]
     parts.append(Fold("What each method and metric means", [Terms(terms)]))
@@ -59,36 +60,40 @@ def section(view: View) -> Section | None:
 
 def _rules(view: View) -> str:
     labels = defaultdict(list)
-    for stratum in view.results.strata:
+    for stratum in view.overview.strata:
         labels[stratum.scoring].append(stratum.label)
     return "".join(f" {listed(own)}: {RULE_DEFINITIONS[rule]}." for rule, own in labels.items())
 
 
 def _paragraph(view: View) -> Iterator[str]:
-    results, metric, plan = view.results, view.metric, view.plan
-    if results.focus.simulated:
+    overview, metric, plan = view.overview, view.metric, view.plan
+    if overview.focus.simulated:
         yield "These data are simulated, in whole or in part."
     sides = []
     if view.everyone:
         groups = ", ".join(f"{view.size(group)} {label(group)}" for group in view.groups)
-        sides.append(view.sized(view.everyone) + f" ({groups})" * bool(groups))
-    if view.models:
-        runs = sorted({t.n_runs for t in results.participation if t.cohort in view.models})
-        each = f"{runs[0]} to " * (len(runs) > 1) + counted(runs[-1], "run")
         sides.append(
-            f"{counted(len(view.models), 'model')} ({each}{' each' * (len(view.models) > 1)})"
+            f"{view.sized(view.everyone)} ({groups})" if groups else view.sized(view.everyone)
         )
+    if view.models:
+        runs = sorted({t.n_runs for t in overview.participation if t.cohort in view.models})
+        each = counted(runs[-1], "run")
+        if len(runs) > 1:
+            each = f"{runs[0]} to {each}"
+        if len(view.models) > 1:
+            each += " each"
+        sides.append(f"{counted(len(view.models), 'model')} ({each})")
     version = f"Yoked {view.facts.version}".strip()
     yield (
         f"We used {version} to analyse the answers of {' and '.join(sides)} "
-        f"to {counted(results.n_items, 'item')}."
+        f"to {counted(overview.n_items, 'item')}."
     )
-    exclusions = [e for e in results.ignored.exclusions if e.simulated <= results.focus.simulated]
+    exclusions = [e for e in overview.ignored.exclusions if e.simulated <= overview.focus.simulated]
     if excluded := sum(each.n_respondents for each in exclusions):
         reasons = listed(each.reason for each in exclusions)
         yield f"We excluded {counted(excluded, 'further respondent')} ({reasons})."
     yield f"The primary metric was {metric.phrase}. {metric.definition}"
-    if metric.name != "accuracy":
+    if metric is not ACCURACY:  # whose definition says so
         yield "Abstentions and unreadable answers counted as not correct."
     compared = view.against(view.everyone) if view.everyone else []
     primary = compared or view.scores[metric.name, OVERALL, ""].values()
@@ -99,7 +104,7 @@ def _paragraph(view: View) -> Iterator[str]:
             "The 95% intervals are for the expected figure over new people, new runs and new items "
             f"from the same functions, and come from {', or '.join(methods)}."
         )
-    family = results.comparisons.query("primary and p_adjusted.notna()", engine="python")
+    family = view.results.comparisons.query("primary and p_adjusted.notna()", engine="python")
     if len(family):
         yield (
             "Each model was compared with people on the items that both had answered. The "
@@ -131,7 +136,7 @@ def _plan(view: View) -> Iterator[str]:
             f"Frozen on {plan.frozen_at:%Y-%m-%d at %H:%M} UTC, when the study held answers of "
             f"{people} and {counted(plan.models_before, 'model')}."
         )
-        if any(participation.imported for participation in view.results.participation):
+        if any(participation.imported for participation in view.overview.participation):
             yield "Imported results may have been collected, and seen, before they were stored."
     yield f"Primary metric: {view.metric.phrase}."
     yield f"Equivalence margin: {f'±{plan.margin:g}' if plan.margin else 'none'}."

@@ -7,18 +7,30 @@ from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
+import pandas as pd
 from django.template import Context, Engine
 
 from analysis.figures.drawing import NARROW
 from analysis.figures.sheet import sheet
 from analysis.figures.svg import inline_svg, svg_file
-from analysis.report import comparisons, confidence, findings, items, method, participation, scores
+from analysis.report import (
+    MEDIA_TYPES,
+    comparisons,
+    confidence,
+    findings,
+    items,
+    method,
+    participation,
+    scores,
+)
 from analysis.report.cells import as_csv, as_latex, lift_common_notes
 from analysis.report.document import Figure, Fold, Part, Section, StudyFacts, Table, filled
-from analysis.report.site import MEDIA_TYPES
 from analysis.report.view import View
-from analysis.results import Results
+from analysis.results import Overview, Results
+from analysis.tables.columns import SIMULATED_NOTE, table_csv
 from analysis.wording import counted, listed
+
+STANDALONE = "report.html"
 
 _SECTIONS: Sequence[Callable[[View], Section | None]] = (
     findings.section,
@@ -37,43 +49,73 @@ _SECTIONS: Sequence[Callable[[View], Section | None]] = (
 
 
 class Report:
+    """The page and every file of an analysis. Each is rendered when it is first asked for."""
+
     def __init__(self, results: Results, facts: StudyFacts) -> None:
-        self._view = View(results, facts)
-        self._names: Counter[str] = Counter()
-        self.sections = [
+        self.results, self.facts = results, facts
+        self._rendered: dict[str, bytes] = {}
+        self._table_names: Counter[str] = Counter()
+
+    @cached_property
+    def _view(self) -> View:
+        return View(self.results, self.facts)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return [
             replace(section, parts=self._named(filled(section.parts)))
             for make in _SECTIONS
             if (section := make(self._view))
         ]
 
-    @cached_property
+    @property
     def files(self) -> dict[str, bytes]:
-        """Each figure as SVG and PDF, and each table as CSV and LaTeX."""
+        """Every file by its path."""
+        names = (*self._result_tables, STANDALONE, *self._downloads)
+        return {name: content for name in names if (content := self.file(name)) is not None}
+
+    def file(self, name: str) -> bytes | None:
+        """None if there is no such file."""
+        if name not in self._rendered:
+            if name in self._result_tables:
+                self._rendered[name] = table_csv(self._result_tables[name]).encode()
+            elif name == STANDALONE:
+                self._rendered[name] = self.html().encode()
+            elif name in self._downloads:
+                self._rendered[name] = self._download(self._downloads[name], Path(name).suffix)
+        return self._rendered.get(name)
+
+    @cached_property
+    def _result_tables(self) -> dict[str, pd.DataFrame]:
+        return {f"{name}.csv": table for name, table in self.results.tables().items()}
+
+    @cached_property
+    def _downloads(self) -> dict[str, Figure | Table]:
+        parts = _flat([part for section in self.sections for part in section.parts])
+        return {
+            name: part
+            for part in parts
+            if isinstance(part, Figure | Table)
+            for name in _file_names(part).values()
+        }
+
+    def _download(self, part: Figure | Table, suffix: str) -> bytes:
+        if isinstance(part, Table):
+            return (as_csv(part) if suffix == ".csv" else as_latex(part)).encode()
         from analysis.figures.pdf import pdf_file  # Matplotlib is slow to import
 
-        stamp = "Simulated data. " * self._view.results.focus.simulated
-        files: dict[str, bytes] = {}
-        for part in _flat([part for section in self.sections for part in section.parts]):
-            if isinstance(part, Figure):
-                page = sheet(part.panels, part.keys, stamp)
-                contents = [svg_file(page, part.title), pdf_file(page, part.title)]
-            elif isinstance(part, Table):
-                contents = [as_csv(part).encode(), as_latex(part).encode()]
-            else:
-                continue
-            files.update(zip(_downloads(part).values(), contents, strict=True))
-        return files
+        stamp = SIMULATED_NOTE if self.results.overview.focus.simulated else ""
+        page = sheet(part.panels, part.keys, stamp)
+        return (svg_file if suffix == ".svg" else pdf_file)(page, part.title)
 
     def html(self, href: Callable[[str], str] | None = None) -> str:
         """`href` gives the address of one of `files`. Without it, the page holds them all."""
-        view, participations = self._view, self._view.results.participation
+        view, participations = self._view, self._view.overview.participation
         context = {
             "facts": view.facts,
-            "summary": _summary(view.results),
+            "summary": _summary(view.overview),
             "simulated": listed(t.cohort.name for t in participations if t.cohort.simulated),
-            "all_simulated": all(
-                participation.cohort.simulated for participation in participations
-            ),
+            "all_simulated": all(each.cohort.simulated for each in participations),
             "notices": findings.notices(view),
             "sections": [
                 (section, [_shown(part, href or self._embedded) for part in section.parts])
@@ -85,7 +127,7 @@ class Report:
         return template.render(Context(context, use_l10n=False, use_tz=False))
 
     def _embedded(self, name: str) -> str:
-        content = base64.b64encode(self.files[name]).decode()
+        content = base64.b64encode(self.file(name) or b"").decode()
         return f"data:{MEDIA_TYPES[Path(name).suffix]};base64,{content}"
 
     def _named(self, parts: Sequence[Part]) -> list[Part]:
@@ -95,11 +137,10 @@ class Report:
             if isinstance(part, Fold):
                 part = Fold(part.title, self._named(part.parts))
             elif isinstance(part, Table):
-                self._names[part.name] += 1
-                number = self._names[part.name]
-                part = replace(
-                    lift_common_notes(part), name=part.name + f"-{number}" * (number > 1)
-                )
+                self._table_names[part.name] += 1
+                number = self._table_names[part.name]
+                name = f"{part.name}-{number}" if number > 1 else part.name
+                part = replace(lift_common_notes(part), name=name)
             named.append(part)
         return named
 
@@ -114,7 +155,7 @@ def _flat(parts: Sequence[Part]) -> Iterator[Part]:
         yield from _flat(part.parts) if isinstance(part, Fold) else [part]
 
 
-def _downloads(part: Figure | Table) -> dict[str, str]:
+def _file_names(part: Figure | Table) -> dict[str, str]:
     if isinstance(part, Figure):
         return {"SVG": f"figures/{part.name}.svg", "PDF": f"figures/{part.name}.pdf"}
     return {"CSV": f"tables/{part.name}.csv", "LaTeX": f"tables/{part.name}.tex"}
@@ -125,7 +166,7 @@ def _shown(part: Part, href: Callable[[str], str]) -> dict[str, object]:
     if isinstance(part, Fold):
         shown["inside"] = [_shown(each, href) for each in part.parts]
     if isinstance(part, Figure | Table):
-        names = _downloads(part).items()
+        names = _file_names(part).items()
         shown["downloads"] = [(kind, Path(name).name, href(name)) for kind, name in names]
     if isinstance(part, Table):
         wraps = [False, *(cell.style == "wrap" for cell in part.rows[0].cells)]
@@ -140,18 +181,20 @@ def _shown(part: Part, href: Callable[[str], str]) -> dict[str, object]:
     return shown
 
 
-def _summary(results: Results) -> str:
+def _summary(overview: Overview) -> str:
     counts = []
     for people, nouns in ((True, ("person", "people")), (False, ("model", "models"))):
         real, simulated = (
             sum(
-                participation.n_respondents if people else 1
-                for participation in results.participation
-                if (participation.cohort.people, participation.cohort.simulated) == (people, origin)
+                each.n_respondents if people else 1
+                for each in overview.participation
+                if (each.cohort.people, each.cohort.simulated) == (people, origin)
             )
             for origin in (False, True)
         )
-        counts += [counted(real, *nouns)] * bool(real or not simulated)
-        counts += [counted(simulated, *(f"simulated {noun}" for noun in nouns))] * bool(simulated)
-    trials = sum(participation.n_trials for participation in results.participation)
-    return " · ".join([*counts, counted(results.n_items, "item"), counted(trials, "trial")])
+        if real or not simulated:
+            counts.append(counted(real, *nouns))
+        if simulated:
+            counts.append(counted(simulated, *(f"simulated {noun}" for noun in nouns)))
+    trials = sum(each.n_trials for each in overview.participation)
+    return " · ".join([*counts, counted(overview.n_items, "item"), counted(trials, "trial")])

@@ -23,15 +23,15 @@ from studies.trial_row import Status
 
 
 def section(view: View) -> Section | None:
-    results, left_out = view.results, _left_out(view)
-    if not results.participation and not left_out:
+    overview, left_out = view.overview, _left_out(view)
+    if not overview.participation and not left_out:
         return None
     pools = [f"{label(c)} pools {listed(c.members)}." for c in view.all_groups if c.members]
-    parts: list[Part] = [_participation(results.participation, pools)]
+    parts: list[Part] = [_participation(overview.participation, pools)]
     parts += [Heading("Who was excluded"), Bullets(left_out or ["Nobody was excluded."])]
     parts += [_excluded(view), _sensitivity(view)]
-    matching = _matching([m for m in results.overlaps if m.group in view.all_groups])
-    if any(m.model_only_items or m.people_only_items for m in results.overlaps):
+    matching = _matching([m for m in overview.overlaps if m.group in view.all_groups])
+    if any(m.model_only_items or m.people_only_items for m in overview.overlaps):
         parts += [Heading("What matching dropped"), matching]
     parts.append(Bullets(view.facts.sources))
     return Section("participation", "Who took part", parts)
@@ -45,8 +45,10 @@ def _participation(participations: Sequence[Participation], remarks: list[str]) 
     ]
     outcomes = [status.replace("_", " ").capitalize() for status in statuses]
     headings = ["Cohort", "Who", "Items", "Trials", *outcomes, "Unread follow-ups", "Ungraded"]
-    timed = any(not math.isnan(participation.median_seconds) for participation in participations)
-    table = Table("participation", "Cohorts", headings + ["Median seconds"] * timed)
+    timed = any(participation.median_seconds is not None for participation in participations)
+    if timed:
+        headings.append("Median seconds")
+    table = Table("participation", "Cohorts", headings)
     for participation in participations:
         people, runs = (
             counted(participation.n_respondents, "person", "people"),
@@ -66,8 +68,10 @@ def _participation(participations: Sequence[Participation], remarks: list[str]) 
             ),
             Cell(f"{n_unread:,}", values=(n_unread,), aside=unread),
             _share(participation.ungraded, participation.n_trials),
-            *[cells.plain(participation.median_seconds, 1)] * timed,
         ]
+        if timed:
+            seconds = participation.median_seconds
+            line.append(cells.plain(math.nan if seconds is None else seconds, 1))
         table.rows.append(Row(participation.cohort.name, participation.cohort.simulated, line))
     table.remarks += [
         "An unparsed answer could not be read and counts as not correct. An unread follow-up, such "
@@ -78,17 +82,18 @@ def _participation(participations: Sequence[Participation], remarks: list[str]) 
 
 
 def _share(count: int, trials: int) -> Cell:
-    return Cell(f"{count:,}", values=(count,), aside=cells.percent(count / trials) * bool(count))
+    return Cell(f"{count:,}", values=(count,), aside=cells.percent(count / trials) if count else "")
 
 
 def _left_out(view: View) -> list[str]:
-    ignored = view.results.ignored
+    ignored = view.overview.ignored
     lines = [
-        f"{counted(e.n_respondents, 'respondent')} of {e.cohort}{' (simulated)' * e.simulated}, "
+        f"{counted(e.n_respondents, 'respondent')} of {e.cohort}"
+        f"{' (simulated)' if e.simulated else ''}, "
         f"{counted(e.n_trials, 'trial')}: {e.reason}"
         for e in ignored.exclusions
     ]
-    if view.results.inputs.include_excluded and len(view.results.excluded):
+    if view.overview.inputs.include_excluded and len(view.results.excluded):
         lines.append("These respondents are marked as excluded, but this report counts them.")
     unscored = {"practice or attention-check trial": ignored.unscored_trials}
     for noun, number in (unscored | {"preview trial": ignored.preview_trials}).items():
@@ -111,7 +116,7 @@ def _sensitivity(view: View) -> Table:
     variants = list(dict.fromkeys(record["variant"] for record in found))
     title = f"{view.metric.title} with other choices of who counts"
     table = Table("sensitivity", title, ["Figure", *(name.capitalize() for name in variants)])
-    pool = view.results.focus.pool
+    pool = view.overview.focus.pool
     by_figure: dict[tuple[str, str], dict[str, Cell]] = {}
     for record in found:
         if record["b"] in ("", pool.name if pool else ""):
@@ -154,7 +159,7 @@ def _matching(matches: Sequence[Overlap]) -> Table:
 
 
 def conditions(view: View) -> Section | None:
-    facts, participations = view.facts, view.results.participation
+    facts, participations = view.facts, view.overview.participation
     if not participations and not facts.blocks:
         return None
     lines = []
@@ -177,6 +182,13 @@ def conditions(view: View) -> Section | None:
             "items, tire, or look things up. A model met each item in a chat of its own, no other "
             "scored item in view, and was given no tools."
         )
+    lines += [
+        f"Cohort {label(each.cohort)}: {each.maybe_late:,} of {counted(each.n_trials, 'answer')} "
+        "arrived after the time limit but may have been given within it, as when a connection was "
+        "lost. They count as given, and the trial table marks them maybe_late."
+        for each in participations
+        if each.maybe_late
+    ]
     sizes = {
         noun: sorted(
             {

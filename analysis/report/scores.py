@@ -5,25 +5,33 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from analysis.data.scopes import DIMENSION, FUNCTION, OVERALL
 from analysis.figures import rows
 from analysis.figures.drawing import span
-from analysis.metrics.samples import DIMENSION, FUNCTION, OVERALL
+from analysis.metrics import every_metric
+from analysis.metrics.metric import OTHER, Metric
+from analysis.metrics.performance import ACCURACY, SCORE
 from analysis.report import cells
 from analysis.report.document import Cell, Figure, Fold, Paragraph, Part, Row, Section, Table
-from analysis.report.view import MAX_SCOPES, View, index, label
+from analysis.report.view import MAX_SCOPES, View, index, label, row_style
 from analysis.tables.columns import Record
-from analysis.tables.scores import EVERY_METRIC
 
 
-def metric_table(view: View, name: str, title: str, metrics: Sequence[str]) -> Table:
-    """Overall figures. A metric that nobody has is left out, and a remark says why."""
+def metric_table(view: View, name: str, title: str, last: Sequence[Metric] = ()) -> Table:
+    """The overall figures of the metrics that name this table."""
+    metrics = [metric for metric in every_metric().values() if metric.table == name]
+    return _overall_table(view, name, title, [*metrics, *last])
+
+
+def _overall_table(view: View, name: str, title: str, metrics: Sequence[Metric]) -> Table:
+    """A metric that nobody has is left out, and a remark says why."""
     columns, absent = {}, {}
-    for metric in filter(view.recorded.__contains__, metrics):
-        found = view.scores[metric, OVERALL, ""]
+    for metric in (metric for metric in metrics if metric.name in view.recorded):
+        found = view.scores[metric.name, OVERALL, ""]
         if any(not math.isnan(record["estimate"]) for record in found.values()):
-            columns[EVERY_METRIC[metric].title] = found
+            columns[metric.title] = found
         elif found:
-            absent[EVERY_METRIC[metric].title] = next(iter(found.values()))["note"]
+            absent[metric.title] = next(iter(found.values()))["note"]
     table = score_table(view, name, title, columns)
     for heading, note in absent.items():
         table.remarks.append(
@@ -58,7 +66,7 @@ def score_table(
             for found in columns.values()
         ]
         line += [cells.share(overall[cohort.name][column]) for column in rates.values()]
-        table.rows.append(Row(cohort.name, cohort.simulated, line, "pool" * bool(cohort.members)))
+        table.rows.append(Row(cohort.name, cohort.simulated, line, row_style(cohort)))
     for simulated in (False, True):
         models = [c.name for c in cohorts if not c.people and c.simulated == simulated]
         if len(models) > 1:
@@ -81,17 +89,24 @@ def _mean(estimates: Sequence[float], n_models: int) -> Cell:
 
 
 def section(view: View) -> Section | None:
-    performance = dict.fromkeys([view.metric.name, "score", "accuracy", "score_with_assigned"])
-    if _same(view, "score", "accuracy"):
-        performance.pop("accuracy" if view.metric.name == "score" else "score")
-    table = metric_table(view, "scores", "Overall", list(performance))
+    own = (metric for metric in every_metric().values() if metric.table == "scores")
+    performance = list(dict.fromkeys([view.metric, *own]))
+    if _same(view, SCORE.name, ACCURACY.name):
+        performance.remove(ACCURACY if view.metric is SCORE else SCORE)
+    table = _overall_table(view, "scores", "Overall", performance)
     if not table.rows:
         return None
     table.remarks += _chance(view)
     overflow = any(
-        len({getattr(stratum, level) for stratum in view.results.strata} - {""}) > most
+        len({getattr(stratum, level) for stratum in view.overview.strata} - {""}) > most
         for level, most in MAX_SCOPES.items()
     )
+    closing = (
+        "The file scores.csv holds every metric for every dimension and function, and "
+        "respondents.csv holds them for each person."
+    )
+    if overflow:
+        closing = f"This page has room for only some of the dimensions and functions. {closing}"
     parts: list[Part] = [
         _profiles(view),
         Paragraph(
@@ -101,15 +116,11 @@ def section(view: View) -> Section | None:
             "could not be read; they count as not correct."
         ),
         table,
+        metric_table(view, OTHER, "Other metrics"),
         *_scope_tables(view, DIMENSION),
         Fold(f"{view.metric.title} by function", _scope_tables(view, FUNCTION)),
         Fold("What random replies would score", [_chance_table(view)]),
-        Paragraph(
-            "This page has room for only some of the dimensions and functions. "
-            * overflow
-            + "The file scores.csv holds every metric for every dimension and function, and "
-            "respondents.csv holds them for each person."
-        ),
+        Paragraph(closing),
     ]
     return Section("scores", "Scores", parts)
 
@@ -120,7 +131,7 @@ def _same(view: View, first: str, second: str) -> bool:
 
 
 def _scope_tables(view: View, level: str) -> list[Table]:
-    homes = {s.function: s.dimension for s in view.results.strata} if level == FUNCTION else {}
+    homes = {s.function: s.dimension for s in view.overview.strata} if level == FUNCTION else {}
     by_home = defaultdict(list)
     for name in view.scopes(level) if view.metric.name in view.recorded else ():
         by_home[homes.get(name, "")].append(name)
@@ -128,7 +139,7 @@ def _scope_tables(view: View, level: str) -> list[Table]:
         score_table(
             view,
             f"scores-by-{level}",
-            f"{view.metric.title} by {level}{f' in {home}' * bool(home)}",
+            f"{view.metric.title} by {level}" + (f" in {home}" if home else ""),
             {name: view.scores[view.metric.name, level, name] for name in part},
         )
         for home, names in by_home.items()
@@ -156,12 +167,14 @@ def _chance_table(view: View) -> Table:
         values = [found[c.name]["chance"] if c.name in found else math.nan for c in sides]
         if not all(map(math.isnan, values)):
             line = [cells.plain(value) for value in values]
-            table.rows.append(Row(name or "Overall", False, line, "pool" * (level != FUNCTION)))
+            table.rows.append(
+                Row(name or "Overall", False, line, "" if level == FUNCTION else "pool")
+            )
     return table
 
 
 def _profiles(view: View) -> Figure:
-    metric, lines = view.metric, view.results.shared.respondents
+    metric, lines = view.metric, view.results.shared_respondents
     lines = lines[(lines["metric"] == metric.name) & (lines["kind"] == "human")].dropna()
     dots = {key: list(own) for key, own in lines.groupby(["level", "scope", "cohort"])["estimate"]}
     shown = [*(view.groups or view.people), *view.models]
@@ -188,12 +201,14 @@ def _profiles(view: View) -> Figure:
         found = view.side_by_side[metric.name, level, scope]
         everyone = found[view.everyone.name]["estimate"] if view.everyone else math.nan
         panels.append(rows.profile(scope or "Overall", own, limits, metric.title, everyone))
-    keys = [rows.PERSON, rows.GROUP, rows.EVERYONE] * bool(view.people)
+    keys = [rows.PERSON, rows.GROUP, rows.EVERYONE] if view.people else []
+    if view.models:
+        keys.append(rows.MODEL)
     return Figure(
         "profiles",
-        f"{metric.title}{' by dimension' * (len(panels) > 1)}",
+        f"{metric.title} by dimension" if len(panels) > 1 else metric.title,
         "Lines are 95% intervals of each cohort’s own figure. Overlap between two of them is no "
         f"test: the matched differences are.{view.narrowed}",
         panels,
-        keys + [rows.MODEL] * bool(view.models),
+        keys,
     )

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from analysis.data.cohorts import AnalysedCohort
+from analysis.data.scopes import DIMENSION, FUNCTION, OVERALL
 from analysis.metrics import METRICS
-from analysis.metrics.samples import DIMENSION, FUNCTION, OVERALL
 from analysis.report.document import StudyFacts
 from analysis.results import Results
 from analysis.tables.columns import Record, records
@@ -34,22 +34,27 @@ def label(cohort: AnalysedCohort) -> str:
     return f"{cohort.name} (simulated)" if marked else cohort.name
 
 
+def row_style(cohort: AnalysedCohort) -> str:
+    return "pool" if cohort.members else ""
+
+
 class View:
     def __init__(self, results: Results, facts: StudyFacts) -> None:
         self.results, self.facts = results, facts
-        self.plan = results.inputs.plan
-        self.metric = METRICS[results.primary_metric]
+        self.overview = overview = results.overview
+        self.plan = overview.inputs.plan
+        self.metric = METRICS[overview.primary_metric]
         self.scores = index(results.scores, ("metric", "level", "scope"), "cohort")
         self.comparisons = index(results.comparisons, ("metric", "level", "scope", "b"), "a")
         self.recorded = set(results.scores["metric"])
-        self.by_name = {cohort.name: cohort for cohort in results.cohorts}
+        self.by_name = {cohort.name: cohort for cohort in overview.cohorts}
         # A pool of one cohort would only repeat it, so that cohort stands in its place.
-        people = [c for c in results.cohorts if c.people and len(c.members) != 1]
+        people = [c for c in overview.cohorts if c.people and len(c.members) != 1]
         self.all_groups = sorted(people, key=lambda c: (c.simulated, not c.members))
-        self.all_models = sorted((c for c in results.cohorts if not c.people), key=self._rank)
+        self.all_models = sorted((c for c in overview.cohorts if not c.people), key=self._rank)
 
         # Findings and figures are about these. The tables of scores hold everyone.
-        focus = results.focus
+        focus = overview.focus
         self.everyone = focus.groups[0] if len(focus.groups) == 1 else focus.pool
         self.groups = list(focus.groups) if len(focus.groups) > 1 else []
         self.people = [self.everyone, *self.groups] if self.everyone else []
@@ -59,14 +64,14 @@ class View:
     @cached_property
     def side_by_side(self) -> Index:
         """Scores on the items that people and models share."""
-        if self.results.shared is self.results.own:
+        if not self.overview.narrowed:
             return self.scores
-        return index(self.results.shared.scores, ("metric", "level", "scope"), "cohort")
+        return index(self.results.shared_scores, ("metric", "level", "scope"), "cohort")
 
     @property
     def narrowed(self) -> str:
         """A sentence for a figure that leaves some of one side's items out."""
-        if self.results.shared is self.results.own:
+        if not self.overview.narrowed:
             return ""
         return " It uses only the items that people and models both answered."
 
@@ -76,7 +81,7 @@ class View:
 
     def scopes(self, level: str) -> list[str]:
         """One that holds every item would only repeat the overall figure."""
-        names = dict.fromkeys(getattr(stratum, level) for stratum in self.results.strata)
+        names = dict.fromkeys(getattr(stratum, level) for stratum in self.overview.strata)
         return list(filter(None, names))[: MAX_SCOPES[level]] if len(names) > 1 else []
 
     def against(self, group: AnalysedCohort, level: str = OVERALL, scope: str = "") -> list[Record]:
@@ -84,9 +89,14 @@ class View:
         found = self.comparisons[self.metric.name, level, scope, group.name]
         return [found[model.name] for model in self.models if model.name in found]
 
+    def lines_by_cohort(self, table: pd.DataFrame) -> dict[AnalysedCohort, pd.DataFrame]:
+        """Of the cohorts that the report is about, and that have any."""
+        lines = {cohort: table[table["cohort"] == cohort.name] for cohort in self.cohorts}
+        return {cohort: own for cohort, own in lines.items() if len(own)}
+
     def size(self, group: AnalysedCohort) -> int:
         names = group.members or (group.name,)
-        return sum(t.n_respondents for t in self.results.participation if t.cohort.name in names)
+        return sum(t.n_respondents for t in self.overview.participation if t.cohort.name in names)
 
     def sized(self, cohort: AnalysedCohort) -> str:
         return counted(self.size(cohort), "person", "people") if cohort.people else ""

@@ -61,7 +61,9 @@ def error_consistency(a: ArrayLike, b: ArrayLike) -> Consistency:
     sums = ErrorConsistency().terms(values).sum(axis=1)
     observed, highest, chance = _agreement(sums)
     kappas = ratio(np.array([observed, highest]) - chance, 1 - chance)[:, 0].tolist()
-    note = "Undefined: both are always right, or both always wrong." * math.isnan(kappas[0])
+    note = (
+        "Undefined: both are always right, or both always wrong." if math.isnan(kappas[0]) else ""
+    )
     return Consistency(observed.item(), chance.item(), kappas[0], kappas[1], note)
 
 

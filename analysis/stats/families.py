@@ -30,7 +30,8 @@ def separable(
         for sides, drop in zip(strata, stuck, strict=True)
     ]
     few = any(len(side.units) < min(SAFE_UNITS, len(side.items)) for side, *_ in usable)
-    return usable, (UNSEPARATED,) * any(stuck) + (FEW_UNITS,) * few
+    notes = {UNSEPARATED: any(stuck), FEW_UNITS: few}
+    return usable, tuple(note for note, applies in notes.items() if applies)
 
 
 def _stuck(sides: Sides, pooled: bool) -> bool:

@@ -26,6 +26,11 @@ FULL_RUN = 0.9
 """A run with less than this share of the model's items is too partial to weigh as much as one."""
 
 
+def sample_order(row: Ints, item: Ints, values: Floats) -> Ints:
+    """An order of the trials' own, so that not even rounding depends on the input's."""
+    return np.lexsort((*values.T, item, row))
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Trials sorted by row (a person or a run), then item. Row and item ids may have gaps.
@@ -54,8 +59,7 @@ class Sample:
         merged_runs: bool = False,
         family: Ints | None = None,
     ) -> "Sample":
-        """Put trials in an order of their own, so that not even rounding depends on the input's."""
-        order = np.lexsort((*values.T, item, row))
+        order = sample_order(row, item, values)
         return cls(statistic, people, row[order], item[order], values[order], merged_runs, family)
 
     def __len__(self) -> int:

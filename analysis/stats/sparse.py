@@ -189,7 +189,9 @@ def estimate_groups(strata: Sequence[Sides], weights: Sequence[float]) -> Estima
 
 
 def _deletion_errors(sample: Sample, group: Ints) -> Floats:
-    without = sample.statistic.without(sample.values, sample.weight, 0 * sample.row, group)
+    without = sample.statistic.without(
+        sample.values, sample.weight, np.zeros_like(sample.row), group
+    )
     return np.asarray(without - without.mean())
 
 
@@ -200,4 +202,6 @@ def _jackknife_variance(errors: Floats) -> float:
 def _pooled_smaller_class(sample: Sample) -> float:
     if not sample.statistic.two_class:
         return math.inf
-    return float(sample.statistic.support(sample.values, sample.weight, 0 * sample.row)[0])
+    return float(
+        sample.statistic.support(sample.values, sample.weight, np.zeros_like(sample.row))[0]
+    )

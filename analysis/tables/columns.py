@@ -69,7 +69,7 @@ def records(table: "pd.DataFrame") -> list[Record]:
 
 def noted(simulated: bool, *notes: str) -> Record:
     """The two columns that every table has."""
-    sentences = [SIMULATED_NOTE * simulated, *notes]
+    sentences = [SIMULATED_NOTE, *notes] if simulated else notes
     return {"note": " ".join(filter(None, sentences)), "simulated": simulated}
 
 
@@ -87,4 +87,8 @@ def _cell(value: str | float | None) -> str:
         return escape_cell(value)
     if value is None or math.isnan(value):
         return ""
+    return number_text(value)
+
+
+def number_text(value: float) -> str:
     return f"{value + 0.0:.12g}"  # adding 0.0 turns True into 1, and -0.0 into 0

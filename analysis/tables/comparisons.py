@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 import pandas as pd
 
 from analysis.data.cohorts import (
-    GROUPS,
     MODEL_PEOPLE,
     MODELS,
     AnalysedCohort,
@@ -16,9 +15,10 @@ from analysis.data.cohorts import (
     pairs_of,
 )
 from analysis.data.inputs import Plan
-from analysis.metrics import Compared, Metric, error_consistency
+from analysis.data.scopes import FUNCTION, OVERALL, Scope
+from analysis.metrics import METRICS
 from analysis.metrics.matching import measure
-from analysis.metrics.samples import FUNCTION, OVERALL, MetricSamples, Scope
+from analysis.metrics.metric import Compared, Metric, MetricSamples
 from analysis.stats.interval import ALPHA, holm, tost, verdict
 from analysis.tables.columns import COMPARISONS, Record, frame
 from analysis.tables.recorder import Recorder
@@ -34,7 +34,7 @@ class ComparisonTable:
 
     def lines(self, samples: MetricSamples) -> list[Record]:
         metric, found = samples.metric, []
-        main = metric is self._primary or metric.name == "accuracy"
+        main = metric is self._primary or metric.always_in_full
         for scope, (a, b) in self._overlapping() if metric.compared else ():
             if _wanted(metric, main, scope, pairing(a, b)):
                 measurement = measure(samples, scope, [a, b])
@@ -42,29 +42,26 @@ class ComparisonTable:
                 if scope.level == OVERALL and main:
                     record |= standing(measurement, metric)
                 found.append(record)
-        return [*found, *self._consistencies(samples)] if metric.name == "accuracy" else found
+        return [*found, *self._derived(samples)]
 
     def joined(self, parts: Sequence[list[Record]], plan: Plan) -> pd.DataFrame:
+        """A derived metric is a figure of the pair, not a difference, so it gets no verdict."""
         every = [record for part in parts for record in part]
-        kappas = [r for r in every if r["metric"] == error_consistency.ERROR_CONSISTENCY.name]
-        differences = [r for r in every if r["metric"] != error_consistency.ERROR_CONSISTENCY.name]
-        judge(differences, self._recorder.trials.cohorts, self._primary, plan)
-        return frame(differences + kappas, COMPARISONS)
+        differences = [record for record in every if record["metric"] in METRICS]
+        derived = [record for record in every if record["metric"] not in METRICS]
+        add_verdicts(differences, self._recorder.trials.cohorts, self._primary, plan)
+        return frame(differences + derived, COMPARISONS)
 
-    def _consistencies(self, accuracy: MetricSamples) -> Iterator[Record]:
-        for scope, (a, b) in self._overlapping():
-            wide = scope.level != FUNCTION and pairing(a, b) == MODEL_PEOPLE
-            if pairing(a, b) != GROUPS and (scope.level == OVERALL or wide):
-                measurement = error_consistency.between(accuracy, scope, a, b)
-                record = self._recorder.comparison(
-                    error_consistency.ERROR_CONSISTENCY, scope, a, b, measurement
-                )
-                yield record | {"primary": False, "planned": False}
+    def _derived(self, samples: MetricSamples) -> Iterator[Record]:
+        for derived in samples.metric.adds:
+            for scope, (a, b) in self._overlapping():
+                if derived.of_pair and (found := derived.of_pair(samples, scope, a, b)):
+                    yield self._recorder.comparison(derived.metric, scope, a, b, found)
 
     def _overlapping(self) -> Iterator[tuple[Scope, Pair]]:
         for scope in self._scopes:
             for pair in self._pairs:
-                if scope.level == OVERALL or self._recorder.counts(*pair).n_trials(scope):
+                if scope.level == OVERALL or self._recorder.counts(scope, *pair).trials:
                     yield scope, pair
 
 
@@ -82,7 +79,7 @@ LATE_MARGIN_NOTE = "The margin was not frozen before the data came in."
 BEST_NOTE = "The best of {} models, chosen on these same items: its result is likely overstated."
 
 
-def judge(
+def add_verdicts(
     comparisons: Sequence[Record], cohorts: Iterable[AnalysedCohort], metric: Metric, plan: Plan
 ) -> None:
     """Fill in the verdict of each difference. `metric` is the primary one."""

@@ -9,13 +9,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from analysis.data.participation import Population
+from analysis.data.scopes import DIMENSION, FUNCTION, OVERALL, overall
 from analysis.data.trials import Trials
 from analysis.metrics import METRICS
-from analysis.metrics.samples import DIMENSION, FUNCTION, OVERALL, MetricSamples, scopes_of
+from analysis.metrics.metric import MetricSamples
 from analysis.stats.agreement import MIN_POINTS, fisher_interval, pearson, spearman, spearman_brown
 from analysis.stats.estimators import Flags, Floats
 from analysis.tables.columns import Record, columns, frame, noted
-from analysis.tables.scores import Scored, figures
+from analysis.tables.scores import respondent_figures
 from analysis.wording import listed
 
 CORRELATIONS = columns(
@@ -26,7 +27,6 @@ CORRELATIONS = columns(
     (str, "note"),
     (bool, "simulated"),
 )
-OUTSIDE_METRICS = ("accuracy", "score", "brier", "auroc2", "withdraw_delta", "avg_f1")
 
 
 def correlation(x: ArrayLike, y: ArrayLike) -> Record:
@@ -35,7 +35,9 @@ def correlation(x: ArrayLike, y: ArrayLike) -> Record:
     points = points[:, ~np.isnan(points).any(axis=0)]
     r, n = pearson(*points), points.shape[1]
     low, high = fisher_interval(r, n)
-    reason = f"Undefined: it needs {MIN_POINTS} points, and values that vary." * math.isnan(r)
+    reason = (
+        f"Undefined: it needs {MIN_POINTS} points, and values that vary." if math.isnan(r) else ""
+    )
     rho = math.nan if reason else spearman(*points)
     return {"n": n, "pearson": r, "ci_low": low, "ci_high": high, "spearman": rho, "reason": reason}
 
@@ -72,7 +74,8 @@ def _with_outside(
     outside: Mapping[str, Mapping[str, float]],
 ) -> Iterator[Record]:
     primary = (scores["metric"] == primary_metric) & (scores["level"] != FUNCTION)
-    others = scores["metric"].isin(OUTSIDE_METRICS) & (scores["level"] == OVERALL)
+    correlated = [name for name, metric in METRICS.items() if metric.correlated]
+    others = scores["metric"].isin(correlated) & (scores["level"] == OVERALL)
     rows = scores[(primary | others) & scores["cohort"].isin(models)]
     for column, values in outside.items():
         absent = [model for model in models if model not in values]
@@ -93,28 +96,30 @@ RELIABILITY = columns(
     (bool, "simulated"),
 )
 ALTERNATE = "alternate items"
-SPLIT_METRICS = ("accuracy", "brier", "auroc2", "withdraw_delta", "avg_f1")
 MIN_IN_HALF = 2
 """With fewer dimensions defined in a half, a respondent is left out of that split."""
 MAX_DIMENSIONS = 8
 
 
-def reliability(scored: Scored, populations: Sequence[Population], primary: str) -> pd.DataFrame:
-    trials, lines = scored.trials, scored.respondents
+def reliability(
+    trials: Trials, respondents: pd.DataFrame, populations: Sequence[Population], primary: str
+) -> pd.DataFrame:
+    """Split-half reliability: would other items put the respondents in the same order?"""
+    split = [name for name, metric in METRICS.items() if metric.correlated and metric.formula]
     found = []
     for population in populations:
-        own = lines[lines["cohort"].isin(population.names)]
+        own = respondents[respondents["cohort"].isin(population.names)]
         answered = np.any([trials.answered[cohort] for cohort in population.cohorts], axis=0)
         first = _alternate(trials, answered)
         halves = trials.on(first), trials.on(~first)
-        for metric in dict.fromkeys([primary, *SPLIT_METRICS]):
+        for metric in dict.fromkeys([primary, *split]):
             rows = own[own["metric"] == metric]
             if len(rows[["cohort", "respondent"]].drop_duplicates()) < MIN_POINTS:
                 continue
             odd, even = (_figures(half, population, metric) for half in halves)
             splits = [(ALTERNATE, odd, even)]
             splits += _by_dimension(rows[rows["level"] == DIMENSION])
-            found += [_record(population, metric, *split) for split in splits]
+            found += [_record(population, metric, *each) for each in splits]
     return frame(found, RELIABILITY)
 
 
@@ -127,10 +132,10 @@ def _alternate(trials: Trials, answered: Flags) -> Flags:
 
 
 def _figures(trials: Trials, population: Population, metric: str) -> Floats:
-    samples, overall = MetricSamples(trials, METRICS[metric]), scopes_of(trials)[0]
+    samples, whole = MetricSamples(trials, METRICS[metric]), overall(trials)
     values = np.full(len(trials.respondent_names), np.nan)
     for cohort in population.cohorts:
-        who, estimates, *_ = figures(samples, overall, cohort)
+        who, estimates, *_ = respondent_figures(samples, whole, cohort)
         values[who] = estimates
     return values
 
@@ -151,7 +156,7 @@ def _by_dimension(rows: pd.DataFrame) -> Iterator[tuple[str, Floats, Floats]]:
 
 def _record(population: Population, metric: str, split: str, x: Floats, y: Floats) -> Record:
     found = correlation(x, y)
-    reason = found["reason"] or "The halves do not agree at all." * (found["pearson"] <= 0)
+    reason = "The halves do not agree at all." if found["pearson"] <= 0 else found["reason"]
     return {
         **found,
         **{"among": population.name, "metric": metric, "split": split},

@@ -11,11 +11,12 @@ from scipy.special import stdtr
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.inputs import ItemFacts
 from analysis.data.participation import Population
+from analysis.data.scopes import Scope
 from analysis.data.trials import Trials
-from analysis.metrics import RULES
-from analysis.metrics.samples import scopes_of
+from analysis.metrics.metric import RULES
+from analysis.metrics.performance import ACCURACY, SCORE
 from analysis.stats.estimators import ROUNDING, Flags, Floats, Ints, nested_weights, ratio, total
-from analysis.tables.columns import SIMULATED_NOTE, columns, frame, noted
+from analysis.tables.columns import columns, frame, noted
 from items.spec import Scoring
 
 CONFIDENT = 0.8
@@ -62,7 +63,7 @@ def item_table(trials: Trials, populations: Sequence[Population]) -> pd.DataFram
     )
     few = np.any([(side.n > 0) & np.isnan(side.discrimination) for side in sides], axis=0)
     simulated = any(population and population.simulated for population in chosen)
-    notes = [f"{SIMULATED_NOTE * simulated} {note}".strip() for note in ("", FEW_NOTE)]
+    notes = [noted(simulated, note)["note"] for note in ("", FEW_NOTE)]
     table["note"] = [notes[index] for index in few.astype(int)]
     table["simulated"] = simulated
     return table[sides[0].n + sides[1].n > 0].reset_index(drop=True)
@@ -132,7 +133,7 @@ def _suspicions(
     heard = np.array([side.n >= MIN_IN_CONSENSUS for _, side in named])
     answer = np.where(heard, [side.wrong_answer for _, side in named], -1).max(axis=0)
     agree = [(s.wrong_answer == answer) & (s.wrong_share > CONSENSUS - ROUNDING) for _, s in named]
-    enough = (heard * [side.n for _, side in named]).sum(axis=0) >= MIN_RESPONDENTS
+    enough = np.where(heard, [side.n for _, side in named], 0).sum(axis=0) >= MIN_RESPONDENTS
     for item in np.flatnonzero(enough & (agree | ~heard).all(axis=0)):
         who = " and ".join(
             f"{side.wrong_share[item]:.0%} of {side.n[item]:,.0f} {population.name}"
@@ -158,7 +159,9 @@ BASELINES = columns(
 UNKNOWN_CHANCE = "Undefined: imported results do not say how many options an item has."
 
 
-def baselines(trials: Trials, facts: Mapping[str, ItemFacts]) -> pd.DataFrame:
+def baselines(
+    trials: Trials, scopes: Sequence[Scope], facts: Mapping[str, ItemFacts]
+) -> pd.DataFrame:
     """Empty where no item's options are known."""
     known = [facts.get(name) for name in trials.item_names]
     by_item = np.array(
@@ -166,17 +169,22 @@ def baselines(trials: Trials, facts: Mapping[str, ItemFacts]) -> pd.DataFrame:
     )
     found = []
     for cohort in trials.cohorts if any(known) else ():
-        graded, accuracy, scores = _by_stratum(trials, cohort, by_item)
-        for scope in scopes_of(trials):
+        whole = _by_stratum(trials, cohort, by_item)
+        for scope in scopes:
+            graded, accuracy, scores = (
+                _by_stratum(trials.only(scope.selects), cohort, by_item)
+                if scope.cuts_strata
+                else whole
+            )
             chances = {}
             if parts := [s for s in scope.strata if graded[s]]:
-                chances["accuracy"] = np.average(accuracy[parts], weights=graded[parts])
+                chances[ACCURACY.name] = np.average(accuracy[parts], weights=graded[parts])
             if parts := [s for s in scope.strata if s in scores]:
                 weights = nested_weights([trials.strata[s] for s in parts])
-                chances["score"] = np.dot(weights, [scores[s] for s in parts])
+                chances[SCORE.name] = np.dot(weights, [scores[s] for s in parts])
             place = {"cohort": cohort.name, "level": scope.level, "scope": scope.name}
             for metric, chance in chances.items():
-                note = noted(cohort.simulated, UNKNOWN_CHANCE * math.isnan(chance))
+                note = noted(cohort.simulated, UNKNOWN_CHANCE if math.isnan(chance) else "")
                 found.append({**place, "metric": metric, "chance": chance, **note})
     return frame(found, BASELINES)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from analysis.metrics.samples import DIMENSION, OVERALL
+from analysis.data.scopes import DIMENSION, OVERALL
 from analysis.stats.agreement import DECIMALS
 from analysis.tables.columns import columns, frame, noted, records
 
@@ -60,9 +60,9 @@ def monitoring(respondents: pd.DataFrame) -> pd.DataFrame:
     lines = records(table.reset_index())
     for line in lines:
         delta = line["mean_withdraw_delta"]
-        reason = "Undefined: the delta needs both right and wrong answers." * math.isnan(delta)
+        reason = "Undefined: the delta needs both right and wrong answers."
         line |= {"profile": profile(line["mean_keep_rate"], delta)}
-        line |= noted(bool(line["simulated"]), reason)
+        line |= noted(bool(line["simulated"]), reason if math.isnan(delta) else "")
     return frame(lines, MONITORING)
 
 

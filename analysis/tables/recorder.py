@@ -2,81 +2,74 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.data.cohorts import AnalysedCohort, pairing
+from analysis.data.cohorts import AnalysedCohort, Pair, pairing
+from analysis.data.scopes import Scope
 from analysis.data.trials import Trials
-from analysis.metrics import Metric
-from analysis.metrics.matching import Measurement
-from analysis.metrics.samples import Scope
-from analysis.stats.estimators import Floats, total
+from analysis.metrics.metric import Measurement, Metric
 from analysis.stats.interval import Estimate
 from analysis.tables.columns import Record, noted
 from analysis.wording import counted
 
-
-class TrialCounts:
-    """One cohort's counts by stratum, on the items that it shares with another."""
-
-    def __init__(self, trials: Trials, cohort: AnalysedCohort, other: AnalysedCohort) -> None:
-        own = trials.cohorts[cohort]
-        own = own[trials.answered[other][trials.item[own]]]
-        stratum = trials.item_stratum[trials.item[own]]
-        flags = (np.ones(len(own)), trials.unparsed[own], trials.unread[own], trials.ungraded[own])
-        self._counts: Floats = np.array(
-            [total(flag.astype(np.float64), stratum, len(trials.strata)) for flag in flags]
-        )
-        self._sums: dict[Scope, list[float]] = {}
-
-    def n_trials(self, scope: Scope) -> int:
-        return int(self._in(scope)[0])
-
-    def unparsed_rate(self, scope: Scope) -> float:
-        return self._in(scope)[1] / (self.n_trials(scope) or math.nan)
-
-    def unread_rate(self, scope: Scope) -> float:
-        return self._in(scope)[2] / (self.n_trials(scope) or math.nan)
-
-    def ungraded(self, scope: Scope) -> int:
-        return int(self._in(scope)[3])
-
-    def _in(self, scope: Scope) -> list[float]:
-        if scope not in self._sums:
-            self._sums[scope] = self._counts[:, list(scope.strata)].sum(axis=1).tolist()
-        return self._sums[scope]
-
-
 BY_ID_NOTE = "Some items are matched across studies by id alone, with no wording to check."
+
+
+@dataclass(frozen=True)
+class TrialCounts:
+    """One cohort's trials in a scope, on the items that it shares with another cohort."""
+
+    trials: int = 0
+    unparsed: int = 0
+    unread: int = 0
+    ungraded: int = 0
+    matched_by_id: int = 0
+
+    @property
+    def unparsed_rate(self) -> float:
+        return self.unparsed / (self.trials or math.nan)
+
+    @property
+    def unread_rate(self) -> float:
+        return self.unread / (self.trials or math.nan)
 
 
 class Recorder:
     def __init__(self, trials: Trials, by_id_alone: Collection[str] = ()) -> None:
         self.trials = trials
-        self._counts: dict[tuple[AnalysedCohort, AnalysedCohort], TrialCounts] = {}
         by_id = np.array([name in by_id_alone for name in trials.item_names], dtype=bool)
-        self._by_id_strata = set(trials.item_stratum[by_id].tolist())
+        self._flags = (trials.unparsed, trials.unread, trials.ungraded, by_id[trials.item])
+        self._counts: dict[tuple[str, Pair], dict[int, TrialCounts]] = {}
 
-    def counts(self, cohort: AnalysedCohort, other: AnalysedCohort | None = None) -> TrialCounts:
-        key = cohort, other or cohort
-        if key not in self._counts:
-            self._counts[key] = TrialCounts(self.trials, *key)
-        return self._counts[key]
+    def counts(self, scope: Scope, cohort: AnalysedCohort, other: AnalysedCohort) -> TrialCounts:
+        if not scope.strata:
+            return TrialCounts()
+        key = scope.level, (cohort, other)
+        if key not in self._counts:  # for all scopes of the level at once
+            own = self.trials.cohorts[cohort]
+            own = own[self.trials.answered[other][self.trials.item[own]]]
+            labels = scope.labels[own]
+            sums = [np.bincount(labels), *(np.bincount(labels, flag[own]) for flag in self._flags)]
+            by_label = np.column_stack(sums).astype(int).tolist()
+            self._counts[key] = dict(enumerate(TrialCounts(*counts) for counts in by_label))
+        return self._counts[key].get(scope.label, TrialCounts())
 
     def score(
         self, metric: Metric, scope: Scope, cohort: AnalysedCohort, measurement: Measurement
     ) -> Record:
-        counts = self.counts(cohort)
+        counts = self.counts(scope, cohort, cohort)
         return {
-            **self._common(metric, scope, [cohort], measurement, counts.ungraded(scope)),
+            **self._common(metric, scope, [cohort], measurement, counts.ungraded),
             **_limits(measurement.estimate, metric.lowest, metric.highest),
             "cohort": cohort.name,
             "kind": cohort.kind.value,
             "estimate": measurement.estimate.value,
             "n_respondents": measurement.n_respondents,
             "n_trials": measurement.n_trials,
-            "unparsed_rate": counts.unparsed_rate(scope),
-            "unread_rate": counts.unread_rate(scope),
+            "unparsed_rate": counts.unparsed_rate,
+            "unread_rate": counts.unread_rate,
         }
 
     def comparison(
@@ -89,8 +82,8 @@ class Recorder:
     ) -> Record:
         """A measurement with one side is a figure of the pair, such as their consistency."""
         estimate, widest = measurement.estimate, metric.highest - metric.lowest
-        of_a, of_b = self.counts(a, b), self.counts(b, a)
-        ungraded = of_a.ungraded(scope) + of_b.ungraded(scope)
+        of_a, of_b = self.counts(scope, a, b), self.counts(scope, b, a)
+        ungraded = of_a.ungraded + of_b.ungraded
         two_sided = len(estimate.sides) == 2
         bounds = (-widest, widest) if two_sided else (metric.lowest, metric.highest)
         return {
@@ -105,8 +98,8 @@ class Recorder:
             "b_estimate": estimate.sides[1] if two_sided else math.nan,
             "se": estimate.se,
             "df": estimate.df,
-            "a_unparsed_rate": of_a.unparsed_rate(scope),
-            "b_unparsed_rate": of_b.unparsed_rate(scope),
+            "a_unparsed_rate": of_a.unparsed_rate,
+            "b_unparsed_rate": of_b.unparsed_rate,
         }
 
     def _common(
@@ -120,7 +113,7 @@ class Recorder:
         notes = list(measurement.notes)
         if ungraded and metric.graded:
             notes.append(f"Left out: {counted(ungraded, 'ungraded trial')}.")
-        if len(cohorts) > 1 and not self._by_id_strata.isdisjoint(scope.strata):
+        if len(cohorts) > 1 and any(self.counts(scope, c, c).matched_by_id for c in cohorts):
             notes.append(BY_ID_NOTE)
         return {
             "level": scope.level,

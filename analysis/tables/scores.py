@@ -1,23 +1,21 @@
 """The tables of cohorts' and respondents' scores, made one metric at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from analysis.data.cohorts import AnalysedCohort
-from analysis.data.inputs import Assigned, Plan
+from analysis.data.inputs import Plan
+from analysis.data.scopes import Scope, overall
 from analysis.data.trials import Trials
-from analysis.metrics import METRICS, Metric, error_consistency
+from analysis.metrics import METRICS
 from analysis.metrics.matching import measure
-from analysis.metrics.performance import WITH_ASSIGNED, with_assigned
-from analysis.metrics.samples import FUNCTION, MetricSamples, Scope, scopes_of
+from analysis.metrics.metric import MetricSamples
 from analysis.stats.estimators import Floats, Ints, nested_weights, ratio, total
 from analysis.stats.sample import Sample
-from analysis.tables.columns import SCORES, SIMULATED_NOTE, Record, columns, frame
+from analysis.tables.columns import SCORES, Record, columns, frame, noted
 from analysis.tables.recorder import Recorder
-from items.spec import Scoring
 
 RESPONDENTS = columns(
     (str, "respondent cohort kind level scope metric"),
@@ -31,12 +29,13 @@ Line = tuple[object, ...]
 PARTIAL_NOTE = "Some of the cohort's functions are missing from this score."
 
 
-def figures(
+def respondent_figures(
     samples: MetricSamples, scope: Scope, cohort: AnalysedCohort
 ) -> tuple[Ints, Floats, Ints, Floats]:
-    """Those who have trials here, their figures, their numbers of trials, and their parts."""
+    """Those who have trials here, their figures, their numbers of trials, and their portions'
+    figures. No guard applies: a figure on two items is given as it is."""
     trials = samples.trials
-    own = {part: s for part in samples.parts(scope) if len(s := samples.sample(cohort, part))}
+    own = {part: s for part in samples.portions(scope) if len(s := samples.sample(cohort, part))}
     if not own:
         return np.zeros(0, np.intp), np.zeros(0), np.zeros(0, np.intp), np.zeros((0, 0))
     size = len(trials.respondent_names)
@@ -45,7 +44,7 @@ def figures(
     parts = np.column_stack([_means(trials, s, len(who) == 1)[who] for s in own.values()])
     if len(own) == 1:
         return who, parts[:, 0], np.asarray(counts)[who], parts
-    labels = [trials.strata[part[0]] for part in own]
+    labels = [trials.strata[part.strata[0]] for part in own]
     combined = np.full(len(who), np.nan)
     patterns, pattern = np.unique(~np.isnan(parts), axis=0, return_inverse=True)
     for index, held in enumerate(patterns):
@@ -82,12 +81,12 @@ class RespondentTable:
         ]
 
     def _lines(self, samples: MetricSamples, scope: Scope, cohort: AnalysedCohort) -> list[Line]:
-        who, estimates, counts, parts = figures(samples, scope, cohort)
+        who, estimates, counts, parts = respondent_figures(samples, scope, cohort)
         if not len(who):
             return []
-        needs = samples.sample(cohort, samples.parts(scope)[0]).statistic.needs
+        needs = samples.sample(cohort, samples.portions(scope)[0]).statistic.needs
         notes = [
-            f"{SIMULATED_NOTE * cohort.simulated} {note}".strip()
+            noted(cohort.simulated, note)["note"]
             for note in ("", PARTIAL_NOTE, f"Undefined: it needs {needs}.")
         ]
         state = np.where(np.isnan(estimates), 2, np.isnan(parts).any(axis=1))
@@ -106,43 +105,18 @@ class RespondentTable:
     def _unparsed_rates(self, scope: Scope) -> Floats:
         trials = self._trials
         own = np.concatenate([np.zeros(0, np.intp), *(trials.cohorts[c] for c in self._cohorts)])
-        own = own[np.isin(trials.item_stratum, scope.strata)[trials.item[own]]]
+        own = own[scope.selects(own)]
         who, size = trials.row_respondent[trials.row[own]], len(trials.respondent_names)
         unparsed = total(trials.unparsed[own].astype(np.float64), who, size)
         return ratio(unparsed, total(np.ones(len(own)), who, size))
 
 
-EVERY_METRIC = {
-    metric.name: metric
-    for metric in (*METRICS.values(), WITH_ASSIGNED, error_consistency.ERROR_CONSISTENCY)
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    trials: Trials
-    scores: pd.DataFrame
-    respondents: pd.DataFrame
-
-
-def primary_metric(trials: Trials, plan: Plan) -> Metric:
-    """The plan's; else the score where items have a scoring plan or partial credit, or accuracy."""
-    planned = any(
-        stratum.function or stratum.scoring not in (Scoring.ACCURACY, Scoring.NONE)
-        for stratum in trials.strata
-    )
-    scored = any(stratum.scoring != Scoring.NONE for stratum in trials.strata)
-    partial = not np.array_equal(trials.credit, trials.correct, equal_nan=True)
-    default = "score" if scored and (planned or partial) else "accuracy"
-    return METRICS[plan.primary_metric or default]
-
-
-def recorded(trials: Trials, name: str) -> MetricSamples | None:
+def samples_of(trials: Trials, name: str) -> MetricSamples | None:
     """None if the metric gets no rows."""
     metric = METRICS[name]
-    samples, overall = MetricSamples(trials, metric), scopes_of(trials)[0]
+    samples, whole = MetricSamples(trials, metric), overall(trials)
     expected = metric.expected and metric.expected(trials)
-    return samples if expected or samples.recorded(overall) else None
+    return samples if expected or samples.recorded(whole) else None
 
 
 ScoreLines = tuple[list[Record], list[Line]]
@@ -150,12 +124,10 @@ ScoreLines = tuple[list[Record], list[Line]]
 
 
 class ScoreTables:
-    def __init__(
-        self, recorder: Recorder, scopes: Sequence[Scope], assigned: Sequence[Assigned] = ()
-    ) -> None:
+    def __init__(self, recorder: Recorder, scopes: Sequence[Scope], plan: Plan) -> None:
         self._recorder = recorder
         self._scopes = scopes
-        self._assigned = assigned
+        self._plan = plan
         self._respondents = RespondentTable(recorder.trials, scopes)
 
     def lines(self, samples: MetricSamples) -> ScoreLines:
@@ -165,29 +137,16 @@ class ScoreTables:
             for scope in self._scopes
             for cohort in cohorts
         ]
-        if samples.metric.name == "accuracy":
-            scores += [
-                record(
-                    error_consistency.ERROR_CONSISTENCY,
-                    scope,
-                    c,
-                    error_consistency.within(samples, scope, c),
-                )
-                for scope in self._scopes
-                for c in cohorts
-                if scope.level != FUNCTION
-            ]
-        if samples.metric.name == "score" and self._assigned:
-            scores += [
-                record(WITH_ASSIGNED, scope, cohort, measurement)
-                for cohort in cohorts
-                if cohort.people
-                for scope, measurement in with_assigned(samples, self._assigned, cohort)
-            ]
+        scores += [
+            record(derived.metric, *found)
+            for derived in samples.metric.adds
+            for found in derived.of_cohorts(samples, self._scopes, self._plan)
+        ]
         return scores, self._respondents.lines(samples)
 
-    def joined(self, parts: Sequence[ScoreLines]) -> Scored:
+    def joined(self, parts: Sequence[ScoreLines]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The table of scores, and that of respondents."""
         scores = frame((record for records, _ in parts for record in records), SCORES)
         lines = [line for _, own in parts for line in own]
         respondents = pd.DataFrame(lines, columns=list(RESPONDENTS)).astype(dict(RESPONDENTS))
-        return Scored(self._recorder.trials, scores, respondents)
+        return scores, respondents

@@ -6,12 +6,12 @@ import pandas as pd
 
 from analysis.data.cohorts import MODEL_PEOPLE, pairing, pairs_of, restored, split_rows
 from analysis.data.inputs import AnalysisInputs
+from analysis.data.scopes import overall
 from analysis.data.trials import tabulate
-from analysis.metrics import Metric
 from analysis.metrics.matching import measure
-from analysis.metrics.samples import MetricSamples, scopes_of
+from analysis.metrics.metric import Metric, MetricSamples
 from analysis.tables.columns import Record, columns, frame
-from analysis.tables.comparisons import judge
+from analysis.tables.comparisons import add_verdicts
 from analysis.tables.recorder import Recorder
 from studies.trial_row import Kind, TrialRow
 
@@ -56,19 +56,19 @@ def _primary(
     rows: Sequence[TrialRow], changing: set[str], metric: Metric, inputs: AnalysisInputs
 ) -> list[Record]:
     trials = tabulate(split_rows(rows)[0], inputs.items)
-    samples, overall = MetricSamples(trials, metric), scopes_of(trials)[0]
+    samples, whole = MetricSamples(trials, metric), overall(trials)
     recorder = Recorder(trials, inputs.by_id_alone)
     own = [
-        {**recorder.score(metric, overall, c, measure(samples, overall, [c])), "a": c.name}
+        {**recorder.score(metric, whole, c, measure(samples, whole, [c])), "a": c.name}
         for c in trials.cohorts
         if c.people or c.name in changing
     ]
     compared = []
     for a, b in pairs_of(trials.cohorts):
         if pairing(a, b) == MODEL_PEOPLE:
-            measurement = measure(samples, overall, [a, b])
-            record = recorder.comparison(metric, overall, a, b, measurement)
+            measurement = measure(samples, whole, [a, b])
+            record = recorder.comparison(metric, whole, a, b, measurement)
             record |= {"estimate": record["difference"], "n_respondents": measurement.n_respondents}
             compared.append(record | {"unparsed_rate": record["a_unparsed_rate"]})
-    judge(compared, trials.cohorts, metric, inputs.plan)
+    add_verdicts(compared, trials.cohorts, metric, inputs.plan)
     return own + compared

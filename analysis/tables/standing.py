@@ -9,18 +9,16 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from analysis.data.cohorts import AnalysedCohort
+from analysis.data.scopes import overall
 from analysis.data.trials import Trials
-from analysis.metrics import Metric
-from analysis.metrics.matching import JACKKNIFE, Measurement
-from analysis.metrics.samples import MetricSamples, scopes_of
+from analysis.metrics.matching import JACKKNIFE
+from analysis.metrics.metric import Measurement, Metric, MetricSamples
 from analysis.stats.estimators import Floats, nested_weights, total
 from analysis.stats.interval import MIN_VARIANCE
 from analysis.stats.person_scores import crawford_howell, games_howell, welch_anova
 from analysis.stats.sample import FULL_RUN, MIN_PEOPLE, Sample
 from analysis.tables.columns import Record, columns, frame, noted
 from analysis.wording import counted, listed
-
-PROPORTIONS = ("accuracy", "score")
 
 
 def full_scores(side: Sequence[Sample], weights: Sequence[float]) -> Floats:
@@ -38,7 +36,10 @@ def standing(measurement: Measurement, metric: Metric) -> Record:
     if not measurement.strata:
         return {}
     sides = list(zip(*measurement.strata, strict=True))
-    fallback = _cohens_h(measurement) if metric.name == "accuracy" else {}
+    fallback: Record = {}
+    if metric.effect_size:
+        size, name = metric.effect_size(*measurement.estimate.sides)
+        fallback = {"effect_size": size, "effect_measure": name}
     if not sides[-1][0].people:
         return {**fallback, "standing_note": "No percentile: neither side is a group of people."}
     first, people = (full_scores(side, measurement.weights) for side in sides)
@@ -57,9 +58,10 @@ def standing(measurement: Measurement, metric: Metric) -> Record:
         record = _hedges_g(first, people)
     else:
         first = first if len(first) > 1 else np.array(measurement.estimate.sides[:1])
-        n_items = measurement.n_items if metric.name in PROPORTIONS else None
+        n_items = measurement.n_items if metric.proportion else None
         record = _among_people(float(first.mean()), people, n_items)
-        notes += ["The percentile is that of the mean of the runs."] * (len(first) > 1)
+        if len(first) > 1:
+            notes.append("The percentile is that of the mean of the runs.")
     return {**record, **_fixed_limits(first, people), "standing_note": " ".join(notes)}
 
 
@@ -79,11 +81,6 @@ def _hedges_g(a: Floats, b: Floats) -> Record:
     spread = math.sqrt((len(a) * a.var() + len(b) * b.var()) / df)
     size = (a.mean() - b.mean()) / spread * (1 - 3 / (4 * df - 1))
     return {"effect_size": size, "effect_measure": "Hedges' g"}
-
-
-def _cohens_h(measurement: Measurement) -> Record:
-    a, b = 2 * np.arcsin(np.sqrt(np.clip(measurement.estimate.sides, 0, 1)))
-    return {"effect_size": a - b, "effect_measure": "Cohen's h"}
 
 
 def _fixed_limits(a: Floats, b: Floats) -> Record:
@@ -151,12 +148,12 @@ def _person_scores(
     samples: MetricSamples, groups: Sequence[AnalysedCohort]
 ) -> tuple[dict[str, Floats], int]:
     strata, labels = [], []
-    for part in samples.parts(scopes_of(samples.trials)[0]) if groups else ():
+    for part in samples.portions(overall(samples.trials)) if groups else ():
         sides = [samples.sample(group, part) for group in groups]
         shared = reduce(np.intersect1d, (side.items for side in sides))
         if len(shared):
             strata.append([side.on(shared) for side in sides])
-            labels.append(samples.trials.strata[part[0]])
+            labels.append(samples.trials.strata[part.strata[0]])
     weights = nested_weights(labels)
     scores = {
         group.name: full_scores(side, weights)

@@ -79,7 +79,7 @@ def test_only_shared_items_are_compared():
     rows = crossed()
     extra = [model(f"m{i}", correct=True) for i in range(9)] + [person("p0", "h", correct=False)]
     assert repr(compare(rows + extra)) == repr(compare(rows))
-    match = analyse(rows + extra).overlaps[0]
+    match = analyse(rows + extra).overview.overlaps[0]
     assert (match.shared_items, match.model_only_items, match.people_only_items) == (40, 9, 1)
 
 

@@ -12,7 +12,7 @@ import pytest
 from analysis.data.inputs import AnalysisInputs, Plan
 from analysis.report.document import BlockFacts, StepFacts, StudyFacts
 from analysis.report.page import Report
-from analysis.results import analyse
+from analysis.results import Results, analyse
 from items.spec import Role
 from studies.trial_row import Kind, Origin, Status
 from tests.analysis.made_up import battery, crossed, model, one, person
@@ -187,3 +187,19 @@ def test_threads_render_the_same_page():
     with ThreadPoolExecutor(4) as threads:
         pages = set(threads.map(lambda _: Report(results, FACTS).html(), range(3)))
     assert pages == {Report(results, FACTS).html()}
+
+
+@pytest.mark.parametrize("rows", [[], battery(n_people=2, n_models=1)], ids=["empty", "battery"])
+def test_packed_results_give_the_same_tables_and_page(rows):
+    results = analyse(rows, AnalysisInputs(Plan(margin=0.1), unfinished={("people", "p0")}))
+    again = Results.unpacked(results.packed())
+    for name in results.makers:
+        pd.testing.assert_frame_equal(getattr(again, name), getattr(results, name))
+    assert Report(again, FACTS).html(str) == Report(results, FACTS).html(str)
+
+
+def test_answers_that_may_have_been_late_are_counted():
+    rows = crossed(n_items=4)
+    assert "time limit" not in Page(rows).text
+    rows[0].maybe_late = True
+    assert "Cohort people: 1 of 32 answers arrived after the time limit" in Page(rows).text

@@ -6,7 +6,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
+from analysis.data.cohorts import split_rows
+from analysis.data.inputs import Plan
+from analysis.data.scopes import scopes_by
+from analysis.data.trials import tabulate
 from analysis.results import analyse
+from analysis.tables.recorder import Recorder
+from analysis.tables.scores import ScoreTables, samples_of
 from items.spec import Role, Scoring
 from studies.trial_row import Origin, Status
 from tests.analysis.made_up import crossed, model, one, person
@@ -41,7 +47,7 @@ def test_accuracy_leaves_out_what_has_no_grade_or_no_right_answer():
     found = one(results.scores, metric="accuracy")
     assert (found.estimate, found.n_items, found.n_trials) == (0.5, 2, 2)
     assert "1 ungraded trial." in found.note
-    assert results.participation[0].ungraded == 1
+    assert results.overview.participation[0].ungraded == 1
     assert not {"brier", "mean_confidence"} & set(results.scores.metric)
 
 
@@ -49,7 +55,7 @@ def test_partial_credit_counts_in_the_score_only():
     rows = answers(correct=[False, True, None, None], score=[0.5, None, 1.0, 0.25])
     assert score(rows, "accuracy").estimate == 0.5
     assert score(rows).estimate == 2.75 / 4
-    assert analyse(rows).primary_metric == "score"
+    assert analyse(rows).overview.primary_metric == "score"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +88,7 @@ def test_repeats_of_consistency_items_are_one_value_and_not_further_runs():
     rows += [model(i, function="sums", correct=i == 0) for i in range(4)]
     assert score(rows, scope="taste").estimate == (10 / 16 + 1) / 2
     assert score(rows).estimate == (13 / 16 + 1 / 4) / 2
-    assert analyse(rows).participation[0].n_runs == 1
+    assert analyse(rows).overview.participation[0].n_runs == 1
 
 
 def test_functions_are_averaged_within_dimensions_and_then_dimensions_equally():
@@ -201,7 +207,7 @@ def test_previews_practice_and_excluded_people_are_counted_and_change_nothing():
     ]
     results = analyse(rows + extra)
     assert results.scores.equals(analyse(rows).scores)
-    ignored = results.ignored
+    ignored = results.overview.ignored
     assert (ignored.unscored_trials, ignored.preview_trials) == (2, 1)
     assert [(e.reason, e.n_respondents, e.n_trials) for e in ignored.exclusions] == [
         ("too fast", 1, 3)
@@ -217,5 +223,24 @@ def test_the_same_name_in_two_cohorts_is_two_people():
 def test_rows_without_labels_take_those_of_the_same_item():
     rows = [person("p", 1, dimension="social", correct=True), model(1, correct=False)]
     assert score(rows, scope="social").estimate == 0
-    assert analyse(rows).disputed_items == 0
-    assert analyse([*rows, person("q", 1, dimension="logic")]).disputed_items == 1
+    assert analyse(rows).overview.disputed_items == 0
+    assert analyse([*rows, person("q", 1, dimension="logic")]).overview.disputed_items == 1
+
+
+def test_a_scope_may_select_any_trials():
+    """As the level of a factor does, which differs between people on one item."""
+    rows = crossed(n_people=12)
+    for row in rows:
+        row.rt_ms = (int(row.item) // 2 + len(row.respondent)) % 2
+    trials = tabulate(split_rows(rows)[0])
+    scopes = scopes_by(trials, "factor", ["a", "b"], trials.column("rt_ms").astype(int))
+    tables = ScoreTables(Recorder(trials), scopes, Plan())
+    names = ["accuracy", "score", "auroc2"]
+    found, _ = tables.joined([tables.lines(samples_of(trials, name)) for name in names])
+    for label, scope in enumerate(scopes):
+        alone = analyse(row for row in rows if row.rt_ms == label).scores
+        for name in names:
+            own = one(found, cohort="people", metric=name, scope=scope.name)
+            expected = one(alone, cohort="people", metric=name)
+            assert own.n_trials == expected.n_trials == 240
+            assert (own.estimate, own.ci_low) == pytest.approx((expected.estimate, expected.ci_low))

@@ -122,7 +122,7 @@ def test_results_follow_an_exclusion(api, study):
 def test_large_results_come_later(api, study, monkeypatch):
     monkeypatch.setattr(site_reports, "MAX_TRIALS_AT_ONCE", 1)
     assert api.get(STUDY + "results/").status_code == 202
-    site_reports.make_wanted_reports()
+    work_on_due_jobs()
     assert (
         "report.html" in zipfile.ZipFile(io.BytesIO(api.get(STUDY + "results/").content)).namelist()
     )

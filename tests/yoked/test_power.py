@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from analysis.power.design import METRICS
+from analysis.metrics import plannable_metrics
 from items.errors import InputError
 from studies.models import Study
 from tests.analysis.made_up import crossed
@@ -97,7 +97,7 @@ def test_a_study_without_answers_falls_back_on_the_assumptions(admin_client):
 
 
 def test_every_measure_gives_a_plan_or_a_reason(admin_client, pilot):
-    pages = {metric: page_of(admin_client, pilot, metric=metric) for metric in METRICS}
+    pages = {metric: page_of(admin_client, pilot, metric=metric) for metric in plannable_metrics()}
     planned = {metric for metric, page in pages.items() if "As planned" in page}
     assert planned == {"score", "accuracy", "brier", "overconfidence", "auroc2"}
     assert all("No shared items" in pages[metric] for metric in pages.keys() - planned)

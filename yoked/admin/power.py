@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from analysis.power.design import METRICS, MIN_ITEMS, MIN_PEOPLE, Goal, PowerDesign
+from analysis.power.design import MIN_ITEMS, MIN_PEOPLE, Goal, PowerDesign
 from items.errors import InputError
 from studies.models import Study
 from studies.trial_row import Kind
@@ -20,13 +20,19 @@ TITLE = "Plan people and items"
 PILOT, ASSUMPTIONS = "pilot", "assumptions"
 
 
+def _metric_choices() -> list[tuple[str, str]]:
+    from analysis.metrics import plannable_metrics  # scipy is slow to import
+
+    return list(plannable_metrics().items())
+
+
 class SourceForm(forms.Form):
     source = forms.ChoiceField(
         label="Plan from",
         choices=[(PILOT, "This study’s answers"), (ASSUMPTIONS, "General assumptions")],
         required=False,
     )
-    metric = forms.ChoiceField(label="Measure", choices=list(METRICS.items()), required=False)
+    metric = forms.ChoiceField(label="Measure", choices=_metric_choices, required=False)
     model = forms.ChoiceField(required=False)
     group = forms.ChoiceField(required=False)
 

@@ -1,9 +1,8 @@
-"""A study's results, from the same stored report that the admin shows."""
+"""A study's results, from the same kept tables that the admin's report is rendered from."""
 
-import csv
-import io
-from typing import Any, ClassVar
-from zipfile import ZipFile
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
@@ -12,15 +11,17 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.database import kept_results
-from analysis.tables.columns import COMPARISONS, SCORES, Columns
-from items.spreadsheet_text import unescape_cell
+from analysis.tables.columns import COMPARISONS, SCORES, number_text, records
 from studies import audit
 from yoked.api.base import InStudy, ProblemSerializer, table_serializer, validated
 from yoked.api.trials import FILE, Download
 from yoked.downloads import attachment
-from yoked.site_reports import PAGE, Choices, current_files
+from yoked.site_reports import ReportOptions, current_results, last_results, rendered, zipped
 
+if TYPE_CHECKING:
+    from analysis.report.page import Report
+
+T = TypeVar("T")
 LATER = {202: ProblemSerializer}
 
 
@@ -46,9 +47,13 @@ class ComparisonQuerySerializer(ScopeSerializer):
     b = serializers.CharField(required=False)
 
 
-def _files(view: InStudy, given: dict[str, Any]) -> ZipFile | None:
-    choices = Choices(view.study, (), given.pop("include_excluded"))
-    return current_files(choices, stale=given.pop("stale"))
+def _rendered(view: InStudy, given: dict[str, Any], render: Callable[["Report"], T]) -> T | None:
+    options, stale = (
+        ReportOptions(view.study, (), given.pop("include_excluded")),
+        given.pop("stale"),
+    )
+    kept = current_results(options) or (last_results(options) if stale else None)
+    return rendered(kept, render) if kept else None
 
 
 def _later() -> Response:
@@ -58,27 +63,33 @@ def _later() -> Response:
 
 class _Table(InStudy, GenericAPIView[Any]):  # type: ignore[misc]
     filter_backends = []
-    file: ClassVar[str]
-    layout: ClassVar[Columns]
+    table_name: ClassVar[str]
 
     def table(self) -> Response:
         wanted = validated(self.query, self.request.query_params)
-        if (files := _files(self, wanted)) is None:
+        table = _rendered(self, wanted, lambda report: getattr(report.results, self.table_name))
+        if table is None:
             return _later()
-        lines = csv.DictReader(io.StringIO(files.read(self.file).decode(), newline=""))
-        typed = ({name: _value(self.layout[name], each[name]) for name in each} for each in lines)
-        rows: Any = [row for row in typed if wanted.items() <= row.items()]
-        return self.get_paginated_response(self.paginate_queryset(rows))
+        for column, value in wanted.items():
+            table = table[table[column] == value]
+        places: Any = range(len(table))
+        lines = records(table.iloc[list(self.paginate_queryset(places) or ())])
+        return self.get_paginated_response(
+            [{column: _as_in_csv(value) for column, value in line.items()} for line in lines]
+        )
 
 
-def _value(kind: type, cell: str) -> object:
-    if not cell:
-        return None
-    return unescape_cell(cell) if kind is str else float(cell) if kind is float else int(cell)
+def _as_in_csv(value: str | float) -> str | float | None:
+    """Null for an empty cell, 1 or 0 for a flag, and a figure without its rounding noise."""
+    if isinstance(value, str):
+        return value or None
+    if isinstance(value, float):
+        return None if math.isnan(value) else float(number_text(value))
+    return int(value)
 
 
 class Scores(_Table):
-    file, layout = "scores.csv", SCORES
+    table_name = "scores"
     query = ScoreQuerySerializer
     serializer_class = table_serializer("Score", SCORES)
 
@@ -91,7 +102,7 @@ class Scores(_Table):
 
 
 class Comparisons(_Table):
-    file, layout = "comparisons.csv", COMPARISONS
+    table_name = "comparisons"
     query = ComparisonQuerySerializer
     serializer_class = table_serializer("Comparison", COMPARISONS)
 
@@ -110,10 +121,8 @@ class Everything(Download):
     @extend_schema(parameters=[ReportSerializer], responses={**FILE, **LATER})
     def get(self, request: Request, study: str) -> HttpResponse:
         """The report, with every table and figure, as a zip."""
-        if (files := _files(self, validated(ReportSerializer, request.query_params))) is None:
+        given = validated(ReportSerializer, request.query_params)
+        if (content := _rendered(self, given, lambda report: zipped(report.files))) is None:
             return _later()
         audit.record(self.study, request.user, audit.Action.EXPORT, "The report's results.zip")
-        content = kept_results.zipped(
-            {name: files.read(name) for name in files.namelist() if name != PAGE}
-        )
         return HttpResponse(content, "application/zip", headers=attachment(f"{study}-results.zip"))

@@ -64,7 +64,7 @@ def _design(study: Study, about: About, rows: Sequence[TrialRow], results: Resul
     each = Counter((row.cohort, row.respondent) for row in people)
     cohorts = Counter(cohort for cohort, _ in each)
     methods = study.blocks.filter(models_only=False).values_list("item_set__method", flat=True)
-    plan = results.inputs.plan
+    plan = results.overview.inputs.plan
     frozen = f"An analysis plan was frozen on {plan.frozen_at:%Y-%m-%d}. " if plan.frozen_at else ""
     return [
         ("0.1-0.3", "Title, link, year", about.citation),
@@ -121,7 +121,7 @@ def _conduct(
 
     sittings = [f"{r.cohort}: {r.sitting_size:,} a sitting." for r in rules if r.sitting_size]
     checks = len({row.item for row in rows if row.role is Role.ATTENTION})
-    criteria = listed(rules_of(results.inputs.plan).values()) or "none in the plan"
+    criteria = listed(rules_of(results.overview.inputs.plan).values()) or "none in the plan"
     excluded = counted(len(results.excluded), "respondent")
     watched = study.consent_documents.filter(records_events=True).exists()
     reasons = study.blocks.filter(protocol__name="reasoned-confidence").exists()
@@ -174,7 +174,8 @@ def _analysis(rows: Sequence[TrialRow], results: Results) -> list[Line]:
         (
             "4.3-4.5",
             "Same metric, rubric and scoring",
-            f"Both sides are scored on {results.primary_metric} by the same code. Runs are scored "
+            f"Both sides are scored on {results.overview.primary_metric} by the same code. "
+            "Runs are scored "
             "apart and averaged, with no majority vote."
             + f" How imported grades were given: {OPEN}"
             * imported,
@@ -194,7 +195,8 @@ def _sharing(rows: Sequence[TrialRow], results: Results, admitted: Admitted) -> 
             "Demographics, time taken, people who did not finish",
             f"Demographics are in the respondents' table where {FEWEST_ALIKE} people share them. "
             f"Minutes spent on answers: {_spread(minutes.values()) if minutes else 'not recorded'}."
-            f" Did not finish: {len(results.inputs.unfinished):,}. AI tools allowed: {OPEN}",
+            f" Did not finish: {len(results.overview.inputs.unfinished):,}. "
+            f"AI tools allowed: {OPEN}",
         ),
         (
             "5.2",

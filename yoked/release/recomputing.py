@@ -14,12 +14,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from analysis.data.inputs import AnalysisInputs, ItemFacts, Plan
 from analysis.report.document import StudyFacts
+from analysis.report.page import Report
 from analysis.results import Results
 from items.errors import InputError
 from items.readers.archives import Archive
 from items.readers.table import ReadOptions, read_file
 from studies.imports.trial_file import read_trial_file
-from yoked.reporting import analysed, files_of
+from yoked.reporting import analysed
 
 TRIALS = "data/description-trials_data.csv"
 INPUTS = "analysis/inputs.json"
@@ -51,7 +52,7 @@ def computed(files: Mapping[str, bytes]) -> tuple[dict[str, bytes], Results]:
     rows = read_trial_file(files[TRIALS], TRIALS, None, ReadOptions("utf-8", ",", ".")).rows
     inputs = AnalysisInputs(given.plan, given.items, set(given.unfinished), outside=given.outside)
     results = analysed(rows, inputs)
-    return files_of(results, given.facts)[0], results
+    return Report(results, given.facts).files, results
 
 
 def checksums(files: Mapping[str, bytes]) -> bytes:

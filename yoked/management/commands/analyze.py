@@ -1,10 +1,11 @@
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from analysis.data.inputs import read_outside
+from analysis.report.page import Report
+from analysis.results import OTHER_TABLES
 from items.errors import InputError
 from studies import audit
 from studies.design import find_study
@@ -13,6 +14,7 @@ from studies.trial_row import Kind
 from yoked.downloads import without_erased
 from yoked.management.base import YokedCommand
 from yoked.output_files import write_bytes
+from yoked.reporting import analysed, read_studies
 from yoked.terminal import note
 
 
@@ -51,11 +53,11 @@ class Command(YokedCommand):
             outside, notes = read_outside(Path(path), Path(path).name, names)
             note(notes)
 
-        from analysis.results import OTHER_TABLES  # pandas is slow to import
-        from yoked.reporting import result_files
+        def make_files() -> dict[str, bytes]:
+            sources, facts = read_studies(main, others, options["include_excluded"], outside)
+            return Report(analysed(sources.rows, sources.inputs), facts).files
 
-        analyse = partial(result_files, main, others, options["include_excluded"], outside)
-        files, _ = without_erased([main, *others], analyse)
+        files = without_erased([main, *others], make_files)
         for name, content in files.items():
             write_bytes(folder / name, [content])
         for source in (main, *others):

@@ -1,15 +1,16 @@
 from textwrap import fill
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.power.design import METRICS, Goal, PowerDesign
+from analysis.metrics import plannable_metrics
+from analysis.power.advice import COLUMNS, advise
+from analysis.power.design import Goal, PowerDesign
+from analysis.power.precision import Basis, assumed
 from items.errors import InputError
 from studies.design import find_study
 from yoked.management.base import YokedCommand
-
-if TYPE_CHECKING:
-    from analysis.power.precision import Basis
+from yoked.planning import assumed_for, pilot_of
 
 WIDTH = 100
 
@@ -44,16 +45,14 @@ class Command(YokedCommand):
         add = parser.add_argument_group("with --pilot").add_argument
         add(
             "--metric",
-            choices=METRICS,
+            choices=plannable_metrics(),
             metavar="NAME",
-            help=f"{', '.join(METRICS)} (default: score)",
+            help=f"{', '.join(plannable_metrics())} (default: score)",
         )
         add("--model", default="", help="default: the mean over its models")
         add("--group", default="", help="default: all its people")
 
     def handle(self, **options: Any) -> None:
-        from analysis.power.advice import COLUMNS, advise  # scipy is slow to import
-
         basis = _basis(options)
         design = PowerDesign(
             people=options["people"],
@@ -76,10 +75,7 @@ class Command(YokedCommand):
         self.stdout.write("\n\n".join(filter(None, paragraphs)))
 
 
-def _basis(options: dict[str, Any]) -> "Basis":
-    from analysis.power.precision import assumed
-    from yoked.planning import assumed_for, pilot_of
-
+def _basis(options: dict[str, Any]) -> Basis:
     if options["pilot"] is not None:
         study = find_study(options["pilot"])
         return pilot_of(study, options["metric"] or "score", options["model"], options["group"])

@@ -14,7 +14,7 @@ from django.db.models import Field, Model
 from pydantic import BaseModel
 
 MANIFEST = "manifest.json"
-_PASSING = ("sessions.", "axes.", "analysis.StoredReport")
+_PASSING = ("sessions.", "axes.", "analysis.StoredReport", "analysis.KeptResults")
 """Logins and kept reports, which a site can do without."""
 
 _AS_IN_JSON = ("Auto", "Integer", "Char", "Slug", "Text", "Float", "Boolean")

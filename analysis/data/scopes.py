@@ -1,0 +1,56 @@
+"""A scope selects trials: all of them, or those of one dimension or one function."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.data.trials import Trials
+from analysis.stats.estimators import Flags, Ints
+
+OVERALL, DIMENSION, FUNCTION = "overall", "dimension", "function"
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """The trials that have one label. The scopes of a level share their `labels`."""
+
+    level: str
+    name: str
+    labels: Ints  # one for each trial
+    label: int
+    strata: tuple[int, ...]  # those in which it has trials, as positions in `Trials.strata`
+    cuts_strata: bool  # whether it leaves out some trials of those strata
+
+    def selects(self, positions: Ints) -> Flags:
+        return np.asarray(self.labels[positions] == self.label)
+
+
+def scopes_by(trials: Trials, level: str, names: Sequence[str], labels: Ints) -> list[Scope]:
+    """One scope for each name. `labels` gives each trial's position in `names`."""
+    size = len(trials.strata)
+    pairs = np.unique(labels * size + trials.item_stratum[trials.item])
+    label_of, stratum_of = np.divmod(pairs, max(size, 1))
+    cut = np.bincount(stratum_of, minlength=size) > 1
+    strata = (stratum_of[label_of == label] for label in range(len(names)))
+    return [
+        Scope(level, name, labels, label, tuple(own.tolist()), bool(cut[own].any()))
+        for label, (name, own) in enumerate(zip(names, strata, strict=True))
+    ]
+
+
+def overall(trials: Trials) -> Scope:
+    every_stratum = tuple(range(len(trials.strata)))
+    return Scope(OVERALL, "", np.zeros_like(trials.item), 0, every_stratum, cuts_strata=False)
+
+
+def scopes_of(trials: Trials) -> list[Scope]:
+    """Every scope that figures are given for."""
+    scopes = [overall(trials)]
+    for level in (DIMENSION, FUNCTION):
+        of_strata = [getattr(stratum, level) for stratum in trials.strata]
+        label = {name: place for place, name in enumerate(dict.fromkeys(of_strata))}
+        labels = np.array([label[name] for name in of_strata], dtype=np.intp)
+        found = scopes_by(trials, level, list(label), labels[trials.item_stratum[trials.item]])
+        scopes += [scope for scope in found if scope.name]
+    return scopes

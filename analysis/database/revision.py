@@ -1,0 +1,147 @@
+"""A study's revision: a checksum of everything in the database that an analysis read.
+
+Nothing has to move it, so no writer can forget to, and a participant's step writes nothing for it.
+While the analysis reads, each table and column that its SQL names is checksummed just before it is
+read. Later the same checksums are taken again, and the results stand as long as all of them agree.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypedDict
+
+from django.apps import apps
+from django.db import connection
+from django.db.models import BigIntegerField, Func, Model, QuerySet, Sum
+
+from items.models import Bank
+from studies.models import Study
+
+_ROOT = Path(__file__).parents[2]
+_PACKAGES = ("analysis", "items", "model_runs", "participants", "studies", "yoked")
+
+
+class Revision(TypedDict):
+    program: str
+    checksums: list[tuple[str, list[str], str]]  # a table, some of its columns, and their checksum
+
+
+@contextmanager
+def recording(studies: Sequence[int]) -> Iterator[Revision]:
+    """The revision of whatever is read within the block, for the studies with these ids.
+
+    A write that slips in between a checksum and its read only makes the results look older."""
+    revision = Revision(program=program_digest(), checksums=[])
+    seen: dict[str, set[str]] = {}
+    checksumming = False
+
+    def before(execute: Callable[..., Any], sql: str, *arguments: Any) -> Any:
+        nonlocal checksumming
+        if not checksumming:
+            checksumming = True
+            try:
+                for table, columns in _named_in(sql).items():
+                    if new := sorted(columns - seen.setdefault(table, set())):
+                        seen[table].update(new)
+                        revision["checksums"].append((table, new, _checksum(table, new, studies)))
+            finally:
+                checksumming = False
+        return execute(sql, *arguments)
+
+    with connection.execute_wrapper(before):
+        yield revision
+
+
+def is_current(revision: Revision, studies: Sequence[int]) -> bool:
+    return revision["program"] == program_digest() and all(
+        _checksum(table, columns, studies) == checksum
+        for table, columns, checksum in revision["checksums"]
+    )
+
+
+def revision_id(revision: Revision) -> str:
+    return hashlib.sha256(json.dumps(revision, sort_keys=True).encode()).hexdigest()[:20]
+
+
+@cache
+def program_digest() -> str:
+    """Results rest on the code as well, which can change without a new version number."""
+    paths = [path for package in _PACKAGES for path in (_ROOT / package).rglob("*.py")]
+    paths += (_ROOT / "analysis" / "templates").rglob("*.*")
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()
+
+
+@cache
+def _models_by_table() -> dict[str, type[Model]]:
+    models = apps.get_models(include_auto_created=True)
+    return {model._meta.db_table: model for model in models if not model._meta.proxy}
+
+
+def _named_in(sql: str) -> dict[str, set[str]]:
+    """The columns that a statement may read, by table. Too many do no harm."""
+    words, models = set(re.findall(r"\w+", sql)), _models_by_table()
+    return {
+        table: {
+            field.attname
+            for field in models[table]._meta.concrete_fields
+            if field.column in words or field.primary_key
+        }
+        for table in sorted(words & models.keys())
+    }
+
+
+def _rows(model: type[Model], studies: Sequence[int]) -> QuerySet[Model]:
+    """Those of the studies; else those of their banks; else, in a table that is neither, all."""
+    if lookup := _lookup(model, Study):
+        return model._base_manager.filter(**{f"{lookup}__in": studies})
+    if lookup := _lookup(model, Bank):
+        banks = Bank.objects.filter(sets__blocks__study__in=studies)
+        return model._base_manager.filter(**{f"{lookup}__in": banks})
+    return model._base_manager.all()
+
+
+@cache
+def _lookup(model: type[Model], owner: type[Model]) -> str | None:
+    """The shortest chain of required foreign keys from a model to the owner of its rows."""
+    queue: list[tuple[Any, str]] = [(model, "")]
+    visited = {model}
+    for reached, path in queue:
+        if reached is owner:
+            return f"{path}pk"
+        for field in reached._meta.concrete_fields:
+            if field.is_relation and not field.null and field.related_model not in visited:
+                visited.add(field.related_model)
+                queue.append((field.related_model, f"{path}{field.name}__"))
+    return None
+
+
+class _RowHash(Func):
+    output_field = BigIntegerField()
+
+    def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "hashtextextended(ROW(%(expressions)s)::text, 0)"
+        return self.as_sql(compiler, connection, template=template)
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "yoked_hash(quote(%(expressions)s))"
+        return self.as_sql(compiler, connection, template=template, arg_joiner=") || ',' || quote(")
+
+
+def _hash(text: str) -> int:
+    """32 bits, so that the sum over a table fits SQLite's integers."""
+    return int.from_bytes(hashlib.blake2s(text.encode(), digest_size=4).digest())
+
+
+def add_hash_function(connection: Any, **signal: object) -> None:
+    """SQLite has none of its own."""
+    if connection.vendor == "sqlite":
+        connection.connection.create_function("yoked_hash", 1, _hash, deterministic=True)
+
+
+def _checksum(table: str, columns: Sequence[str], studies: Sequence[int]) -> str:
+    rows = _rows(_models_by_table()[table], studies)
+    return str(rows.aggregate(checksum=Sum(_RowHash(*dict.fromkeys(["pk", *columns]))))["checksum"])
