@@ -15,6 +15,7 @@ from yoked.designs.block_items import store_in_new_bank
 
 ADD = "/admin/studies/study/add/"
 GUIDE = {"items": "awareness-153", "title": "Quiz", "consent": "Yes?", "cohorts": "people"}
+GUIDE |= {"file": "", "design": ""}  # as a browser sends inputs with no file chosen
 TWO = "id,question,answer\na,Capital of Peru?,Lima\nb,Capital of Cuba?,Havana\n"
 DESIGN = """slug = "quiz"
 title = "Quiz"

@@ -130,7 +130,7 @@ def guide(pages: Pages, request: HttpRequest) -> HttpResponse:
     """A file that is chosen is used, whichever button is pressed."""
     posted, problem = request.POST.copy(), ""
     chosen = [name for name in ("file", "design") if name in request.FILES]
-    has_design = bool({"design", "example", "load"} & {*chosen, *posted})
+    has_design = "design" in chosen or "example" in posted or "load" in posted
     try:
         if chosen:
             posted["items"] = ""  # if the file fails, its place must not go to other items
