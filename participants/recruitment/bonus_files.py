@@ -11,15 +11,16 @@ from django.utils import timezone
 
 from items.errors import InputError
 from participants.models import Enrolment
-from participants.recruitment.bonus_terms import (
-    CURRENCIES,
-    RULES,
-    paid_slots,
-    rounded,
-    suited_slots,
+from participants.recruitment.bonus_terms import RULES, paid_slots, rounded, suited_slots
+from participants.recruitment.models import (
+    Bonus,
+    BonusFile,
+    BonusScheme,
+    LeftOut,
+    Recruit,
+    completers,
 )
-from participants.recruitment.completers import completers
-from participants.recruitment.models import Bonus, BonusFile, BonusScheme, LeftOut, Recruit
+from participants.recruitment.recruiters import recruiters
 from studies.design import lock_study
 from studies.models import Study
 from studies.rewards import Rule, reward, share_earned
@@ -129,7 +130,7 @@ def make_bonus_files(scheme: BonusScheme) -> list[BonusFile]:
 def _payer(earning: Earning) -> tuple[int, str, str]:
     recruit: Recruit | None = getattr(earning.enrolment, "recruit", None)
     cohort_id = earning.enrolment.respondent.cohort_id
-    if recruit and recruit.recruiter in CURRENCIES:
+    if recruit and recruiters()[recruit.recruiter].currencies:
         return cohort_id, recruit.recruiter, recruit.listed_as
     return cohort_id, "", ""
 
@@ -146,10 +147,6 @@ def discard(file: BonusFile) -> None:
 def payments(file: BonusFile) -> QuerySet[Bonus]:
     """List a file's lines. One of them can have been found to be a preview since it was made."""
     return file.bonuses.filter(enrolment__left_out=None).order_by("pk")
-
-
-def service_can_pay(file: BonusFile) -> bool:
-    return file.currency in CURRENCIES.get(file.recruiter, ())
 
 
 def download(file: BonusFile, username: str, *, again: bool = False) -> str:
@@ -178,8 +175,8 @@ def _text(file: BonusFile) -> str:
     if not rows or not all(id for id, _ in rows):
         raise InputError("The ids of this file's people have been erased.")
     header, unit = f"participant,amount_{file.currency}\n", ""
-    if file.recruiter and not service_can_pay(file):
+    if file.service and not file.service_can_pay:
         unit = f"{file.currency} "  # the service would pay a bare number in its own currency
-    elif file.recruiter == "prolific":
+    elif file.service and not file.service.bonus_file_header:
         header = ""
-    return header + "".join(f"{id},{unit}{rounded(sum, file.currency)}\n" for id, sum in rows)
+    return header + "".join(f"{id},{unit}{rounded(due, file.currency)}\n" for id, due in rows)

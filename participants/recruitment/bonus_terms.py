@@ -256,16 +256,13 @@ def remove_bonus(study: Study) -> None:
 
 def check_currency(listing: Listing, currency: str) -> None:
     """Refuse a bonus that the service would pay as the same number in another currency."""
-    payable = CURRENCIES.get(listing.recruiter)
+    payable = listing.service.currencies
     if payable and currency not in payable:
         raise InputError(
-            f"{listing.get_recruiter_display()} pays only in {' or '.join(payable)}, so people "
+            f"{listing.service.label} pays only in {' or '.join(payable)}, so people "
             f"in {listing.cohort} cannot be promised a bonus in {currency}. "
             "Give the bonus your account's currency."
         )
-
-
-CURRENCIES: dict[str, tuple[str, ...]] = {"prolific": ("GBP", "USD"), "connect": ("USD",)}
 
 
 def _locked_scheme(study: Study) -> BonusScheme | None:

@@ -1,45 +1,23 @@
-"""Grant SONA credit to each person who has finished, whether or not they saw the last page."""
+"""Ask a service to credit each person who has finished, whether or not they saw the last page."""
 
 from datetime import timedelta
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from participants.recruitment.completers import completers
-from participants.recruitment.fetching import Unreachable
-from participants.recruitment.models import Credit, Listing
-from participants.recruitment.sona import CreditAddress, Refused, request_credit
-from studies.jobs.kinds import periodic
-from studies.models import Cohort
+from participants.recruitment.models import Credit, Listing, completers
+from participants.recruitment.recruiters import Refused, Unreachable
+from studies.jobs.kinds import job, periodic
+from studies.jobs.work import Work
+from studies.models import Cohort, Study
 
-LEASE = timedelta(minutes=2)  # well above the time that one request can take
 FIRST_WAIT = timedelta(seconds=30)
 LONGEST_WAIT = timedelta(hours=1)
 TRIES_IF_REFUSED = 3
-PER_ROUND = 50
 
 
 def earned_credits() -> QuerySet[Credit]:
     return Credit.objects.filter(recruit__enrolment__in=completers())
-
-
-@periodic(seconds=3)
-def grant_due_credits() -> None:
-    due = Credit.objects.filter(
-        state=Credit.State.PENDING,
-        due_at__lte=timezone.now(),
-        recruit__enrolment__respondent__completed_at__isnull=False,
-    )
-    if not due.exists():
-        return
-    rows = (due & earned_credits()).select_related("recruit__enrolment__respondent")
-    for credit in rows.order_by("due_at")[:PER_ROUND]:
-        # Of two servers that read the same row, only one can move its time on.
-        claimed = Credit.objects.filter(
-            pk=credit.pk, state=Credit.State.PENDING, due_at=credit.due_at
-        ).update(due_at=timezone.now() + LEASE, attempts=F("attempts") + 1)
-        if claimed:
-            _attempt(credit)
 
 
 def retry_credits(cohort: Cohort) -> int:
@@ -48,19 +26,45 @@ def retry_credits(cohort: Cohort) -> int:
     return failed.update(state=Credit.State.PENDING, attempts=0, due_at=timezone.now(), fault="")
 
 
-def _attempt(credit: Credit) -> None:
+@periodic(seconds=3)
+def enqueue_due_credits() -> None:
+    for study in Study.objects.filter(pk__in=_due().values("recruit__study")):
+        begun = grant_credits.find(study.pk)
+        if not (begun and begun.active):
+            grant_credits.enqueue(study.pk, study=study)
+
+
+@job("credits", at_once=4)
+def grant_credits(work: Work) -> None:
+    """Ask for each of a study's credits that is due. One that fails falls due again later."""
+    due, done = _due().filter(recruit__study=int(work.key)).order_by("due_at"), 0
+    while credit := due.select_related("recruit__enrolment__respondent").first():
+        if work.stopping:
+            return
+        work.progress(done, done + due.count())
+        _request(credit, work)
+        done += 1
+
+
+def _due() -> QuerySet[Credit]:
+    return earned_credits().filter(state=Credit.State.PENDING, due_at__lte=timezone.now())
+
+
+def _request(credit: Credit, work: Work) -> None:
     listing = Listing.objects.get(cohort=credit.recruit.enrolment.respondent.cohort_id)
-    address = CreditAddress(listing.sona_site, listing.experiment_id, listing.credit_token)
-    row = Credit.objects.filter(pk=credit.pk).exclude(state=Credit.State.GRANTED)
-    row.update(fault="")  # a request under way is not one that `retry_credits` may repeat
-    wait = min(FIRST_WAIT * 2 ** min(credit.attempts, 10), LONGEST_WAIT)
+    row, attempts = Credit.objects.filter(pk=credit.pk), credit.attempts + 1
+    state, fault = Credit.State.PENDING, ""
     try:
-        request_credit(address, credit.recruit.person_id)
+        listing.service.request_credit(listing, credit.recruit.person_id)
+        state = Credit.State.GRANTED
     except Unreachable as error:
-        row.update(due_at=timezone.now() + wait, fault=f"SONA could not be reached: {error}.")
+        fault = f"{listing.service.label} could not be reached: {error}."
     except Refused as error:
-        again = credit.attempts + 1 < TRIES_IF_REFUSED
-        state = Credit.State.PENDING if again else Credit.State.REFUSED
-        row.update(state=state, due_at=timezone.now() + wait, fault=f"Refused: {error}")
-    else:
-        row.update(state=Credit.State.GRANTED)
+        fault = f"Refused: {error}"
+        if attempts >= TRIES_IF_REFUSED:
+            state = Credit.State.REFUSED
+    if fault:  # if `retry_credits` came meanwhile, the settings may be mended: leave it due
+        row = row.filter(attempts=credit.attempts)
+    wait = min(FIRST_WAIT * 2 ** min(credit.attempts, 10), LONGEST_WAIT)
+    with work.saving():
+        row.update(state=state, fault=fault, attempts=attempts, due_at=timezone.now() + wait)

@@ -1,16 +1,15 @@
 """All that the participant's pages need to know of recruitment services."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from urllib.parse import urlencode
+from dataclasses import dataclass
 
 from django.db import IntegrityError, transaction
 from django.utils.crypto import constant_time_compare
 
 from participants.models import Enrolment
-from participants.recruitment.arrivals import PLAIN_ID, Arrival, BadArrival, read_arrival, same_case
-from participants.recruitment.completers import completers
-from participants.recruitment.models import Credit, LeftOut, Listing, Recruit, Recruiter
+from participants.recruitment.models import Credit, LeftOut, Listing, Recruit, completers
+from participants.recruitment.recruiters import OUTCOMES, PLAIN_ID, Arrival, BadArrival, recruiters
 from studies.models import Cohort, Respondent, Study
 
 __all__ = [
@@ -28,10 +27,7 @@ __all__ = [
     "way_out",
 ]
 
-OUTCOMES = ("completed", "screened_out", "no_consent", "full", "left")
 PREVIEW = "A preview through the recruiter's link"
-PROLIFIC = "https://app.prolific.com/"
-CONNECT = "https://connect.cloudresearch.com/"
 SHORTEST_SECRET = 16  # characters; a shorter session id could be guessed
 
 
@@ -56,15 +52,17 @@ def arrival(cohort: Cohort, query: Mapping[str, str], url: str) -> Arrival | Non
     """Who the cohort's service says that this is. A signed link expires within minutes, so check
     it when it is opened and keep the result. Raises BadArrival."""
     listing = Listing.objects.filter(cohort=cohort).first() if query else None
-    if listing is None:
+    if listing is None or not any(name in query for name in listing.service.parameters):
         return None
-    found = read_arrival(listing.recruiter, query)
-    if found and listing.recruiter == Recruiter.PROLIFIC and listing.workspace_id:
-        from participants.recruitment.signatures import check_signature  # slow to import
-
-        check_signature(query.get("prolific_token", ""), found, listing.workspace_id, url)
-        return replace(found, signed=True)
-    return found
+    service = listing.service
+    ids = [query.get(name, "").strip() for name in service.parameters]
+    if not all(ids[: service.required_ids]) or any(re.search(r"[%{}\[\]]", id) for id in ids):
+        raise BadArrival("missing")  # the service did not fill in its placeholder
+    if not all(PLAIN_ID.fullmatch(id) for id in ids if id):
+        raise BadArrival("invalid")
+    person_id, session_id, study_id, *_ = *ids, "", ""
+    found = Arrival(service.name, service.tidy_id(person_id), session_id, study_id)
+    return service.check_arrival(listing, found, query, url)
 
 
 def known_enrolment(cohort: Cohort, arrival: Arrival) -> Enrolment | None:
@@ -86,8 +84,7 @@ def enrolment_with_id(cohort: Cohort, typed: str) -> Enrolment | None:
     listing, person_id = Listing.objects.filter(cohort=cohort).first(), typed.strip()
     if listing is None or not PLAIN_ID.fullmatch(person_id):
         return None
-    recruiter = listing.recruiter
-    return known_enrolment(cohort, Arrival(recruiter, same_case(recruiter, person_id)))
+    return known_enrolment(cohort, Arrival(listing.recruiter, listing.service.tidy_id(person_id)))
 
 
 def proves_identity(arrival: Arrival, enrolment: Enrolment) -> bool:
@@ -118,7 +115,7 @@ def attach(enrolment: Enrolment, arrival: Arrival) -> None:
     if arrival.preview:
         LeftOut.objects.create(enrolment=enrolment, preview=True)
         Respondent.objects.filter(enrolment=enrolment).update(excluded=PREVIEW)
-    if arrival.recruiter == Recruiter.SONA:
+    if recruiters()[arrival.recruiter].gives_credit:
         Credit.objects.create(recruit=recruit)
 
 
@@ -133,13 +130,8 @@ def way_out(cohort: Cohort, outcome: str, enrolment: Enrolment | None) -> WayOut
         return None
     if outcome == "completed" and not (enrolment and completers().filter(pk=enrolment.pk).exists()):
         return None
-    code, name = getattr(listing, f"{outcome}_code"), listing.get_recruiter_display()
-    if listing.recruiter == Recruiter.SONA:
-        return WayOut("", f"{listing.sona_site}/", name)
-    if listing.recruiter == Recruiter.CONNECT:
-        return WayOut(code, getattr(listing, f"{outcome}_url", "") or CONNECT, name)
-    path = f"submissions/complete?{urlencode({'cc': code})}" if code else ""
-    return WayOut(code, PROLIFIC + path, name)
+    service, code = listing.service, listing.setting(f"{outcome}_code")
+    return WayOut(code, service.return_url(listing, outcome), service.label)
 
 
 def forget_identifiers(study: Study) -> int:
@@ -148,4 +140,5 @@ def forget_identifiers(study: Study) -> int:
 
 
 def _site(cohort: Cohort) -> str:
-    return Listing.objects.filter(cohort=cohort).values_list("sona_site", flat=True).first() or ""
+    listing = Listing.objects.filter(cohort=cohort).first()
+    return listing.setting("site") if listing else ""

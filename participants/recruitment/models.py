@@ -1,46 +1,45 @@
 """Where cohorts are advertised, who came from there, and what each person is owed."""
 
 from django.db import models
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from items.enum_choices import choices_of
 from participants.models import Enrolment
-from studies.models import Cohort, Study
+from participants.recruitment.recruiters import ID_LENGTH, Recruiter, recruiters
+from studies.models import Cohort, Study, Trial
 from studies.rewards import Rule
 
-ID_LENGTH = 64
 
-
-class Recruiter(models.TextChoices):
-    PROLIFIC = "prolific", "Prolific"
-    SONA = "sona", "SONA"
-    CONNECT = "connect", "CloudResearch Connect"
+def completers() -> QuerySet[Enrolment]:
+    """List the real people with every assigned trial stored: they have earned a completion code,
+    credit or a bonus. Exclusion from analysis does not alter that."""
+    trials = Trial.objects.filter(respondent=OuterRef("respondent"))
+    return Enrolment.objects.filter(
+        Exists(trials),
+        ~Exists(trials.filter(done=False)),
+        respondent__completed_at__isnull=False,
+        respondent__preview=False,
+        respondent__cohort__simulated=False,
+    )
 
 
 class Listing(models.Model):
-    """A cohort's advertisement on one service. Each service uses only its own fields."""
+    """A cohort's advertisement on one service."""
 
     cohort = models.OneToOneField(Cohort, models.CASCADE, related_name="listing")
-    recruiter = models.CharField(max_length=16, choices=Recruiter)
-
-    completed_code = models.CharField(max_length=ID_LENGTH, blank=True)
-    screened_out_code = models.CharField(max_length=ID_LENGTH, blank=True)
-    no_consent_code = models.CharField(max_length=ID_LENGTH, blank=True)
-    full_code = models.CharField(max_length=ID_LENGTH, blank=True)
-    left_code = models.CharField(max_length=ID_LENGTH, blank=True)
-    workspace_id = models.CharField(
-        max_length=ID_LENGTH, blank=True, help_text="If set, Prolific must have signed the link."
-    )
-
-    completed_url = models.CharField(max_length=500, blank=True)
-    screened_out_url = models.CharField(max_length=500, blank=True)
-
-    sona_site = models.CharField(max_length=200, blank=True)
-    experiment_id = models.CharField(max_length=ID_LENGTH, blank=True)
-    credit_token = models.CharField(max_length=ID_LENGTH, blank=True)
+    recruiter = models.CharField(max_length=16)
+    settings = models.JSONField(default=dict, help_text="From the service's form.")
 
     def __str__(self) -> str:
-        return f"{self.cohort} on {self.get_recruiter_display()}"
+        return f"{self.cohort} on {self.service.label}"
+
+    @property
+    def service(self) -> Recruiter:
+        return recruiters()[self.recruiter]
+
+    def setting(self, name: str) -> str:
+        return str(self.settings.get(name, ""))
 
 
 class Recruit(models.Model):
@@ -48,9 +47,11 @@ class Recruit(models.Model):
 
     enrolment = models.OneToOneField(Enrolment, models.CASCADE, related_name="recruit")
     study = models.ForeignKey(Study, models.CASCADE, related_name="+")
-    recruiter = models.CharField(max_length=16, choices=Recruiter)
+    recruiter = models.CharField(max_length=16)
     site = models.CharField(
-        max_length=200, blank=True, help_text="Each SONA site numbers its people for itself."
+        max_length=200,
+        blank=True,
+        help_text="The listing's setting “site”, where each site numbers its people for itself.",
     )
     person_id = models.CharField(max_length=ID_LENGTH)
     session_id = models.CharField(max_length=ID_LENGTH, blank=True)
@@ -70,7 +71,7 @@ class Recruit(models.Model):
 
 
 class Credit(models.Model):
-    """SONA credit. The row is made on joining, and falls due when the person has finished."""
+    """Course credit. The row is made on joining, and falls due when the person has finished."""
 
     class State(models.TextChoices):
         PENDING = "pending"
@@ -132,7 +133,7 @@ class BonusFile(models.Model):
     """Bonuses to pay in one go. A service takes them for one of its studies at a time."""
 
     cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="bonus_files")
-    recruiter = models.CharField(max_length=16, choices=Recruiter, blank=True)
+    recruiter = models.CharField(max_length=16, blank=True)
     listed_as = models.CharField(max_length=ID_LENGTH, blank=True)
     currency = models.CharField(max_length=3, choices=Currency)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -144,6 +145,14 @@ class BonusFile(models.Model):
 
     def __str__(self) -> str:
         return f"bonus file {self.pk}"
+
+    @property
+    def service(self) -> Recruiter | None:
+        return recruiters().get(self.recruiter)
+
+    @property
+    def service_can_pay(self) -> bool:
+        return self.service is not None and self.currency in self.service.currencies
 
 
 class Bonus(models.Model):

@@ -1,29 +1,30 @@
-"""SONA's server-side completion address: which ones we accept, and what its replies mean."""
+"""SONA: it gives course credit when our server calls the study's completion address."""
 
+import logging
 import os
 import re
-from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 from xml.etree import ElementTree
 
 from items.errors import InputError
-from participants.recruitment.arrivals import PLAIN_ID
-from participants.recruitment.fetching import Unreachable, fetch
+from participants.recruitment.models import Listing
+from participants.recruitment.recruiters import (
+    PLAIN_ID,
+    Pasted,
+    Recruiter,
+    Refused,
+    SettingsForm,
+    Unreachable,
+)
 
+TIMEOUT_SECONDS = 10.0
 CREDIT_PATH = "/services/SonaAPI.svc/WebstudyCredit"
 _SCHOOL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.sona-systems\.com")
 _ALREADY = re.compile(r"already (received credit|participated)", re.IGNORECASE)
 
-
-@dataclass(frozen=True)
-class CreditAddress:
-    site: str
-    experiment_id: str
-    token: str = field(repr=False)
-
-
-class Refused(Exception):
-    """SONA's own words, without the token and the person's code."""
+# At the level INFO the client logs each address, and SONA's holds the token and a person's code.
+logging.getLogger("httpx2").addFilter(lambda record: "credit_token" not in record.getMessage())
 
 
 def allowed_site(url: str) -> str:
@@ -44,7 +45,7 @@ def allowed_site(url: str) -> str:
     )
 
 
-def read_credit_address(url: str) -> CreditAddress:
+def read_credit_address(url: str) -> dict[str, str]:
     """From either completion URL on the study's page in SONA: both hold the same values."""
     site = allowed_site(url.strip())
     query = dict(parse_qsl(urlsplit(url.strip()).query))
@@ -54,30 +55,78 @@ def read_credit_address(url: str) -> CreditAddress:
             "This address lacks experiment_id or credit_token. "
             "Copy the whole completion URL from the study's page in SONA."
         )
-    return CreditAddress(site, experiment_id, token)
+    return {"site": site, "experiment_id": experiment_id, "credit_token": token}
 
 
-def request_credit(address: CreditAddress, survey_code: str) -> None:
-    """Returns once the person has their credit. Raises Refused or Unreachable otherwise."""
+class SonaForm(SettingsForm):
+    address = Pasted(
+        "Completion URL",
+        read_credit_address,
+        "The server-side completion URL, from the study's page in SONA.",
+        required=True,
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if saved := self.initial:
+            self.fields["address"].required = False
+            self.fields["address"].help_text = (
+                f"Saved: study {saved['experiment_id']} at {saved['site']}. It holds a secret, "
+                "so it is not shown. Paste a new one to replace it."
+            )
+
+    def settings(self) -> dict[str, str]:
+        return dict(self.cleaned_data["address"] or self.initial)
+
+
+class Sona(Recruiter):
+    name = "sona"
+    label = "SONA"
+    parameters = ("survey_code",)
+    placeholders = "?survey_code=%SURVEY_CODE%"
+    link_advice = (
+        "Make it an online external study. SONA shows its completion URLs once you have saved it."
+    )
+    form = SonaForm
+    gives_credit = True
+
+    def return_url(self, listing: Listing, outcome: str) -> str:
+        return f"{listing.setting('site')}/"
+
+    def request_credit(self, listing: Listing, person_id: str) -> None:
+        try:
+            site = allowed_site(listing.setting("site"))  # the operator may have withdrawn it
+        except InputError as error:
+            raise Refused(str(error)) from None
+        query = {name: listing.setting(name) for name in ("experiment_id", "credit_token")}
+        reply = _call(site + CREDIT_PATH, query | {"survey_code": person_id})
+        if reply.findtext(".//{*}credit_status", "").strip() == "G":
+            return
+        errors = (text for each in reply.iterfind(".//{*}Errors") for text in each.itertext())
+        words = " ".join(" ".join(errors).split())
+        if not words:
+            raise Unreachable("its reply neither granted nor refused the credit")
+        # An earlier request worked and its reply was lost, or a researcher gave credit by hand.
+        if not _ALREADY.search(words):
+            raise Refused(words.replace(query["credit_token"], "…").replace(person_id, "…")[:300])
+
+
+def _call(url: str, query: dict[str, str]) -> ElementTree.Element:
+    """Return SONA's reply. A redirect is not followed, since it could lead to any host."""
+    import httpx2
+
     try:
-        site = allowed_site(address.site)  # the operator may have withdrawn it since
-    except InputError as error:
-        raise Refused(str(error)) from None
-    query = {
-        "experiment_id": address.experiment_id,
-        "credit_token": address.token,
-        "survey_code": survey_code,
-    }
+        response = httpx2.get(url, params=query, timeout=TIMEOUT_SECONDS, follow_redirects=False)
+    except httpx2.TimeoutException:
+        raise Unreachable("it did not answer in time") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL):
+        raise Unreachable("the connection failed") from None
+    if response.status_code != 200:
+        raise Unreachable(f"it answered with HTTP status {response.status_code}")
     try:
-        reply = ElementTree.fromstring(fetch(site + CREDIT_PATH, query))
+        return ElementTree.fromstring(response.content)
     except (ElementTree.ParseError, LookupError, ValueError):
         raise Unreachable("its reply could not be read") from None
-    if reply.findtext(".//{*}credit_status", "").strip() == "G":
-        return
-    errors = (text for each in reply.iterfind(".//{*}Errors") for text in each.itertext())
-    words = " ".join(" ".join(errors).split())
-    if not words:
-        raise Unreachable("its reply neither granted nor refused the credit")
-    # An earlier request worked and its reply was lost, or a researcher gave the credit by hand.
-    if not _ALREADY.search(words):
-        raise Refused(words.replace(address.token, "…").replace(survey_code, "…")[:300])
+
+
+RECRUITER = Sona()

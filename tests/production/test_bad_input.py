@@ -15,7 +15,7 @@ from benchmarks.servers import BIN, Site
 from items.errors import InputError
 from items.readers.item_file import read_item_table, read_items
 from participants.consent import publish_consent
-from participants.recruitment.prolific_export import read_export
+from participants.recruitment.prolific.submissions import read_export
 from studies.imports.formats import read_results
 from studies.imports.results import ImportOptions
 from studies.models import Reply

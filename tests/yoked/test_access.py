@@ -41,7 +41,7 @@ def study(command, chat):
     command("run-model", study.slug, "--provider", "mock", "--model", "secret-model")
     study.cohorts.filter(name="people").update(name="secret-cohort")
     Listing.objects.create(
-        cohort=study.cohorts.first(), recruiter="prolific", completed_code="C0DE"
+        cohort=study.cohorts.first(), recruiter="prolific", settings={"completed_code": "C0DE"}
     )
     Recruit.objects.create(
         enrolment=Enrolment.objects.get(), study=study, recruiter="prolific", person_id="IDENTITY"

@@ -40,8 +40,8 @@ class AccountPages(UserAdmin):  # type: ignore[type-arg]
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return _or_refusal(request, partial(super().delete_view, request, *args, **kwargs))
 
-    def response_action(self, request: HttpRequest, queryset: Any) -> Any:
-        action = partial(super().response_action, request, queryset)
+    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        action = partial(super().response_action, request, *args, **kwargs)
         return _or_refusal(request, transaction.atomic(action))
 
 

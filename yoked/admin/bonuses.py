@@ -22,7 +22,7 @@ from participants.recruitment.bonus_terms import (
 from participants.recruitment.models import BonusFile, BonusScheme
 from studies.models import Study
 from yoked.admin.base import CSV, attempt, study_page, study_tool
-from yoked.admin.recruitment_ids import ids_context, note_ids_seen, require_ids
+from yoked.admin.recruitment import ids_context, note_ids_seen, require_ids
 from yoked.downloads import attachment
 
 
@@ -104,7 +104,6 @@ def _summary(file: BonusFile) -> dict[str, Any]:
         "file": file,
         "people": len(amounts),
         "total": written(sum(amounts, Decimal(0)), file.currency),
-        "payable": bonus_files.service_can_pay(file),
     }
 
 

@@ -23,7 +23,7 @@ from participants.timing import whole_number
 from studies.models import Cohort, Study
 from yoked.admin.base import study_page, study_tool
 from yoked.admin.participation import chosen_cohort
-from yoked.admin.recruitment_ids import require_ids
+from yoked.admin.recruitment import require_ids
 from yoked.admin.respondents import new_private_code
 from yoked.links import participant_link
 

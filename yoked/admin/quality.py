@@ -19,7 +19,7 @@ from participants.quality.measures import reviewed_people
 from studies import audit
 from studies.models import Cohort, Respondent, Study
 from yoked.admin.base import CSV, study_page, study_tool
-from yoked.admin.recruitment_ids import ids_context
+from yoked.admin.recruitment import ids_context
 from yoked.downloads import attachment
 
 PER_PAGE = 100

@@ -89,7 +89,7 @@ def _design(study: Study, about: About, rows: Sequence[TrialRow], results: Resul
 
 def _recruitment(study: Study, rules: Sequence[CohortRules]) -> list[Line]:
     services = [
-        f"{each.cohort}: {each.get_recruiter_display()}."
+        f"{each.cohort}: {each.service.label}."
         for each in Listing.objects.filter(cohort__study=study).select_related("cohort")
     ]
     asked = [question.text for own in rules for question in read_questions(own.screening)]

@@ -1,6 +1,6 @@
 import pytest
 
-from participants.recruitment.signatures import keyring
+from participants.recruitment.prolific import key_ring
 from tests.participants.recruitment.stand_ins import Prolific, Sona
 
 
@@ -8,7 +8,7 @@ from tests.participants.recruitment.stand_ins import Prolific, Sona
 def prolific(monkeypatch):
     service = Prolific()
     monkeypatch.setenv("YOKED_PROLIFIC_KEYS_URL", service.url + service.KEYS_PATH)
-    keyring.cache_clear()
+    key_ring.cache_clear()
     yield service
     service.stop()
 

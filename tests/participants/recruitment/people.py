@@ -9,9 +9,11 @@ from django.db import connection, transaction
 from participants.consent import current_consent
 from participants.enrolment import enrol
 from participants.recruitment import gate
+from participants.recruitment.credits import enqueue_due_credits
 from participants.recruitment.listings import save_listing
 from participants.recruitment.models import Listing
 from participants.recruitment.sona import read_credit_address
+from studies.jobs.poller import work_on_due_jobs
 from studies.protocol.option_order import in_shown_letters
 from studies.protocol.steps import Measure, Response
 from studies.replies import Submission, store_replies
@@ -33,19 +35,22 @@ def cohort_of(study, name="people"):
 
 def on_prolific(cohort, **settings):
     codes = {f"{outcome}_code": code for outcome, code in CODES.items()}
-    return save_listing(Listing(cohort=cohort, recruiter="prolific", **codes | settings))
+    return save_listing(Listing(cohort=cohort, recruiter="prolific", settings=codes | settings))
 
 
 def on_sona(cohort, completion_url):
-    address = read_credit_address(completion_url)
-    listing = Listing(cohort=cohort, recruiter="sona", sona_site=address.site)
-    listing.experiment_id, listing.credit_token = address.experiment_id, address.token
-    return save_listing(listing)
+    settings = read_credit_address(completion_url)
+    return save_listing(Listing(cohort=cohort, recruiter="sona", settings=settings))
 
 
 def on_connect(cohort):
     urls = {"completed_url": Connect.COMPLETE, "screened_out_url": Connect.PARTIAL}
-    return save_listing(Listing(cohort=cohort, recruiter="connect", **urls))
+    return save_listing(Listing(cohort=cohort, recruiter="connect", settings=urls))
+
+
+def grant_due_credits():
+    enqueue_due_credits()
+    work_on_due_jobs()
 
 
 def pid(number):

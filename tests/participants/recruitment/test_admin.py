@@ -4,9 +4,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from participants.models import CohortRules
-from participants.recruitment.arrivals import Arrival
 from participants.recruitment.models import BonusFile, Listing
+from participants.recruitment.recruiters import Arrival
+from studies.design import add_cohort
 from studies.models import AuditEntry
+from studies.trial_row import Kind
 from tests.builders import make_study
 from tests.participants.recruitment import people
 from tests.participants.recruitment.stand_ins import Connect, Prolific
@@ -30,8 +32,8 @@ def test_whole_addresses_may_be_pasted(cohort, admin_client):
         "workspace_id": f"https://app.prolific.com/researcher/workspaces/{Prolific.WORKSPACE}/home",
     }
     admin_client.post(url("listing", cohort), pasted)
-    saved = Listing.objects.values_list("completed_code", "workspace_id").get()
-    assert saved == ("C1DONE", Prolific.WORKSPACE)
+    saved = Listing.objects.get().settings
+    assert (saved["completed_code"], saved["workspace_id"]) == ("C1DONE", Prolific.WORKSPACE)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +122,8 @@ def test_ids_are_shown_on_request_to_those_allowed_and_on_record(cohort, client,
         assert "survey-80551" not in page and ("Show recruiters' ids" in page) == allowed
         assert ("survey-80551" in client.get(url(tool, cohort) + "&ids=1").text) == allowed
 
-    people.finish(people.join(cohort, people.from_prolific(1)))
+    listed = people.on_prolific(add_cohort(cohort.study, "adults", Kind.HUMAN)).cohort
+    people.finish(people.join(listed, people.from_prolific(1)))
     client.post(url("bonuses", cohort), {"make": ""})
     file = {"file": BonusFile.objects.get(recruiter="prolific").pk}
     status = 200 if allowed else 403

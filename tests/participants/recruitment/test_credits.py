@@ -7,13 +7,14 @@ from django.utils import timezone
 
 from items.errors import InputError
 from participants.recruitment import gate
-from participants.recruitment.credits import grant_due_credits
+from participants.recruitment.credits import enqueue_due_credits
 from participants.recruitment.models import Credit, Listing
 from participants.recruitment.sona import read_credit_address
 from studies.jobs.kinds import periodic_work
 from studies.models import Respondent
 from tests.builders import make_study
 from tests.participants.recruitment import people
+from tests.participants.recruitment.people import grant_due_credits
 
 QUERY = "?experiment_id=12&credit_token=abc123&survey_code=XXXX"
 
@@ -31,19 +32,19 @@ def student(cohort, sona, code="80551"):
 
 
 def later():
-    """A round of the chore after every wait has passed."""
+    """A round of requests after every wait has passed."""
     Credit.objects.update(due_at=timezone.now())
     grant_due_credits()
 
 
-def test_a_chore_credits_those_who_finished_and_nobody_else(cohort, sona):
-    (chore,) = [each.function for each in periodic_work() if each.function is grant_due_credits]
+def test_a_job_credits_those_who_finished_and_nobody_else(cohort, sona):
+    assert enqueue_due_credits in [each.function for each in periodic_work()]
     people.finish(student(cohort, sona))
     student(cohort, sona, "unfinished")
     student(cohort, sona, "screened-out").respondent.trials.all().delete()
     preview = people.finish(student(cohort, sona, "preview"))
     Respondent.objects.filter(enrolment=preview).update(preview=True)
-    chore()
+    grant_due_credits()
     later()
     assert sona.credited == ["80551"] and len(sona.requests) == 1
 
@@ -51,7 +52,7 @@ def test_a_chore_credits_those_who_finished_and_nobody_else(cohort, sona):
 def test_an_idle_round_is_one_query(cohort, sona, django_assert_num_queries):
     student(cohort, sona)
     with django_assert_num_queries(1):
-        grant_due_credits()
+        enqueue_due_credits()
 
 
 @pytest.mark.parametrize(
@@ -88,7 +89,7 @@ def test_four_servers_ask_once(transactional_db, cohort, sona):
 
 def test_a_refusal_is_shown_and_mended_in_the_admin(cohort, sona, admin_client, caplog):
     caplog.set_level(logging.DEBUG)
-    Listing.objects.update(credit_token="0ldt0ken")
+    Listing.objects.update(settings=cohort.listing.settings | {"credit_token": "0ldt0ken"})
     people.finish(student(cohort, sona))
     for _ in range(5):
         later()
@@ -127,8 +128,8 @@ def test_a_host_that_the_operator_no_longer_allows_is_not_called(cohort, sona, m
 )
 def test_either_completion_url_will_do(start):
     address = read_credit_address(f" {start}{QUERY} ")
-    assert address.site == "https://my-school.sona-systems.com"
-    assert (address.experiment_id, address.token) == ("12", "abc123")
+    assert address["site"] == "https://my-school.sona-systems.com"
+    assert (address["experiment_id"], address["credit_token"]) == ("12", "abc123")
 
 
 @pytest.mark.parametrize(

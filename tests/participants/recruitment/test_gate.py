@@ -3,12 +3,16 @@ from functools import partial
 
 import jwt
 import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 
 from items.errors import InputError
 from participants.models import Enrolment
-from participants.recruitment import gate, signatures
+from participants.recruitment import gate
 from participants.recruitment.listings import remove_listing
 from participants.recruitment.models import Recruit
+from participants.recruitment.prolific import KEEP_KEYS_SECONDS, PAUSE_SECONDS
 from studies.design import add_cohort
 from studies.models import Respondent
 from studies.trial_csv import csv_lines
@@ -33,6 +37,11 @@ def signed(cohort, prolific):
     """The outcome of arriving with this token at a cohort that wants signed links."""
     people.on_prolific(cohort, workspace_id=prolific.WORKSPACE)
     return lambda token, **ids: outcome(cohort, IDS | ids | {"prolific_token": token})
+
+
+def wait(monkeypatch, seconds):
+    clock = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + seconds)
 
 
 def outcome(cohort, query):
@@ -102,7 +111,7 @@ def test_a_new_key_is_fetched_but_not_at_every_request(signed, prolific, monkeyp
     assert signed(prolific.token(IDS, URL)) == from_prolific(1)
     prolific.kid = "another"
     assert signed(prolific.token(IDS, URL)) == "invalid"
-    monkeypatch.setattr(signatures, "PAUSE_SECONDS", 0)
+    wait(monkeypatch, PAUSE_SECONDS)
     assert signed(prolific.token(IDS, URL)) == from_prolific(1)
     assert len(prolific.requests) == 2
 
@@ -110,21 +119,19 @@ def test_a_new_key_is_fetched_but_not_at_every_request(signed, prolific, monkeyp
 @pytest.mark.parametrize(
     "fault", [(503, ""), (302, ""), (None, ""), (200, "<html>"), (200, '{"keys": null}')]
 )
-def test_nobody_is_admitted_without_the_keys(signed, prolific, monkeypatch, fault):
+def test_nobody_is_admitted_without_the_keys(signed, prolific, fault):
     prolific.faults = [fault]
     assert signed(prolific.token(IDS, URL)) == "unavailable"
     assert prolific.requests == [prolific.KEYS_PATH]
-    monkeypatch.setattr(signatures, "PAUSE_SECONDS", 0)
     assert signed(prolific.token(IDS, URL)) == from_prolific(1)
 
 
 def test_keys_outlast_an_outage_for_a_day(signed, prolific, monkeypatch):
     signed(prolific.token(IDS, URL))
     prolific.faults = [(503, "")] * 2
-    monkeypatch.setattr(signatures, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(signatures, "REFRESH_SECONDS", 0)
+    wait(monkeypatch, KEEP_KEYS_SECONDS - 60)
     assert signed(prolific.token(IDS, URL)) == from_prolific(1)
-    monkeypatch.setattr(signatures, "KEEP_SECONDS", 0)
+    wait(monkeypatch, 60)
     assert signed(prolific.token(IDS, URL)) == "unavailable"
 
 
@@ -216,3 +223,19 @@ def test_ids_stay_out_of_the_data_and_can_be_forgotten(cohort):
     assert gate.forget_identifiers(cohort.study) == 1
     assert not Recruit.objects.exists()
     assert "".join(csv_lines(trial_rows(cohort.study))) == table
+
+
+def test_listings_keep_their_settings_through_an_upgrade(transactional_db):
+    first = people.cohort_of(make_study())
+    second = add_cohort(first.study, "second", Kind.HUMAN)
+    before = ("recruitment", "0001_initial")
+    old = MigrationExecutor(connection).migrate([before]).apps.get_model("recruitment", "Listing")
+    sona = {"experiment_id": "12", "credit_token": "t"}
+    old.objects.create(
+        cohort_id=first.pk, recruiter="prolific", completed_code="C1", left_code="C5"
+    )
+    old.objects.create(cohort_id=second.pk, recruiter="sona", sona_site="https://a.org", **sona)
+    call_command("migrate", verbosity=0)
+    assert gate.way_out(first, "left", None).code == "C5"
+    assert first.listing.settings == {"completed_code": "C1", "left_code": "C5"}
+    assert second.listing.settings == {"site": "https://a.org", **sona}

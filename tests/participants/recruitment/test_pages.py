@@ -11,20 +11,17 @@ from django.test import Client
 from django.urls import reverse
 
 from participants.models import CohortRules, Enrolment
-from participants.recruitment.arrivals import study_url
 from participants.recruitment.bonus_files import download, make_bonus_files
 from participants.recruitment.bonus_terms import set_bonus
-from participants.recruitment.credits import grant_due_credits
 from participants.recruitment.models import Recruit
-from participants.recruitment.prolific_export import read_export
-from participants.recruitment.reconciliation import reconcile
+from participants.recruitment.prolific.submissions import read_export, reconcile
 from studies.design import add_cohort
 from studies.models import Reply, Respondent
 from studies.rewards import Rule
 from studies.trial_row import Kind
 from tests.builders import choice_item, make_study
 from tests.participants.recruitment import people
-from tests.participants.recruitment.people import CODES, pid
+from tests.participants.recruitment.people import CODES, grant_due_credits, pid
 from tests.participants.recruitment.stand_ins import Connect
 from tests.person import Person
 from yoked.links import participant_link
@@ -78,7 +75,7 @@ def service(request, cohort):
 
 
 def url_of(listing):
-    return study_url(listing, participant_link(listing.cohort, "http://testserver"))
+    return participant_link(listing.cohort, "http://testserver") + listing.service.placeholders
 
 
 def one_place(cohort):
@@ -189,7 +186,7 @@ def test_no_code_or_credit_until_the_last_answer_is_stored(cohort, sona, monkeyp
     person = Recruited(sona.send(url, "80551")).begin()
     person.submit("Paris")
 
-    def disk_is_full(*arguments):
+    def disk_is_full(*arguments, **options):
         raise OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch, pytest.raises(OperationalError):

@@ -7,8 +7,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from items.errors import InputError
-from participants.recruitment.prolific_export import Submission, read_export
-from participants.recruitment.reconciliation import Problem, reconcile
+from participants.recruitment.prolific.submissions import (
+    Problem,
+    Submission,
+    read_export,
+    reconcile,
+)
 from studies.audit import set_exclusion
 from studies.design import add_cohort
 from studies.trial_row import Kind

@@ -4,21 +4,80 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from pathlib import Path
 
 from django.db.models import Count, Q
+from django.template import engines
 
 from items.errors import InputError
+from items.readers.cells import CellError, Row, loose, read_code, shown
+from items.readers.header import spellings
+from items.readers.problems import Problems
+from items.readers.table import Content, Table, read_table
 from participants.places import holders
-from participants.recruitment.completers import completers
-from participants.recruitment.gate import OUTCOMES
-from participants.recruitment.models import LeftOut, Listing, Recruit, Recruiter
-from participants.recruitment.prolific_export import Submission
+from participants.recruitment.models import LeftOut, Listing, Recruit, completers
+from participants.recruitment.prolific import Prolific
+from participants.recruitment.recruiters import OUTCOMES, PLAIN_ID, ExportCheck
 from studies.models import Respondent, Study
 
+PERSON, SUBMISSION, STATUS, CODE = "Participant id", "Submission id", "Status", "Completion code"
 AWAITING = "AWAITING REVIEW"
 CLAIMED = (AWAITING, "APPROVED", "PARTIALLY APPROVED")
 GAVE_UP = ("RETURNED", "TIMED OUT", "REJECTED")
 KNOWN = (*CLAIMED, *GAVE_UP, "ACTIVE", "RESERVED", "SCREENED OUT")
+
+
+@dataclass(frozen=True)
+class Submission:
+    person_id: str = field(repr=False)
+    id: str = field(repr=False)  # empty if the file has no such column
+    status: str  # in capitals, with spaces: TIMED OUT
+    code: str | None  # None if the file has no such column
+
+
+def read_export(data: Content, filename: str) -> list[Submission]:
+    """Read the submissions out of the demographic export. The demographics are not kept."""
+    table = read_table(data, filename, [PERSON, SUBMISSION, STATUS, CODE])
+    places = {name: _place(table, name) for name in (PERSON, SUBMISSION, STATUS, CODE)}
+    if missing := [shown(name) for name in (PERSON, STATUS) if places[name] is None]:
+        raise InputError(
+            f"{filename} has no column {' or '.join(missing)}. "
+            "Use the demographic data that Prolific offers on the study's submissions page."
+        )
+    problems = Problems(filename)
+    submissions = []
+    for row in table.rows:
+        cells = {}
+        for name, place in places.items():
+            try:
+                cells[name] = "" if place is None else _cell(row, place, name)
+            except CellError as error:
+                problems.add(row, name, str(error))
+        if len(cells) == len(places):
+            status = " ".join(cells[STATUS].upper().replace("_", " ").replace("-", " ").split())
+            code = None if places[CODE] is None else cells[CODE]
+            submissions.append(
+                Submission(cells[PERSON].lower(), cells[SUBMISSION].lower(), status, code)
+            )
+    problems.raise_any()
+    return list(dict.fromkeys(submissions))  # two exports pasted together repeat their rows
+
+
+def _place(table: Table, name: str) -> int | None:
+    found = (n for n, column in enumerate(table.columns) if loose(name) in spellings(column))
+    return next(found, None)
+
+
+def _cell(row: Row, place: int, name: str) -> str:
+    text = read_code(row.cells[place])
+    if not text and name in (PERSON, STATUS):
+        raise CellError("it is empty. Download the file again, or delete the row.")
+    if text and name in (PERSON, SUBMISSION) and not PLAIN_ID.fullmatch(text):
+        raise CellError(
+            "this is not a Prolific id; a spreadsheet may have turned it into a number. "
+            "Use the file as Prolific gave it."
+        )
+    return text
 
 
 class Problem(Enum):
@@ -86,6 +145,15 @@ class Mismatch:
     submission: Submission | None
     stored: Stored | None
 
+    def cells(self) -> list[str]:
+        there, here = self.submission, self.stored
+        return [
+            self.problem.heading,
+            self.person_id,
+            *([there.status, there.code or ""] if there else ["", ""]),
+            *([here.respondent.name, here.progress] if here else ["", ""]),
+        ]
+
 
 @dataclass(frozen=True)
 class Reconciliation:
@@ -101,12 +169,17 @@ class Reconciliation:
             f"Mismatches: {len(self.mismatches):,}."
         )
 
+    def check(self, study: Study) -> ExportCheck:
+        headings = ["problem", "prolific_id", "status", "code", "respondent", "stored"]
+        rows = [headings, *(mismatch.cells() for mismatch in self.mismatches)]
+        page = Path(__file__).with_name("submissions.html").read_text("utf-8")
+        html = engines["django"].from_string(page).render({"result": self, "study": study})
+        return ExportCheck(self.summary(), rows, html)
+
 
 def reconcile(study: Study, submissions: Sequence[Submission]) -> Reconciliation:
-    found = Listing.objects.filter(cohort__study=study, recruiter=Recruiter.PROLIFIC)
+    found = Listing.objects.filter(cohort__study=study, recruiter=Prolific.name)
     listings = {listing.cohort_id: listing for listing in found}
-    if not listings:
-        raise InputError(f"No cohort of study {study.slug} is recruited on Prolific.")
     stored = _stored(study)
     listed: dict[str, list[Submission]] = defaultdict(list)
     for submission in submissions:
@@ -149,7 +222,7 @@ def _problems(
         outcome
         for listing in listings
         for outcome in OUTCOMES
-        if code and code == getattr(listing, f"{outcome}_code").upper()
+        if code and code == listing.setting(f"{outcome}_code").upper()
     }
     if submission.status not in KNOWN:
         yield Problem.STATUS
@@ -171,7 +244,7 @@ def _problems(
 def _stored(study: Study) -> dict[str, Stored]:
     trials = "enrolment__respondent__trials"
     recruits = Recruit.objects.filter(
-        study=study, recruiter=Recruiter.PROLIFIC, enrolment__respondent__preview=False
+        study=study, recruiter=Prolific.name, enrolment__respondent__preview=False
     )
     finished = set(completers().filter(recruit__study=study).values_list("pk", flat=True))
     previews = set(LeftOut.objects.filter(preview=True).values_list("enrolment", flat=True))
