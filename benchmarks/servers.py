@@ -130,10 +130,10 @@ class Site:
         printed = self.yoked("load-study", self.folder / "study.toml", "--open")
         return "/join/" + printed.partition("/join/")[2].split()[0]
 
-    def start(self, role: str, **variables: str) -> "subprocess.Popen[bytes]":
+    def start(self, *arguments: object, **variables: str) -> "subprocess.Popen[bytes]":
         with self.log.open("ab") as log:
             process = subprocess.Popen(
-                [ENTRYPOINT, role],
+                [ENTRYPOINT, *map(str, arguments)],
                 env=self.env | variables,
                 cwd=self.folder,
                 stdout=log,

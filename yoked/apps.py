@@ -1,4 +1,7 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
+
+from yoked.ops.locks import mark_in_use
 
 
 class YokedConfig(AppConfig):
@@ -6,7 +9,7 @@ class YokedConfig(AppConfig):
     label = "yoked"
     job_modules = [
         "yoked.admin.uploads",
-        "yoked.housekeeping",
+        "yoked.ops.housekeeping",
         "yoked.site_reports",
     ]
 
@@ -15,3 +18,4 @@ class YokedConfig(AppConfig):
         from yoked.admin.uploads import forget_erased
 
         respondent_erased.connect(forget_erased)
+        connection_created.connect(mark_in_use)

@@ -10,12 +10,15 @@ from typing import NoReturn
 
 import django
 from django.core.management import execute_from_command_line, get_commands, load_command_class
-from django.db import OperationalError
+from django.db import DatabaseError, OperationalError
 
 from items.errors import InputError
 
 GC_THRESHOLD = 50_000  # at the default of 700, collection takes a fifth of a large analysis
-_AS_IT_IS = {"backup", "restore", "doctor", "recompute"}  # these must not migrate first
+_AS_IT_IS = {"backup", "restore", "doctor", "recompute", "prepare"}  # not to be migrated first
+# These need only the database, and neither the site's secret nor its data folder.
+_FROM_ANY_MACHINE = {"analyze", "export", "export_items", "dump_study", "power", "train"}
+_FROM_ANY_MACHINE |= {"run_model", "run_batch", "runs", "judge", "build_variants"}
 _ACCOUNT_COMMANDS = {"createsuperuser", "changepassword", "axes_reset"}
 _HELP = {"help", "-h", "--help"}
 
@@ -28,7 +31,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.flush()
     except InputError as error:
         _fail(str(error))
-    except OperationalError as error:
+    except DatabaseError as error:
+        if type(error) not in (DatabaseError, OperationalError):  # the first is a damaged file
+            raise
         _fail(f"The database cannot be used: {str(error).strip().splitlines()[0]}")
     except BrokenPipeError:
         # The reader, such as `head`, has what it wanted. Python would complain again on exit.
@@ -56,10 +61,19 @@ def _dispatch(arguments: list[str]) -> None:
         raise InputError(f"There is no command “{arguments[0]}”. {advice}")
     ours = commands[name] == "yoked" or name in _ACCOUNT_COMMANDS
     if ours and name not in _AS_IT_IS and not _HELP & {*arguments[1:2]}:
-        from yoked.ops.database import ensure_migrated
-
-        ensure_migrated()
+        _open_database(name)
     execute_from_command_line(["yoked", name, *arguments[1:]])
+
+
+def _open_database(command: str) -> None:
+    from yoked.ops.database import ensure_migrated, open_site
+    from yoked.ops.housekeeping import delete_expired_backups
+
+    if command in _FROM_ANY_MACHINE:
+        ensure_migrated()
+    else:
+        open_site()
+    delete_expired_backups()  # on a laptop, no server may ever run
 
 
 def _overview() -> str:

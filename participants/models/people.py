@@ -124,3 +124,12 @@ class Erasure(models.Model):
 
     def __str__(self) -> str:
         return f"erasure {self.pk}"
+
+
+class LedgerEntry(models.Model):
+    """A hash that stands for an erased person or invitation, and names nobody."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+
+    def __str__(self) -> str:
+        return self.digest

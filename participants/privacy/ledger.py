@@ -1,19 +1,35 @@
-"""The ledger of erasures, from which people whom a backup brings back are erased again."""
+"""The ledger of erasures, from which people whom a backup brings back are erased again.
+
+It is kept in the database, so that every machine and every backup has it, and in files, which
+outlast the database: one in the data folder, and one with the daily backups. A file has a line for
+each erasure, and a line with the mark of each site that has kept it up to date.
+"""
 
 import hashlib
+import logging
 import os
 import re
+from collections.abc import Iterable
 from datetime import date, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from django.conf import settings
 from django.utils import timezone
 
 from items.errors import InputError
-from participants.models import Invitation
+from participants.models import Invitation, LedgerEntry
 from studies.models import Respondent
 
-_ENTRY = re.compile(rb"[0-9a-f]{64}")
+LEDGER_NAME = "erased.txt"
+_ENTRY = re.compile(r"[0-9a-f]{64}")
+_MARK = re.compile(r"site ([0-9a-f]{32})")
+logger = logging.getLogger(__name__)
+
+
+class LedgerFile(NamedTuple):
+    entries: set[str]
+    marks: set[str]
 
 
 def backups_cleared_on() -> date:
@@ -35,23 +51,81 @@ def _entry(*parts: object) -> str:
     return hashlib.sha256("/".join(map(str, parts)).encode()).hexdigest()
 
 
-def ledger_entries(ledger: Path | None = None) -> set[str]:
-    """Without a path, those of the site's own ledger, which need not exist yet."""
-    path = ledger or settings.ERASURE_LEDGER
+def ledger_files() -> list[Path]:
+    """The site's own, and the copy that is kept with the daily backups."""
+    copies = [settings.BACKUP_DIR / LEDGER_NAME] if settings.BACKUP_DIR else []
+    return [settings.ERASURE_LEDGER, *copies]
+
+
+def read_ledger(path: Path) -> LedgerFile:
     try:
-        entries = {entry.decode() for entry in _ENTRY.findall(path.read_bytes())}
+        text = path.read_text(encoding="ascii", errors="replace")
     except OSError as error:
-        if ledger is None and isinstance(error, FileNotFoundError):
-            return set()
         raise InputError(f"Cannot read the ledger {path}: {error.strerror}.") from error
-    if not entries and path.stat().st_size:
+    ledger = _parsed(text)
+    if text and not (ledger.entries or ledger.marks):
         raise InputError(f"{path} is not a ledger of erasures. Look for a file named erased.txt.")
-    return entries
+    return ledger
+
+
+def stored_entries() -> set[str]:
+    return set(LedgerEntry.objects.values_list("digest", flat=True))
+
+
+def ledger_entries(ledger: Path | None = None) -> set[str]:
+    """Without a path, those in any copy of the site's own ledger."""
+    if ledger:
+        return read_ledger(ledger).entries
+    files = [file for file in ledger_files() if os.access(file, os.R_OK)]
+    return stored_entries().union(*(read_ledger(file).entries for file in files))
 
 
 def note_in_ledger(entries: list[str]) -> None:
+    """An erasure does not wait for the backups' disk: `copy_ledger` catches up with that."""
     if entries:
-        with settings.ERASURE_LEDGER.open("a", encoding="ascii") as file:
-            file.write("".join(f"{entry}\n" for entry in entries))
+        own, *copies = ledger_files()
+        _store(entries)
+        _append(own, entries)
+        _append_where_possible(copies, entries)
+
+
+def copy_ledger(mark: str) -> None:
+    """Bring every copy up to date, and mark the files as this site's."""
+    entries = ledger_entries()
+    _store(entries - stored_entries())
+    _append_where_possible(ledger_files(), entries, mark)
+
+
+def _parsed(text: str) -> LedgerFile:
+    return LedgerFile(set(_ENTRY.findall(text)), set(_MARK.findall(text)))
+
+
+def _store(entries: Iterable[str]) -> None:
+    rows = [LedgerEntry(digest=entry) for entry in sorted(entries)]
+    LedgerEntry.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def _append_where_possible(files: list[Path], entries: Iterable[str], mark: str = "") -> None:
+    for file in files:
+        try:
+            _append(file, entries, mark)
+        except OSError as error:
+            logger.warning("Cannot write the ledger %s: %s", file, error.strerror)
+
+
+def _append(path: Path, entries: Iterable[str], mark: str = "") -> None:
+    """Add what the file lacks. The mark comes last, because it vouches for the rest."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+", encoding="ascii", errors="replace") as file:
+        file.seek(0)
+        text = file.read()
+        held = _parsed(text)
+        lines = sorted(set(entries) - held.entries)
+        if mark and mark not in held.marks:
+            lines.append(f"site {mark}")
+        if lines:
+            if text and not text.endswith("\n"):  # a write was cut short, as by a full disk
+                lines.insert(0, "")
+            file.write("".join(f"{line}\n" for line in lines))
             file.flush()
             os.fsync(file.fileno())

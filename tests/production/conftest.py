@@ -23,7 +23,10 @@ def query(site, sql):
         with psycopg.connect(url, autocommit=True) as connection:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else []
-    with closing(sqlite3.connect(site.folder / "yoked.sqlite3", timeout=60)) as connection:
+    with (
+        closing(sqlite3.connect(site.folder / "yoked.sqlite3", timeout=60)) as connection,
+        connection,
+    ):
         return connection.execute(sql).fetchall()
 
 

@@ -1,23 +1,38 @@
 """Safe defaults behind a proxy, health checks, logs, and the doctor."""
 
 import logging
+import os
 import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import timedelta
 from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 import yaml
-from django.db import IntegrityError
+from django.db import IntegrityError, connection, connections
+from django.utils import timezone
 
-from benchmarks.servers import Site, free_port
+from benchmarks.clients import Participant
+from benchmarks.servers import Site, free_port, wait_for
+from participants.privacy.ledger import read_ledger
+from studies.jobs.poller import work_on_due_jobs
 from tests.builders import link_of, make_study
 from tests.production.conftest import small_study
-from yoked.ops.backups import daily
+from yoked.ops import housekeeping
+from yoked.ops.backups.archive import partial_file, read_manifest
 from yoked.ops.doctor import VARIABLES
 from yoked.ops.logs import DiscreetFormatter
 
 ROOT = Path(__file__).parents[2]
 PROXIED = {"Host": "study.example.org", "X-Forwarded-Proto": "https"}
+NEW_TOKEN = """
+from django.contrib.auth.models import User
+from yoked.accounts import new_token
+print(new_token(User.objects.create(username="script", is_staff=True), "test"))
+"""
 
 
 def test_behind_a_proxy(tmp_path):
@@ -112,11 +127,148 @@ def test_only_staff_may_send_a_large_form(client, admin_client):
     )
 
 
-def test_one_backup_a_day_and_the_last_fourteen_stay(tmp_path, monkeypatch):
-    taken = []
-    monkeypatch.setattr(daily, "take_backup", lambda path: taken.append(path.touch()))
-    for name in ["mine.zip", *(f"daily-2020-01-{day:02}.zip" for day in range(1, 21))]:
-        (tmp_path / name).touch()
-    daily.back_up_if_due(tmp_path), daily.back_up_if_due(tmp_path)
-    assert (len(taken), len(daily.daily_backups(tmp_path))) == (1, 14)
-    assert (tmp_path / "mine.zip").exists() and not (tmp_path / "daily-2020-01-07.zip").exists()
+def status_before_the_body(port, path, headers):
+    """Only the headers are sent, so a server that waits for the body gives no answer."""
+    with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as http:
+        http.putrequest("POST", path)
+        for name, value in {"Content-Length": str(100 * 2**20), **headers}.items():
+            http.putheader(name, value)
+        http.endheaders()
+        return http.getresponse().status
+
+
+@pytest.mark.parametrize("server", ["built-in", "gunicorn"])
+def test_a_strangers_large_request_is_refused_by_its_headers(server, tmp_path):
+    def post(path, body, headers):
+        with closing(HTTPConnection("127.0.0.1", port)) as http:
+            http.request("POST", path, body, headers)
+            response = http.getresponse()
+            return response.status, response.read().decode()
+
+    with Site(tmp_path) as site:
+        port = free_port()
+        if server == "gunicorn":
+            site.start_web(port)
+        else:
+            site.start("serve", "--port", port)
+            wait_for(lambda: "Serving" in site.log.read_text())
+        for path, headers in (
+            ("/admin/login/", {}),
+            ("/admin/login/", {"Cookie": f"sessionid={'a' * 32}"}),
+            ("/api/v1/banks/", {}),
+            ("/api/v1/banks/", {"Authorization": "Bearer yoked_unknown"}),
+        ):
+            assert status_before_the_body(port, path, headers) == 413
+        token = site.yoked("shell", "--no-imports", "-c", NEW_TOKEN).strip()
+        assert post("/api/none/", b"x" * 2**21, {"Authorization": f"Bearer {token}"})[0] == 404
+        if server == "built-in":
+            assert status_before_the_body(port, "/", {"Expect": "100-continue"}) == 413
+            for body in (b"x" * 2**24, iter([b"x" * 2**20] * 16)):  # the second goes in chunks
+                status, text = post("/admin/login/", body, {})
+                assert status == 413 and "limit of 1 MB" in text
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_site_that_cannot_write_is_not_ready(client):
+    on_sqlite = connection.vendor == "sqlite"
+    setting = "PRAGMA query_only" if on_sqlite else "SET default_transaction_read_only"
+    assert client.get("/ready").status_code == 200
+    connection.cursor().execute(f"{setting} = true")
+    try:
+        assert [client.get(path).status_code for path in ("/alive", "/ready")] == [200, 503]
+    finally:
+        connection.cursor().execute(f"{setting} = false")
+    assert client.get("/ready").status_code == 200
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_site_whose_answers_wait_behind_a_lock_is_not_ready(client, monkeypatch):
+    monkeypatch.setattr("yoked.ops.middleware.WRITE_PATIENCE_MS", 50)
+    lock = "BEGIN IMMEDIATE" if connection.vendor == "sqlite" else "BEGIN; LOCK studies_reply"
+    with closing(connections.create_connection("default")) as other:
+        other.cursor().execute(lock)
+        assert client.get("/ready").status_code == 503
+
+
+def test_of_several_first_starts_only_those_with_one_data_folder_run(postgres, tmp_path):
+    url, ports = postgres.new_database(), [free_port(), free_port()]
+    first, second = Site(tmp_path / "first", url), Site(tmp_path / "second", url)
+    with ThreadPoolExecutor() as threads:
+        done = list(threads.map(lambda site: site.run("prepare"), (first, second)))
+    assert sorted(each.returncode for each in done) == [0, 1]
+    assert "Traceback" not in done[0].stderr + done[1].stderr
+    site, other = (second, first) if done[0].returncode else (first, second)
+    assert "problem  Database: This site has another secret" in other.run("doctor").stdout
+    other.yoked("prepare", "--new-secret")
+    assert "This site has another secret" in site.run("serve", "--port", ports[0]).stderr
+
+    with other:
+        other.start_web(ports[0])
+        Participant(ports[:1], "").fetch("/ready")
+        assert "problem" not in other.yoked("doctor")
+        other.yoked("prepare")
+        copy = Site(shutil.copytree(other.folder, tmp_path / "copy"), url)
+        with pytest.raises(RuntimeError, match="already running with another data folder"):
+            copy.start_web(ports[1])
+        assert "problem  Database: This site is already running" in copy.run("doctor").stdout
+        assert (
+            "There is no study" in copy.run("dump-study", "none", "--out", "x").stderr
+        )  # it may read
+    copy.yoked("prepare")  # the site has moved
+
+
+@pytest.fixture
+def backups(settings, tmp_path, transactional_db):
+    settings.DATA_DIR, settings.BACKUP_DIR = tmp_path / "data", tmp_path / "backups"
+    settings.DATA_DIR.mkdir(), settings.BACKUP_DIR.mkdir()
+    return settings.BACKUP_DIR
+
+
+def days_ago(days):
+    return timezone.localdate() - timedelta(days=days)
+
+
+def test_one_backup_a_day_and_the_ledger_beside_it(backups):
+    make_study()
+    housekeeping.ask_for_housekeeping(), work_on_due_jobs()
+    (today,) = housekeeping.daily_backups()
+    taken = today.stat().st_ino
+    housekeeping.ask_for_housekeeping(), work_on_due_jobs()
+    assert [each.stat().st_ino for each in backups.glob("*.zip")] == [taken]
+    assert read_manifest(today).site in read_ledger(backups / "erased.txt").marks
+
+
+def test_the_sites_own_backups_go_after_fourteen_days_even_with_no_worker(backups, settings):
+    make_study()
+    data, elsewhere = settings.DATA_DIR, backups.parent
+    staying = [
+        backups / "mine.zip",
+        backups / f"daily-{days_ago(13)}.zip",
+        data / f"replaced-{days_ago(13):%Y%m%d}-120000.zip",
+        elsewhere / ".another-programs.zip.1.partial",
+    ]
+    going = [
+        backups / f"daily-{days_ago(14)}.zip",
+        data / f"replaced-{days_ago(14):%Y%m%d}-120000.zip",
+        data / f"replaced-{days_ago(99):%Y%m%d}-120000.sqlite3",
+        backups / ".daily-2020-01-01.zip.77.partial",
+        elsewhere / ".mine.zip.5.partial",
+        data / ".5.unfinished",
+    ]
+    for file in (*staying, *going):
+        file.write_text(str(elsewhere / ".mine.zip.5.partial"))
+        os.utime(file, (0, 0))
+    with partial_file(backups / "under-way.zip") as under_way:
+        housekeeping.ask_for_housekeeping()
+        assert [file for file in (*staying, *going) if file.exists()] == staying
+        assert under_way.exists()
+
+
+def test_the_last_backup_goes_only_when_there_is_a_new_one(backups):
+    last = backups / f"daily-{days_ago(30)}.zip"
+    last.touch()
+    housekeeping.ask_for_housekeeping(), work_on_due_jobs()
+    assert housekeeping.daily_backups() == [last]  # an empty site may be about to restore it
+    make_study()
+    housekeeping.ask_for_housekeeping()
+    assert housekeeping.daily_backups() == [backups / f"daily-{days_ago(0)}.zip"]

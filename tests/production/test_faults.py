@@ -124,6 +124,8 @@ def test_two_web_processes_on_postgresql_through_every_fault(postgres, broker, t
             query(site, FULL_DISK)  # after the last reply is inserted, before it is committed
             with crowd.fault(0, 3 * ITEMS) as some_failed:
                 some_failed()
+                with pytest.raises(Failed, match="503"):
+                    Participant(ports, link).fetch("/ready")
                 for person in crowd.joined:
                     again = Participant(ports, link)
                     again.cookies = dict(person.cookies)
@@ -149,11 +151,13 @@ def test_sqlite_through_a_kill_a_full_disk_and_a_backup(tmp_path):
                 worker, unlimited = family_of(web.pid)[-1], resource.RLIM_INFINITY
                 resource.prlimit(worker, resource.RLIMIT_FSIZE, (0, unlimited))
                 some_failed()
+                with pytest.raises(Failed, match="503"):
+                    Participant([port], link).fetch("/ready")
                 resource.prlimit(worker, resource.RLIMIT_FSIZE, (unlimited, unlimited))
             failures, crowd.allowed = crowd.failures, 3 * ITEMS
             site.yoked("backup", "--out", tmp_path / "backup.zip")
         assert crowd.failures == failures
         copy = Site(tmp_path / "copy")
-        copy.yoked("restore", tmp_path / "backup.zip")
+        copy.yoked("restore", tmp_path / "backup.zip", "--ledger", site.folder / "erased.txt")
         restored = set(query(copy, REPLIES))
         assert len(restored) >= 4 * 24 and restored <= set(query(site, REPLIES))

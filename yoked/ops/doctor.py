@@ -5,8 +5,8 @@ import shutil
 import ssl
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date
 from enum import StrEnum
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -17,8 +17,16 @@ from django.utils import timezone
 
 from items.errors import InputError
 from model_runs.providers import find_provider, provider_names
+from participants.privacy.ledger import ledger_files
 from yoked.accounts import DEMO_ADMIN
-from yoked.ops.backups.daily import daily_backups
+from yoked.ops.database import (
+    machine_problem,
+    refuse_taken_names,
+    refuse_unless_ours,
+    stored_installation,
+)
+from yoked.ops.housekeeping import daily_backups, day_of, expired_backups
+from yoked.ops.locks import starting
 
 LOW_DISK = 2**30
 PATIENCE_SECONDS = 5
@@ -74,29 +82,41 @@ def _settings() -> Remarks:
 
 
 def _data_folder() -> Remarks:
-    free, ledger = shutil.disk_usage(settings.DATA_DIR).free, settings.ERASURE_LEDGER
-    if not os.access(ledger if ledger.exists() else ledger.parent, os.W_OK):
+    free, (ledger, *copies) = shutil.disk_usage(settings.DATA_DIR).free, ledger_files()
+    if not _writable(ledger):
         yield Level.PROBLEM, f"The ledger {ledger} cannot be written, so nobody can be erased."
+    for copy in copies:
+        if not _writable(copy):
+            yield Level.PROBLEM, f"{copy} cannot be written, so it misses new erasures."
     if settings.DATA_DIR.stat().st_mode & 0o007 and os.name == "posix":
         yield Level.WARNING, f"Other users can look into {settings.DATA_DIR}. Use chmod 700."
     level = Level.PROBLEM if free < LOW_DISK else Level.OK
     yield level, f"{settings.DATA_DIR} has {free / 2**30:,.1f} GB free."
 
 
+def _writable(path: Path) -> bool:
+    if path.exists():
+        return path.is_file() and os.access(path, os.W_OK)
+    folder = next(each for each in path.absolute().parents if each.exists())
+    return folder.is_dir() and os.access(folder, os.W_OK)
+
+
 def _database() -> Remarks:
     try:
         executor = MigrationExecutor(connection)
-        waiting = executor.migration_plan(executor.loader.graph.leaf_nodes())
-        if set(executor.loader.applied_migrations) - set(executor.loader.graph.nodes):
-            yield Level.PROBLEM, "A later version of Yoked has used it. Upgrade."
-        elif waiting:
+        refuse_unless_ours(executor.loader)
+        if waiting := executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            refuse_taken_names(executor.loader)
             yield Level.WARNING, f"{len(waiting)} migration(s) will run at the next start."
         elif settings.PUBLIC_URL and _has_demo_admin():
             yield Level.WARNING, f"The account {DEMO_ADMIN} is an administrator. Delete it."
         yield from _postgres() if connection.vendor == "postgresql" else _sqlite()
+    except InputError as error:
+        yield Level.PROBLEM, str(error)
     except DatabaseError as error:
         cause = str(error).strip().splitlines()[0]
-        yield Level.PROBLEM, f"It cannot be used. Check DATABASE_URL. {cause}"
+        advice = "Restore a backup" if type(error) is DatabaseError else "Check DATABASE_URL"
+        yield Level.PROBLEM, f"It cannot be used. {advice}. {cause}"
 
 
 def _has_demo_admin() -> bool:
@@ -128,6 +148,10 @@ def _postgres() -> Remarks:
             yield Level.PROBLEM, f"PostgreSQL's {name} is {found[name]}, so {otherwise}."
     if found["synchronous_commit"] == "off":
         yield Level.PROBLEM, "PostgreSQL's synchronous_commit is off, so a crash can lose answers."
+    with starting():
+        problem = machine_problem(stored_installation()[1])
+    if problem:
+        yield Level.PROBLEM, problem
     yield Level.OK, "PostgreSQL answers."
 
 
@@ -204,12 +228,15 @@ def _public_address() -> Remarks:
 
 def _backups() -> Remarks:
     folder = settings.BACKUP_DIR
+    advice = "Is `yoked worker` running?" if settings.CELERY_BROKER_URL else "Is the site running?"
     if not folder:
         yield Level.WARNING, "YOKED_BACKUP_DIR is not set. Run `yoked backup` regularly yourself."
-    elif not (found := daily_backups(folder)):
-        yield Level.WARNING, f"There is none in {folder} yet. Is `yoked beat` running?"
+    elif not (found := daily_backups()):
+        yield Level.WARNING, f"There is none in {folder} yet. {advice}"
+    elif (timezone.localdate() - (day := day_of(found[-1]))).days > 1:
+        yield Level.PROBLEM, f"The latest is of {day}. {advice}"
     else:
-        day = date.fromisoformat(found[-1].stem.removeprefix("daily-"))
-        late = (timezone.localdate() - day).days > 1
-        text = f"The latest is of {day}.{' Is `yoked beat` running?' * late}"
-        yield Level.PROBLEM if late else Level.OK, text
+        yield Level.OK, f"The latest is of {day}."
+    for backup in expired_backups():
+        if (timezone.localdate() - day_of(backup)).days > settings.BACKUP_DAYS:
+            yield Level.PROBLEM, f"{backup} is past its time, and may hold erased people."

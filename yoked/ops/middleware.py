@@ -1,18 +1,36 @@
 """Health checks, and a limit on the size of requests."""
 
 import logging
-from collections.abc import Callable
+import sqlite3
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from django.db import DatabaseError, connection
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.contrib.sessions.backends.db import SessionStore
+from django.core.signals import got_request_exception
+from django.db import Error, connection, transaction
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
+from django.http.cookie import parse_cookie
+from django.utils import timezone
 
 from items.readers.limits import MAX_FILE_BYTES, MEGABYTE
+from yoked.accounts import holder_of
+from yoked.models import Installation
 
 View = Callable[[HttpRequest], HttpResponse]
 
 MAX_FORM_BYTES = MEGABYTE
 MAX_UPLOAD_BYTES = MAX_FILE_BYTES + MEGABYTE
+WRITE_PATIENCE_MS = 3000
+UNREADY_SECONDS = 30
 logger = logging.getLogger(__name__)
+
+_disk_failed_at = float("-inf")
 
 
 def health_checks(view: View) -> View:
@@ -27,31 +45,79 @@ def health_checks(view: View) -> View:
 
 
 def _readiness() -> HttpResponse:
-    """Redis plays no part: people can answer without it."""
+    """Whether an answer could be stored now. Redis plays no part: people can answer without it."""
+    if time.monotonic() - _disk_failed_at < UNREADY_SECONDS:
+        return _text("The database's disk is full or failing.", 503)
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1 FROM studies_study LIMIT 1")
-    except DatabaseError as error:
-        logger.warning("The database does not answer: %s", type(error).__name__)
-        return _text("The database does not answer.", 503)
+        with _impatient_transaction(), connection.cursor() as cursor:
+            Installation.objects.update_or_create(pk=1, defaults={"checked_at": timezone.now()})
+            # These change nothing, and need the same rights and locks as an answer.
+            cursor.execute("INSERT INTO studies_reply (id) SELECT 0 WHERE 1 = 0")
+            cursor.execute("UPDATE studies_trial SET position = position WHERE id < 0")
+    except Error as error:
+        logger.warning("The database cannot be written: %s", type(error).__name__)
+        return _text("The database cannot be written.", 503)
     return _text("ready")
 
 
+@contextmanager
+def _impatient_transaction() -> Iterator[None]:
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with transaction.atomic():
+                cursor.execute(f"SET LOCAL statement_timeout = {WRITE_PATIENCE_MS}")
+                yield
+            return
+        (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+        cursor.execute(f"PRAGMA busy_timeout = {WRITE_PATIENCE_MS}")
+        try:
+            with transaction.atomic():
+                yield
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {int(usual)}")
+
+
+@receiver(got_request_exception)
+def note_disk_failure(**details: Any) -> None:
+    """A full disk can still take the check's one row, which needs no new space."""
+    global _disk_failed_at
+    cause = getattr(sys.exception(), "__cause__", None)
+    on_sqlite = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+    on_postgresql = getattr(cause, "sqlstate", None)
+    if on_sqlite == sqlite3.SQLITE_FULL or on_postgresql in ("53100", "58030"):
+        _disk_failed_at = time.monotonic()
+
+
 def size_limit(view: View) -> View:
-    """Django spools a form's files to disk before it checks who sent them. The API looks at the
-    token first."""
+    """Django spools a form's files to disk before it checks who sent them."""
 
     def answer(request: HttpRequest) -> HttpResponse:
         stated = request.META.get("CONTENT_LENGTH") or ""
         size = int(stated) if stated.isascii() and stated.isdigit() and len(stated) < 19 else 0
         if size > MAX_FORM_BYTES:
-            uploads = request.path.startswith("/api/") or request.user.is_staff
-            limit = MAX_UPLOAD_BYTES if uploads else MAX_FORM_BYTES
+            headers = request.headers
+            limit = limit_for(headers.get("Cookie", ""), headers.get("Authorization", ""))
             if size > limit:
-                return _text(f"That is larger than the limit of {limit // MEGABYTE:,} MB.", 413)
+                return _text(too_large(limit), 413)
         return view(request)
 
     return answer
+
+
+def limit_for(cookie: str, authorization: str) -> int:
+    """The most that a request with these headers may send. Only staff upload files."""
+    request = HttpRequest()
+    request.session = SessionStore(parse_cookie(cookie).get(settings.SESSION_COOKIE_NAME))
+    token = authorization.partition(" ")[2].strip()
+    is_staff = (token and holder_of(token)) or get_user(request).is_staff
+    return MAX_UPLOAD_BYTES if is_staff else MAX_FORM_BYTES
+
+
+def too_large(limit: int) -> str:
+    text = f"That is larger than the limit of {limit // MEGABYTE:,} MB."
+    if limit == MAX_FORM_BYTES:
+        text += " To upload a file, log in as staff or send a valid token."
+    return text
 
 
 def _text(text: str, status: int = 200) -> HttpResponse:

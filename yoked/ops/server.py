@@ -4,20 +4,29 @@ import errno
 import gc
 import signal
 import socket
+import time
+from contextlib import suppress
+from copy import copy
+from typing import Any
 
 from django.conf import settings
-from django.db import connection
+from django.db import Error, connection
 from django.urls import get_resolver
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
+from waitress.utilities import RequestEntityTooLarge
+from waitress.wasyncore import dispatcher
 
 from items.errors import InputError
 from participants.privacy.erasure import replay_erasures
 from studies.jobs import poller
 from yoked.cli import GC_THRESHOLD
-from yoked.ops.middleware import MAX_UPLOAD_BYTES
+from yoked.ops.middleware import MAX_FORM_BYTES, limit_for, too_large
 from yoked.terminal import note, say
 
 THREADS = 8
+LINGER_SECONDS = 5
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
@@ -38,15 +47,16 @@ class Server:
     def run(self) -> None:
         from yoked.wsgi import application
 
-        server = create_server(
+        server: Any = create_server(
             application,
             sockets=[self._socket],
             threads=THREADS,
             connection_limit=1000,
             asyncore_use_poll=True,
-            max_request_body_size=MAX_UPLOAD_BYTES,
+            max_request_body_size=MAX_FORM_BYTES + 1,
             clear_untrusted_proxy_headers=not settings.PROXIES,  # the join limit reads one
         )
+        server.channel_class = _Channel
         replay_after_restore()
         connection.close()
         start_background_work()
@@ -56,6 +66,64 @@ class Server:
             server.run()
         finally:
             poller.shutting_down.set()
+
+
+class _Request(HTTPRequestParser):
+    """Waitress spools a whole body before Django sees the request, so the limit is set here, from
+    the headers alone."""
+
+    def parse_header(self, header_plus: bytes) -> None:
+        super().parse_header(header_plus)
+        if self.chunked or self.content_length > MAX_FORM_BYTES:
+            cookie, token = (self.headers.get(name, "") for name in ("COOKIE", "AUTHORIZATION"))
+            self.adj = copy(self.adj)
+            with suppress(Error):
+                self.adj.max_request_body_size = limit_for(cookie, token) + 1
+            connection.close()
+
+    def received(self, data: bytes) -> int:
+        consumed = super().received(data)
+        if isinstance(self.error, RequestEntityTooLarge):
+            self.error.body = too_large(self.adj.max_request_body_size - 1)
+            self.expect_continue = False  # or the client would be asked for the body after all
+        return consumed
+
+
+class _Channel(HTTPChannel):
+    parser_class = _Request
+    refused = False
+
+    def service(self) -> None:
+        self.refused = isinstance(self.requests[0].error, RequestEntityTooLarge)
+        super().service()
+
+    def handle_close(self) -> None:
+        if self.refused and self.socket:
+            with suppress(OSError):
+                self.socket.shutdown(socket.SHUT_WR)
+                _Lingering(self.socket.dup(), self.server._map)
+        super().handle_close()
+
+
+class _Lingering(dispatcher):
+    """Throws away the rest of a refused request for a while. Closing at once would reset the
+    connection, and a client that is still sending would never read the refusal."""
+
+    def __init__(self, sock: socket.socket, channels: Any) -> None:
+        super().__init__(sock, channels)
+        self.until = time.monotonic() + LINGER_SECONDS
+
+    def writable(self) -> bool:
+        return time.monotonic() > self.until
+
+    def handle_read(self) -> None:
+        self.recv(2**18)
+
+    def handle_write(self) -> None:
+        self.close()
+
+    def handle_close(self) -> None:
+        self.close()
 
 
 def replay_after_restore() -> None:

@@ -166,5 +166,6 @@ def test_the_rewards_need_neither_django_nor_torch_and_the_site_needs_no_torch()
         return set(run.stdout.split())
 
     assert not {"django", "torch"} & imported("import model_runs.training.rewards")
-    site = "import yoked.wsgi, yoked.urls, yoked.celery, yoked.management.commands.train"
+    site = "import django; django.setup(); import yoked.ops.server, yoked.urls, yoked.celery"
+    site += ", yoked.management.commands.train"
     assert not {"torch", "transformers", "trl"} & imported(site)

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from yoked.management.base import YokedCommand
-from yoked.ops.backups.taking import take_backup
+from yoked.ops.backups.archive import take_backup
 
 
 class Command(YokedCommand):
@@ -14,5 +14,5 @@ class Command(YokedCommand):
         parser.add_argument("--out", required=True, type=Path, metavar="FILE.zip")
 
     def handle(self, out: Path, **options: Any) -> None:
-        replies = take_backup(Path(out)).tables["studies_reply"].rows
+        replies = take_backup(Path(out)).rows("studies_reply")
         self.stdout.write(f"Wrote {out}, with {replies:,} replies.")

@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 
 from participants.privacy.erasure import erase_due_identifiers, replay_erasures
+from participants.privacy.ledger import ledger_entries
 from yoked.management.base import YokedCommand
 from yoked.terminal import note
 
@@ -18,8 +18,8 @@ class Command(YokedCommand):
         )
 
     def handle(self, ledger: Path | None, **options: Any) -> None:
-        if ledger is None and not settings.ERASURE_LEDGER.exists():
-            note([f"There is no ledger at {settings.ERASURE_LEDGER}. Name one with --ledger."])
+        if ledger is None and not ledger_entries():
+            note(["This site's ledger is empty. Name another with --ledger."])
         people = replay_erasures(Path(ledger) if ledger else None)
         self.stdout.write(f"Erased {people:,} participant(s) again.")
         if studies := erase_due_identifiers():

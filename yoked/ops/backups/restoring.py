@@ -1,115 +1,156 @@
-"""Restore a backup, from either database and any earlier version, into this site's database."""
+"""Restore a backup, of either database and any earlier version, without those erased since."""
 
-import json
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sqlite3
+from dataclasses import dataclass
 from pathlib import Path
 
-from django.core.management import call_command
-from django.core.management.color import no_style
-from django.db import DataError, IntegrityError, connection, transaction
-from django.db.migrations.executor import MigrationExecutor
+from django.conf import settings
+from django.contrib.contenttypes.models import ContentType
+from django.core.exceptions import ValidationError
+from django.db import Error, connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
-from pydantic import ValidationError
+from django.utils import timezone
 
-from items.batches import batches
 from items.errors import InputError
-from studies.bulk import insert_rows
-from yoked.ops.backups.archive import MANIFEST, Manifest, Table, decoder, kept_models, member_of
+from participants.models import LedgerEntry
+from participants.privacy.erasure import erase_due_identifiers, replay_erasures
+from participants.privacy.ledger import (
+    LEDGER_NAME,
+    copy_ledger,
+    ledger_files,
+    note_in_ledger,
+    read_ledger,
+    stored_entries,
+)
+from yoked.models import Installation
+from yoked.ops.backups.archive import Manifest, check_backup, load_backup, take_backup
+from yoked.ops.backups.switching import (
+    beside_postgresql,
+    beside_sqlite,
+    copy_sqlite_file,
+    sqlite_is_damaged,
+)
+from yoked.ops.database import (
+    has_rows,
+    our_tables,
+    refuse_taken_names,
+    refuse_unless_ours,
+    secret_digest,
+    stored_installation,
+)
+from yoked.ops.locks import alone
 
 _HOLDING_DATA = ("studies_study", "items_bank")
+_HOLDING_PEOPLE = ("studies_respondent", "participants_invitation")
 
 
-def check_backup(path: Path) -> Manifest:
-    """Read all of it, so that a damaged one is refused before anything is touched."""
-    with _opened(path) as archive:
+@dataclass(frozen=True)
+class Restored:
+    manifest: Manifest
+    erased: int
+    replaced: Path | None  # the copy of what was there
+
+
+def restore(
+    path: Path, *, replace: bool = False, ledger: Path | None = None, no_ledger: bool = False
+) -> Restored:
+    """Make the site what it was in the backup, or refuse and leave its database as it is."""
+    manifest = check_backup(path)
+    with alone():
         try:
-            manifest = Manifest.model_validate_json(archive.read(MANIFEST))
-        except ValidationError as error:
-            raise InputError(f"{path} is not a backup that this version can read.") from error
-        if set(manifest.migrations) - set(MigrationLoader(None).graph.nodes):
-            raise InputError(f"{path} is from Yoked {manifest.version}. Upgrade before restoring.")
-        for name, table in manifest.tables.items():
-            with archive.open(member_of(name)) as lines:
-                if sum(1 for _ in lines) != table.rows:
-                    raise zipfile.BadZipFile
-    return manifest
+            on_sqlite = connection.vendor == "sqlite"
+            damaged = on_sqlite and sqlite_is_damaged()
+            ours = {} if damaged else _tables_to_replace()
+            if not replace and (damaged or has_rows(*_HOLDING_DATA)):
+                state = "is damaged" if damaged else "has data"
+                raise InputError(f"This database {state}. Add --replace, which saves a copy first.")
+            entries, known = _erasures(path, manifest, ledger, damaged)
+            if not (known or no_ledger) and any(map(manifest.rows, _HOLDING_PEOPLE)):
+                raise InputError(
+                    "There is no ledger of the site that this backup is from, so people erased "
+                    f"since would come back. Name its latest {LEDGER_NAME} with --ledger: it is in "
+                    "that site's data folder, and with its daily backups. If none exists, say so "
+                    "with --no-ledger."
+                )
+            replaced = _save_copy(damaged)
+            with beside_sqlite(ours, damaged=damaged) if on_sqlite else beside_postgresql(ours):
+                erased, site = _build(path, manifest, entries)
+        except (Error, sqlite3.Error, OSError, ValidationError) as error:
+            raise InputError(f"Nothing was restored or changed. {_cause(error)}") from error
+        copy_ledger(site.mark)
+    return Restored(manifest, erased, replaced)
 
 
-def holds_data() -> bool:
-    present = set(connection.introspection.table_names())
+def _tables_to_replace() -> dict[str, type[Model]]:
+    loader = MigrationLoader(connection)
+    refuse_unless_ours(loader)
+    refuse_taken_names(loader)
+    ours, introspection = our_tables(loader), connection.introspection
     with connection.cursor() as cursor:
-        return any(
-            cursor.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchone()
-            for table in _HOLDING_DATA
-            if table in present
-        )
-
-
-def restore_backup(path: Path, manifest: Manifest) -> None:
-    """Replace the database: build the tables as they then were, fill them, and migrate on."""
-    _drop_tables()
-    state = MigrationExecutor(connection).migrate(_latest(manifest.migrations))
-    models = list(kept_models(state.apps))
-    try:
-        with _opened(path) as archive, transaction.atomic(), connection.cursor() as cursor:
-            for model in models:
-                _fill(model, manifest.tables[model._meta.db_table], archive)
-            for statement in connection.ops.sequence_reset_sql(no_style(), models):
-                cursor.execute(statement)
-    except (DataError, IntegrityError) as error:
-        cause = str(error).splitlines()[0]
+        added = [
+            f"{name}.{column.name}"
+            for name in introspection.table_names()
+            if name in ours
+            for column in introspection.get_table_description(cursor, name)
+            if column.name not in {field.column for field in ours[name]._meta.concrete_fields}
+        ]
+    if added:
         raise InputError(
-            f"The database refused a row of {path}, and is now empty: {cause}"
-        ) from error
-    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            cursor.execute("ANALYZE")
+            f"Yoked did not add the column(s) {', '.join(added)}, whose values a restore would "
+            "lose. Move them to a table of their own, or restore into a new database."
+        )
+    return ours
 
 
-def _latest(applied: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Each app's last. Naming an earlier one as well would migrate back to it."""
-    graph = MigrationLoader(None).graph
-    parents = {p.key for key in applied for p in graph.node_map[key].parents if p.key[0] == key[0]}
-    return [key for key in applied if key not in parents]
+def _erasures(
+    path: Path, manifest: Manifest, named: Path | None, damaged: bool
+) -> tuple[set[str], bool]:
+    """The entries of every ledger within reach, and whether the backup's own site kept one of them.
+    Any site makes a ledger when it starts, so that there is one proves nothing."""
+    files = [file for file in (*ledger_files(), path.with_name(LEDGER_NAME)) if file.exists()]
+    ledgers = [read_ledger(file) for file in ([*files, named] if named else files)]
+    entries = {entry for each in ledgers for entry in each.entries}
+    marks = {mark for each in ledgers for mark in each.marks}
+    if not damaged:
+        marks.add(stored_installation()[0])
+        if has_rows(LedgerEntry._meta.db_table):
+            entries |= stored_entries()
+    if manifest.site:
+        return entries, manifest.site in marks
+    return entries, bool(named or entries)
 
 
-def _fill(model: type[Model], table: Table, archive: zipfile.ZipFile) -> None:
-    by_column = {field.attname: field for field in model._meta.concrete_fields}
-    fields = [by_column[column] for column in table.columns]
-    decoders = [(place, read) for place, field in enumerate(fields) if (read := decoder(field))]
-    with archive.open(member_of(model._meta.db_table)) as lines:
-        for batch in batches(map(json.loads, lines)):
-            for row in batch:
-                for place, read in decoders:
-                    row[place] = read(row[place])
-            insert_rows(model, tuple(field.name for field in fields), batch)
+def _save_copy(damaged: bool) -> Path | None:
+    copy = Path(settings.DATA_DIR) / f"replaced-{timezone.now():%Y%m%d-%H%M%S}"
+    if damaged:
+        copy_sqlite_file(copy := copy.with_suffix(".sqlite3"))
+    elif has_rows(*_HOLDING_DATA, "auth_user"):
+        take_backup(copy := copy.with_suffix(".zip"), salvage=True)
+    else:
+        return None
+    return copy
 
 
-def _drop_tables() -> None:
-    """Yoked's own, and none that shares the database with them."""
-    apps = tuple(f"{label}_" for label in MigrationLoader(None).migrated_apps)
-    ours = [n for n in connection.introspection.table_names() if n.startswith((*apps, "django_"))]
-    cascade = " CASCADE" if connection.vendor == "postgresql" else ""
-    with (
-        connection.constraint_checks_disabled(),
-        transaction.atomic(),
-        connection.cursor() as cursor,
-    ):
-        for name in ours:
-            cursor.execute(f"DROP TABLE {connection.ops.quote_name(name)}{cascade}")
+def _build(path: Path, manifest: Manifest, entries: set[str]) -> tuple[int, Installation]:
+    """People are erased again before the switch, so that the site never holds them."""
+    ContentType.objects.clear_cache()
+    load_backup(path, manifest)
+    note_in_ledger(sorted(entries))
+    erased = replay_erasures()
+    erase_due_identifiers()
+    return erased, Installation.objects.create(secret_digest=secret_digest())
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield archive
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError) as error:
-        raise InputError(f"{path} is damaged, or is not a backup of Yoked.") from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+def _cause(error: Exception) -> str:
+    """PostgreSQL's details quote the values of a refused row, and are shown only where they name
+    tables and views instead."""
+    lines = str(error).strip().splitlines()
+    state = getattr(error.__cause__, "sqlstate", None)
+    if state in ("0A000", "2BP01"):  # a foreign key or a view is in the way
+        names = " ".join(line for line in lines[1:] if not line.startswith("HINT"))
+        return (
+            f"Something else depends on Yoked's tables. {names.removeprefix('DETAIL:  ')} "
+            "Remove that link, or restore into a new database."
+        )
+    return f"The cause: {lines[0]}"
