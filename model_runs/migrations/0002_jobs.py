@@ -1,10 +1,12 @@
+from typing import Any
+
 import django.core.validators
 import django.db.models.deletion
 from django.db import migrations, models
 from django.db.models import Max
 
 
-def give_runs_jobs(apps, schema_editor):
+def give_runs_jobs(apps: Any, schema_editor: Any) -> None:
     """A run keeps its state. The trials that its workers held are free; failed ones stay aside."""
     Job, Run = apps.get_model("jobs", "Job"), apps.get_model("model_runs", "Run")
     for run in Run.objects.all():
@@ -24,7 +26,7 @@ def give_runs_jobs(apps, schema_editor):
     schema_editor.connection.check_constraints()
 
 
-def job_field(**options):
+def job_field(**options: Any) -> Any:
     return models.ForeignKey(
         editable=False,
         on_delete=django.db.models.deletion.CASCADE,

@@ -79,7 +79,7 @@ class VariantPlan:
         a model that takes over from another is held to the same caps."""
         named = {"role": role, "provider": find_provider(provider).name, "model": model}
         passes = VariantPass.objects.filter(job=self._earlier_job())
-        caps = passes.values("max_cost", "max_total_tokens").first() or {}
+        caps: dict[str, Any] = dict(passes.values("max_cost", "max_total_tokens").first() or {})
         planned = passes.filter(**named).first() or VariantPass(**named, **caps)
         for limit, value in limits.items():
             setattr(planned, limit, value)
@@ -118,16 +118,21 @@ def build_variants(work: Work) -> None:
     given = work.arguments
     plan = VariantPlan(ItemSet.objects.get(pk=given["source"]), work.key, given["limit"])
     writer, checker = (VariantPass.objects.get(pk=given[role]) for role in ("writer", "checker"))
-    problems = []
-    for model_pass, questions in ((writer, _Writing), (checker, _Checking)):
-        try:
-            ask_model(work, model_pass, model_pass.provider, questions(plan, model_pass))
-        except InputError as error:  # what was written is checked even if some of it failed
-            problems.append(error)
+    # What was written is checked even if some of it failed.
+    writing = _problem_of(work, writer, _Writing(plan, writer))
+    checking = _problem_of(work, checker, _Checking(plan, checker))
     if bank := variant_bank(plan.slug, plan.source):
         apply_rewrites(bank)
-    if problems:
-        raise problems[-1]
+    if checking or writing:
+        raise InputError(checking or writing)
+
+
+def _problem_of(work: Work, model_pass: VariantPass, questions: Questions[Q]) -> str:
+    try:
+        ask_model(work, model_pass, model_pass.provider, questions)
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 class _Pass(Questions[Q]):

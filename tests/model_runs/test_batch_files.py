@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -82,3 +83,40 @@ def test_the_wrong_file_is_named_and_nothing_is_stored(batch, tmp_path):
     with pytest.raises(InputError, match="line 3 is not a line of a Batch output"):
         batch("--read", output)
     assert not Call.objects.exists()
+
+
+@pytest.mark.parametrize("written_by", ["this version", "0.1.0"])
+def test_an_error_file_read_twice_keeps_the_limit_on_replies(batch, tmp_path, written_by):
+    make_study(sums(2), "answer-only")
+    requests, errors = tmp_path / "requests.jsonl", tmp_path / "errors.jsonl"
+    refusal = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+    batch("--out", requests, "--max-tokens", 99)
+    if written_by == "0.1.0":
+        requests.write_text(re.sub(r'\.[01]+"', '"', requests.read_text()))
+    answer_batch(requests, errors, lambda request: error(400, refusal, param="max_tokens"))
+    for _ in range(2):
+        batch("--read", errors, "--out", requests)
+        assert requests.read_text().count('"max_completion_tokens": 99') == 2
+
+
+def test_a_call_is_stored_as_it_was_sent_whatever_was_refused_since(batch, tmp_path):
+    make_study(sums(1), "answer-only")
+    requests, output, errors = (tmp_path / name for name in ("requests", "output", "errors"))
+    batch("--out", requests, "--temperature", 0)
+    answer_batch(requests, output)
+    answer_batch(requests, errors, lambda request: error(400, "Unsupported: temperature"))
+    batch("--read", errors, output)
+    assert json.loads(Call.objects.get().request)["temperature"] == 0
+
+
+def test_a_round_holds_only_what_fits_under_the_cap(batch, tmp_path):
+    make_study(sums(9), "answer-only")
+    requests, output = tmp_path / "requests.jsonl", tmp_path / "output.jsonl"
+    cap = ("--input-price", 0, "--output-price", 20_000, "--max-cost", 1)
+    with pytest.raises(InputError, match="needs --max-tokens"):
+        batch("--out", requests, *cap)
+    batch("--out", requests, *cap, "--max-tokens", 10)
+    assert answer_batch(requests, output) == 5
+    with pytest.raises(InputError, match=r"cap of 1\.00 is reached"):
+        batch("--read", output, "--out", requests)
+    assert len(rows()) == 5

@@ -1,8 +1,9 @@
-"""Model runs. One that is started is worked on by the server, or by Celery workers."""
+"""Model runs and the judge. What is started is worked on by the server, or by Celery workers."""
 
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import Http404
 from django_filters import ChoiceFilter
 from django_filters.rest_framework import FilterSet
 from drf_spectacular.utils import extend_schema
@@ -10,38 +11,61 @@ from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.views import APIView
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
+from items.errors import InputError
 from model_runs import runs
-from model_runs.models import Run
+from model_runs.judging import appointments
+from model_runs.judging.answers import appointment_of
+from model_runs.judging.models import Appointment
+from model_runs.models import LIMITS, ModelJob, Run
 from model_runs.providers import find_provider
 from model_runs.status import progress_of
 from studies.jobs.models import Job
-from yoked.api.base import InStudy
+from yoked.api.base import InStudy, validated
 from yoked.designs import schema
 from yoked.designs.loading import load_run
 
+_JOB_FIELDS = ["state", "problem", "waiting", "progress"]
+_JOB_FIELDS += ["call_count", "input_tokens", "output_tokens", "cost"]
 
-class RunSerializer(serializers.ModelSerializer[Run]):
-    name = serializers.CharField(source="cohort.name", read_only=True)
+
+class ModelJobSerializer(serializers.ModelSerializer[Any]):
     cost = serializers.FloatField(read_only=True, allow_null=True)
-    state = serializers.ChoiceField(Job.State.choices, read_only=True)
+    state = serializers.ChoiceField(Job.State.choices, source="job.state", read_only=True)
     problem = serializers.CharField(source="job.problem", read_only=True)
     waiting = serializers.SerializerMethodField()
     progress = serializers.SerializerMethodField()
 
+    def get_waiting(self, row: ModelJob) -> str:
+        """Why active work is not moving, or is moving slowly."""
+        return row.job.why_waiting() if row.job.active else ""
+
+
+class RunSerializer(ModelJobSerializer):
+    name = serializers.CharField(source="cohort.name", read_only=True)
+
     class Meta:
         model = Run
-        fields = ["id", *schema.ModelDesign.model_fields, "state", "problem", "waiting"]
-        fields += ["progress", "call_count", "input_tokens", "output_tokens", "cost"]
-
-    def get_waiting(self, run: Run) -> str:
-        """Why an active run is not moving, or is moving slowly."""
-        return run.job.why_waiting() if run.job.active else ""
+        fields = ["id", *schema.ModelDesign.model_fields, *_JOB_FIELDS]
 
     def get_progress(self, run: Run) -> dict[str, int]:
         """Trials `done`, and in `total`."""
         return progress_of(run)._asdict()
+
+
+class JudgeSerializer(ModelJobSerializer):
+    provider = serializers.CharField(source="judge.provider")
+    model = serializers.CharField(source="judge.model")
+
+    class Meta:
+        model = Appointment
+        fields = ["provider", "model", *LIMITS, *_JOB_FIELDS]
+
+    def get_progress(self, appointment: Appointment) -> dict[str, int]:
+        """Distinct answers `done`, and in `total`, since it was last started."""
+        return {"done": appointment.job.done, "total": appointment.job.total}
 
 
 class RunFilter(FilterSet):  # type: ignore[misc]
@@ -92,3 +116,28 @@ class Runs(InStudy, ReadOnlyModelViewSet[Run]):  # type: ignore[misc]
         shown = RunSerializer(run).data
         runs.discard_run(run)
         return Response(shown)
+
+
+class Judge(InStudy, APIView):
+    serializer_class = JudgeSerializer
+
+    def get(self, request: Request, study: str) -> Response:
+        """The study's model judge, with its progress and spend."""
+        if (appointment := appointment_of(self.study)) is None:
+            raise Http404("This study uses no judge.")
+        return Response(JudgeSerializer(appointment).data)
+
+    def post(self, request: Request, study: str) -> Response:
+        """Choose the judge and have it grade the waiting answers, or resume that."""
+        given = validated(JudgeSerializer, request.data)
+        # A misspelt cap must not pass for no cap.
+        if unknown := set(request.data) - set(JudgeSerializer().fields):
+            raise InputError(f"There is no setting “{min(unknown)}”. Use: {', '.join(LIMITS)}.")
+        planned = appointments.plan_appointment(self.study, **given.pop("judge"), **given)
+        appointments.appoint(planned, background=True)
+        return self.get(request, study)
+
+    def delete(self, request: Request, study: str) -> Response:
+        """Stop the judge and grade by rule again. Its verdicts are kept."""
+        appointments.dismiss(self.study)
+        return Response(status=204)

@@ -17,6 +17,7 @@ _of_study.register("runs", runs.Runs, "api-run")
 
 _STUDY = [
     *_of_study.urls,
+    path("judge/", runs.Judge.as_view()),
     path("trials/", trials.Trials.as_view()),
     path("imports/", uploads.Imports.as_view()),
     path("imports/<int:id>/", uploads.OneImport.as_view()),

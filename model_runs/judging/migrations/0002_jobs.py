@@ -1,10 +1,12 @@
+from typing import Any
+
 import django.core.validators
 import django.db.models.deletion
 from django.db import migrations, models
 from django.db.models import Count, Max, Sum
 
 
-def give_appointments_jobs(apps, schema_editor):
+def give_appointments_jobs(apps: Any, schema_editor: Any) -> None:
     """Judging keeps its state, and its spend starts from the judge's calls on the study's items."""
     Job, AnswerKey = apps.get_model("jobs", "Job"), apps.get_model("items", "AnswerKey")
     for appointment in apps.get_model("judging", "Appointment").objects.all():
@@ -42,7 +44,7 @@ def give_appointments_jobs(apps, schema_editor):
     schema_editor.connection.check_constraints()
 
 
-def job_field(**options):
+def job_field(**options: Any) -> Any:
     return models.ForeignKey(
         editable=False,
         on_delete=django.db.models.deletion.CASCADE,
