@@ -52,6 +52,8 @@ class Work:
         self.observer = observer
         self.interrupted = False  # `stopping` has been true
         self._stop = stop
+        self._stored = (self.job.done, self.job.total, self.job.waiting)
+        self._left_at_start = self.job.total - self.job.done
         self._next_look = self._next_report = 0.0
 
     @property
@@ -67,17 +69,22 @@ class Work:
     def progress(self, done: int, total: int, waiting: str = "") -> None:
         """Say how far the job is and what holds it up, if anything. Call it as often as needed."""
         job, now = self.job, time.monotonic()
-        if done < total and waiting == job.waiting and now < self._next_report:
-            return
-        self._next_report = now + LOOK_SECONDS
-        if (done, total, waiting) != (job.done, job.total, job.waiting):
-            advanced = {"lost_claims": 0} if done > job.done else {}
-            job.done, job.total, job.waiting = done, total, waiting
-            Job.objects.filter(pk=job.pk).update(
-                done=done, total=total, waiting=waiting, **advanced
-            )
-        if self.observer:
-            self.observer(done, total, waiting)
+        is_news = done >= total or waiting != job.waiting
+        job.done, job.total, job.waiting = done, total, waiting
+        if is_news or now >= self._next_report:
+            self._next_report = now + LOOK_SECONDS
+            self.store_progress()
+            if self.observer:
+                self.observer(done, total, waiting)
+
+    def store_progress(self) -> None:
+        job = self.job
+        if (job.done, job.total, job.waiting) != self._stored:
+            # Only getting further than the last claim did shows that the job is not going round.
+            further = {"lost_claims": 0} if job.total - job.done < self._left_at_start else {}
+            row = Job.objects.filter(pk=job.pk)
+            row.update(done=job.done, total=job.total, waiting=job.waiting, **further)
+            self._stored = (job.done, job.total, job.waiting)
 
     def wait_for_database(self) -> None:
         """For a job that outlasts a database error itself, because it holds paid replies."""
@@ -200,6 +207,7 @@ def _call(kind: JobKind, work: Work) -> None:
     # A job that was enqueued meanwhile stays due.
     same = Job.objects.filter(pk=work.job.pk, times_enqueued=work.job.times_enqueued)
     with work.saving():
+        work.store_progress()
         same.filter(state=Job.State.ACTIVE).update(**outcome)
 
 

@@ -117,10 +117,15 @@ def test_an_expired_claim_has_one_grace_and_then_frees_its_job(define):
 
 
 def test_a_job_that_keeps_killing_its_process_is_stopped(define):
-    toy = define(print)
+    def function(work):
+        work.progress(0, 3), work.progress(1, 3)
+        raise KeyboardInterrupt
+
+    toy = define(function)
     job = toy.enqueue()
     for _ in range(5):
-        assert toy.find().active
+        with pytest.raises(KeyboardInterrupt):
+            work_on(job.pk)
         claim_elsewhere(job)
         Claim.objects.update(expires_at=ago(1), in_grace=True)
         remove_dead_claims()
