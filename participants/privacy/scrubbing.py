@@ -65,7 +65,7 @@ def _scrub() -> bool:
     erasures = list(Erasure.objects.filter(scrubbed=False).only("pk"))
     studies = list(StudyRules.objects.filter(scrubbed=False).only("pk"))
     rewrite = _rewrite_sqlite if connection.vendor == "sqlite" else _rewrite_postgresql
-    if (erasures or studies) and not rewrite():
+    if not rewrite():
         return False
     for row in (*erasures, *studies):
         type(row).objects.filter(pk=row.pk).update(scrubbed=True)
