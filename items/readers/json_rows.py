@@ -99,11 +99,18 @@ def measure_json(text: IO[str], filename: str) -> None:
             record, at = decode(held, start)
             if at - start > limits.MAX_CELL_LENGTH:
                 _check_length(held[start:at], filename)
-        except RecursionError:
+            if (
+                count
+                and held.count("[", start, at) + held.count("{", start, at) > limits.MAX_NESTING
+            ):
+                as_cell(record, depth=-1)
+        except (RecursionError, CellError):
             raise InputError(f"{filename}: {_TOO_DEEP}") from None
         except ValueError:
             # What does not end within the text held may be, or wrap, the list of records.
             _check_length(held[start:], filename)
+            if held.startswith("]", start):  # the records may be in a later list
+                count, columns = 0, set()
             at = held.find("[", start) + 1
             if count or not at:
                 return

@@ -192,8 +192,10 @@ def test_huge_deep_and_packed_files_are_refused_in_little_memory(tmp_path):
     (tmp_path / "wide.csv").write_text(header + "ab,cd,ef,gh\n" * 50_000 + "ab," * 20_000_000)
     with zipfile.ZipFile(tmp_path / "wide.zip", "w") as archive:
         archive.write(tmp_path / "wide.csv", "wide.csv")
-    keys = ",".join(f'{{"{n}":1,"a":[{"[]," * 1000}[]]}}' for n in range(2001))
-    (tmp_path / "wide.json").write_text('{"rows": [' + keys + ",{}" * 10_000_000 + "]}")
+    keys = ",".join(f'{{"{n}":1,"a":[{"1," * 1000}1]}}' for n in range(2001))
+    (tmp_path / "wide.json").write_text(
+        '{"tags": ["a"], "rows": [' + keys + ",{}" * 10_000_000 + "]}"
+    )
     script = """
 import sys
 from yoked.cli import main
