@@ -190,7 +190,10 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
-    "ENUM_NAME_OVERRIDES": {"StudyState": "studies.models.Study.State"},
+    "ENUM_NAME_OVERRIDES": {
+        "StudyState": "studies.models.Study.State",
+        "JobState": "studies.jobs.models.Job.State",
+    },
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }
