@@ -59,12 +59,13 @@ def store_items(
     incoming = {spec.id: _keep_free_format(spec, old.get(spec.id)) for spec in specs}
     wanted = incoming if drop_others else old | incoming
 
-    version_ids: dict[str, int] = {}
+    entries = SetEntry.objects.filter(item_set=bank.current_set_id or 0)
+    version_ids = dict(entries.values_list("version__item__external_id", "version"))
     rekeyed: list[int] = []
-    for batch in batches(wanted.values()):
-        stored = _store_versions(bank, batch)
-        version_ids |= stored
-        keys = {stored[spec.id]: spec.key for spec in batch if spec.id in incoming}
+    for batch in batches(incoming.values()):
+        reworded = [s for s in batch if s.id not in old or s.stimulus != old[s.id].stimulus]
+        version_ids |= _store_versions(bank, reworded)
+        keys = {version_ids[spec.id]: spec.key for spec in batch}
         rekeyed += set_keys(keys, reason=f"Imported from {source}" if source else "")
         advance(len(keys))
 

@@ -240,7 +240,8 @@ class Gradebook:
 
 def _replies_of(trial_ids: Sequence[int]) -> list[Reply]:
     replies = Reply.objects.filter(trial__in=trial_ids, measure__in=(*GRADED, Measure.ATTRIBUTION))
-    return list(replies.select_related("trial__entry").defer("raw"))
+    needed = ("measure", "status", "value", "trial__entry__version")
+    return list(replies.select_related("trial__entry").only(*needed))
 
 
 def _place(grade: Grade) -> tuple[int, str]:

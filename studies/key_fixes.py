@@ -42,7 +42,7 @@ class KeyFix:
         if not self.others:
             return self.regrading.summary()
         return (
-            f"{self.regrading.summary()} {self.others:,} study(ies) that you may not change keep "
+            f"{self.regrading.summary()} Studies that you may not change ({self.others:,}) keep "
             "their own key. Their teams are shown that the bank's differs, and can adopt it."
         )
 

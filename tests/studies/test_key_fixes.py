@@ -124,7 +124,7 @@ def test_a_draft_on_anothers_bank_changes_only_its_own_key(anns, bob, fix):
 @WAYS
 def test_the_owner_fixes_the_bank_and_their_studies_and_others_keep_their_key(anns, bobs, ann, fix):
     said = fix(ann, "Pacific")
-    assert "1 changed grade" in said and "1 study(ies) that you may not change keep" in said
+    assert "1 changed grade" in said and "Studies that you may not change (1) keep" in said
     assert (exported(anns), exported(bobs), banks_key()) == ({"a": True}, {"b": False}, ["Pacific"])
     model(bobs, "later", ocean="Atlantic")
     assert exported(bobs) == {"b": False, "later": True}
