@@ -32,9 +32,9 @@ class Bank(models.Model):
         settings.AUTH_USER_MODEL,
         models.PROTECT,
         null=True,
-        editable=False,
+        blank=True,
         related_name="+",
-        help_text="Without one, all staff may use the bank.",
+        help_text="May change the bank. Without one, all staff may use it.",
     )
     current_set = models.ForeignKey(
         "ItemSet", models.SET_NULL, null=True, editable=False, related_name="+"

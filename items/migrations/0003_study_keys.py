@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -7,6 +8,18 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AlterField(
+            model_name="bank",
+            name="owner",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="May change the bank. Without one, all staff may use it.",
+                null=True,
+                on_delete=models.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
         migrations.AddField(
             model_name="answerkey",
             name="of_bank",

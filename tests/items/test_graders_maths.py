@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -90,6 +91,7 @@ def test_running_out_of_time_is_ungraded_and_threads_carry_on(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(maths_process, "TIME_LIMIT_S", 0.3)
         assert mark("x+1", "9^{9^{9^{9}}}+x") is None
+    monkeypatch.setattr(maths_process, "_places", threading.BoundedSemaphore(2))
     with ThreadPoolExecutor(8) as pool:
         marks = list(pool.map(lambda n: mark("2x", f"x+{n % 2}x"), range(16)))
     assert marks == [WRONG, RIGHT] * 8
@@ -97,14 +99,14 @@ def test_running_out_of_time_is_ungraded_and_threads_carry_on(monkeypatch):
 
 def test_the_worker_ends_when_its_input_closes_and_is_replaced():
     assert mark("2x", "x+x") == RIGHT
-    child = maths_process._child
+    child = maths_process._idle[-1]
     child.stdin.close()
     assert child.wait(60) == 0
     assert mark("2x", "x+x") == RIGHT
 
 
 def test_a_failure_to_start_is_ungraded(monkeypatch, tmp_path):
-    monkeypatch.setattr(maths_process, "_child", None)
+    monkeypatch.setattr(maths_process, "_idle", [])
     monkeypatch.setattr(sys, "executable", str(tmp_path / "missing"))
     assert mark("2x", "x+x") is None
 

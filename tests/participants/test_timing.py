@@ -175,6 +175,9 @@ def test_the_mark_survives_export_and_import_and_reaches_the_report(
     command("export", "study", "--out", tmp_path / "trials.csv")
     command("import-results", tmp_path / "trials.csv", "--study", "again")
     assert outcomes("again") == outcomes() == [("given", None), ("given", True)]
+    command("analyze", "again", "--out", tmp_path / "out")
+    report = (tmp_path / "out" / "report.html").read_text()
+    assert "1 of 2 answers arrived after the time limit" in report
 
 
 def square(id="square", **more):

@@ -136,6 +136,13 @@ def test_a_file_cannot_reword_anothers_bank(bobs, bob):
     assert ItemVersion.objects.count() == AnswerKey.objects.count() == 1
 
 
+def test_only_an_administrator_gives_a_bank_another_owner(ann, bob, admin_client):
+    url = f"/admin/items/bank/{Bank.objects.get().pk}/change/"
+    for client, owner in ((client_of(ann), ann), (admin_client, bob)):
+        assert client.post(url, {"owner": bob.pk}).status_code == 302
+        assert Bank.objects.get().owner == owner
+
+
 def test_a_reader_fixes_nothing(anns, bob):
     anns.memberships.create(user=bob, role="analyst")
     assert "403" in on_the_items_page(bob, "Pacific")

@@ -30,6 +30,10 @@ class BankPages(Pages):
     change_list_template = "admin/yoked/banks.html"
     actions = None
 
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        fields = super().get_fields(request, obj)
+        return [*fields, "owner"] if getattr(request.user, "is_superuser", False) else fields
+
     def items(self, bank: Bank) -> str:
         if bank.current_set is None:
             return "None"
