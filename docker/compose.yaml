@@ -52,13 +52,6 @@ services:
       web: {condition: service_healthy}
       redis: {condition: service_healthy}
 
-  beat:
-    <<: *yoked
-    command: [beat]
-    depends_on:
-      web: {condition: service_healthy}
-      redis: {condition: service_healthy}
-
   postgres:
     <<: *service
     image: postgres:15

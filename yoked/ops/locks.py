@@ -157,7 +157,7 @@ def _running_path() -> Path:
 
 
 def _file_beside(database: BaseDatabaseWrapper) -> IO[str]:
-    return _opened(Path(f"{database.settings_dict['NAME']}.lock"))
+    return _opened(Path(f"{Path(database.settings_dict['NAME']).resolve()}.lock"))
 
 
 @cache
