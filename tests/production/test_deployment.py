@@ -265,6 +265,7 @@ def test_the_sites_own_backups_go_after_fourteen_days_even_with_no_worker(backup
 
 
 def test_the_last_backup_goes_only_when_there_is_a_new_one(backups):
+    housekeeping.ask_for_housekeeping(), work_on_due_jobs()
     last = backups / f"daily-{days_ago(30)}.zip"
     last.touch()
     housekeeping.ask_for_housekeeping(), work_on_due_jobs()

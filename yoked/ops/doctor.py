@@ -232,7 +232,7 @@ def _backups() -> Remarks:
     if not folder:
         yield Level.WARNING, "YOKED_BACKUP_DIR is not set. Run `yoked backup` regularly yourself."
     elif not (found := daily_backups()):
-        yield Level.WARNING, f"There is none in {folder} yet. {advice}"
+        yield Level.WARNING, f"There is none in {folder} yet. An empty site takes none. {advice}"
     elif (timezone.localdate() - (day := day_of(found[-1]))).days > 1:
         yield Level.PROBLEM, f"The latest is of {day}. {advice}"
     else:

@@ -13,6 +13,7 @@ from django.db import Error
 from django.utils import timezone
 
 from items.errors import InputError
+from items.models import Bank
 from participants.previews import discard_old_previews
 from participants.privacy.ledger import copy_ledger
 from studies.jobs.kinds import job, periodic
@@ -82,12 +83,12 @@ def delete_expired_backups() -> None:
 
 
 def _awaiting_restore() -> bool:
-    """Whether this is an empty site beside another's backups, as after the loss of a database."""
-    daily = daily_backups()
-    if not daily or Study.objects.exists():
+    """Whether this site is empty and has never had a backup, as after the loss of a database. A
+    backup of it would take the place of the one that it needs."""
+    if Study.objects.exists() or Bank.objects.exists():
         return False
-    with suppress(InputError):
-        return read_manifest(daily[-1]).site != Installation.here().mark
+    with suppress(InputError, IndexError):
+        return read_manifest(daily_backups()[-1]).site != Installation.here().mark
     return True
 
 
