@@ -12,7 +12,7 @@ from items.spec import MAX_NAME_LENGTH
 from model_runs.chat.completion import Exchange, Request, chat_request, read_completion
 from model_runs.chat.sending import Questions, ask_model
 from model_runs.judging.answers import ITEMS_AT_ONCE, Answer, FreeItem, free_items, free_keys
-from model_runs.judging.erasure import forget_calls
+from model_runs.judging.erasure import forget_calls, texts_given
 from model_runs.judging.models import Appointment, Judge, JudgeCall
 from model_runs.judging.prompt import Case, messages_for, read_verdict
 from model_runs.providers import provider_names
@@ -99,6 +99,8 @@ class _Verdicts(Questions[_Question]):
         return chat_request(self.judge.model, messages, refused, temperature=0)
 
     def store(self, answered: list[tuple[_Question, Exchange]]) -> None:
+        # An erased text that was stored even briefly would stay in the database's files.
+        given = texts_given({question.answer.key_id for question, _ in answered})
         calls = [
             JudgeCall(
                 judge=self.judge,
@@ -112,6 +114,7 @@ class _Verdicts(Questions[_Question]):
                 output_tokens=exchange.completion.output_tokens,
             )
             for question, exchange in answered
+            if (question.answer.key_id, question.answer.digest) in given
         ]
         # A conflict is the same call again, after a commit whose outcome was unknown.
         JudgeCall.objects.bulk_create(calls, ignore_conflicts=True)

@@ -1,6 +1,6 @@
 """Delete calls and verdicts on texts that nobody has given any more."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from django.db import transaction
@@ -37,13 +37,18 @@ def _delete_orphans(
 ) -> None:
     rows = table.objects.filter(key__in=key_ids, **({"study": study} if study else {}))
     verdicts = list(rows.values_list("pk", "key", "digest"))
+    given = texts_given(key_ids, study)
+    for batch in batches(pk for pk, key_id, digest in verdicts if (key_id, digest) not in given):
+        table.objects.filter(pk__in=batch).delete()
+
+
+def texts_given(key_ids: Collection[int], study: Study | None = None) -> set[tuple[int, str]]:
+    """The stored answers to these keys' items, by key and digest."""
     replies = Reply.objects.filter(
         trial__entry__version__keys__in=key_ids, measure__in=FREE_MEASURES
     ).values_list("trial__entry__version__keys", "value", "trial__block__study")
-    given = {
+    return {
         (key_id, digest_of(text))
         for key_id, text, study_id in replies.distinct()
         if study is None or study_id == study.pk
     }
-    for batch in batches(pk for pk, key_id, digest in verdicts if (key_id, digest) not in given):
-        table.objects.filter(pk__in=batch).delete()

@@ -1,6 +1,7 @@
 """An erasure that meets another writer, at each point where the two can meet."""
 
 import itertools
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -12,11 +13,13 @@ from django.db import connection
 from items.errors import InputError
 from model_runs.judging.answers import free_items
 from model_runs.judging.manual import record_verdict
+from model_runs.judging.models import JudgeCall
 from participants.models import Erasure
 from participants.privacy.erasure import erase
 from studies import audit
 from studies.models import Grade, Reply, Respondent
 from tests.builders import make_study, text_item
+from tests.model_runs.judging.conftest import lenient
 from tests.person import Person
 from tests.studies import answering
 
@@ -38,7 +41,8 @@ def meet(first, second, after):
     def halt(execute, sql, *arguments):
         result = execute(sql, *arguments)
         takes_rows = sql.startswith(("INSERT", "UPDATE", "DELETE")) or " FOR " in sql
-        if takes_rows and connection.in_atomic_block and next(seen) == after:
+        of_the_job = re.search(r'"\w+_(job|claim|providergate)"', sql)
+        if takes_rows and not of_the_job and connection.in_atomic_block and next(seen) == after:
             facts["reached"] = True
             halted.set()
             go_on.wait(60)
@@ -107,6 +111,12 @@ def verdict(study, number, **_):
     return person, lambda: give_verdict(study, answer, grader)
 
 
+def judge(study, number, command, **_):
+    _, person = joined(study, number)
+    Respondent.objects.update(may_judge=True)
+    return person, lambda: command("judge", "study", "--provider", "mock", "--model", "arbiter")
+
+
 def exclusion(study, number, **_):
     _, person = joined(study, number)
     return person, lambda: audit.set_exclusion(person, "Too quick", None)
@@ -122,8 +132,11 @@ def further_import(study, number, command, folder):
 
 
 @pytest.mark.parametrize("erasure_first", [False, True])
-@pytest.mark.parametrize("writer", [key_fix, last_answer, verdict, exclusion, further_import])
-def test_both_finish_and_the_person_is_gone(writer, erasure_first, command, tmp_path):
+@pytest.mark.parametrize(
+    "writer", [key_fix, last_answer, verdict, judge, exclusion, further_import]
+)
+def test_both_finish_and_the_person_is_gone(writer, erasure_first, command, tmp_path, chat):
+    chat.script = lenient
     study = make_study([text_item()], "confidence")
     answering.person(study, "kept", ocean="Pacific")
     # An erasure's first statements take its locks; the later ones only delete under them.
@@ -135,6 +148,7 @@ def test_both_finish_and_the_person_is_gone(writer, erasure_first, command, tmp_
         assert list(Respondent.objects.values_list("name", flat=True)) == ["kept"]
         assert (Erasure.objects.count(), Reply.objects.count()) == (rounds, 1)
         assert Grade.objects.filter(current=True).count() == 1
+        assert not JudgeCall.objects.filter(request__contains="Sea ").exists()
         if not met:
             break
     assert rounds > 1
