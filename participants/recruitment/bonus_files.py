@@ -33,6 +33,7 @@ class Earning:
     enrolment: Enrolment
     amount: Decimal | None  # None while one of their answers has no grade
     trials: int
+    filed: Decimal  # what a file that fell short of the terms has for them
 
     @property
     def left_out(self) -> LeftOut | None:
@@ -41,11 +42,11 @@ class Earning:
     @property
     def due(self) -> Decimal:
         """What the next file would pay them."""
-        return Decimal(0) if self.left_out or self.amount is None else self.amount
+        return Decimal(0) if self.left_out or self.amount is None else self.amount - self.filed
 
 
 def earnings(scheme: BonusScheme) -> list[Earning]:
-    """List everyone who has finished and is in no bonus file yet."""
+    """List everyone who has finished and whose bonus is not yet in a file, or not all of it."""
     study, rule = scheme.study, Rule(scheme.rule)
     # Listed before their rows are read, so that nobody is scored on a part of their answers.
     waiting = list(
@@ -61,6 +62,8 @@ def earnings(scheme: BonusScheme) -> list[Earning]:
         if row.kind is Kind.HUMAN and row.item in suited:
             rewards[row.cohort, row.respondent][row.item] = reward(rule, row)
 
+    short = Bonus.objects.filter(file__cohort__study=study, final=False)
+    filed = dict(short.values_list("enrolment", "amount"))
     found = []
     for enrolment in waiting:
         own = rewards[enrolment.respondent.cohort.name, enrolment.respondent.name]
@@ -69,7 +72,9 @@ def earnings(scheme: BonusScheme) -> list[Earning]:
         if RULES[rule].exception and enrolment.pk <= scheme.last_without_exception:
             share = max(share, _share(rule, own.values()))
         amount = None if None in counted else rounded(share * scheme.maximum, scheme.currency)
-        found.append(Earning(enrolment, amount, len(counted)))
+        earlier = filed.get(enrolment.pk, Decimal(0))
+        if not earlier or amount is None or amount > earlier:
+            found.append(Earning(enrolment, amount, len(counted), earlier))
     return found
 
 
@@ -79,7 +84,7 @@ def _share(rule: Rule, rewards: Iterable[Decimal | None]) -> Decimal:
 
 
 def _unfiled(study: Study) -> QuerySet[Enrolment]:
-    return completers().filter(respondent__cohort__study=study, bonus=None)
+    return completers().filter(respondent__cohort__study=study).exclude(bonuses__final=True)
 
 
 @transaction.atomic
@@ -88,7 +93,7 @@ def leave_out(study: Study, respondent_ids: Collection[int]) -> None:
     people = Enrolment.objects.filter(
         respondent__cohort__study=lock_study(study), respondent__in=respondent_ids
     )
-    if people.exclude(bonus=None).exists():
+    if people.filter(bonuses__final=True).exists():
         raise InputError("A file has been made with that person since you opened this page.")
     LeftOut.objects.bulk_create([LeftOut(enrolment=each) for each in people.filter(left_out=None)])
 
@@ -138,15 +143,19 @@ def _payer(earning: Earning) -> tuple[int, str, str]:
 @transaction.atomic
 def discard(file: BonusFile) -> None:
     """Undo a file that nobody has downloaded, so that its amounts are worked out again."""
+    lock_study(file.cohort.study)
     unseen = BonusFile.objects.select_for_update().filter(pk=file.pk, downloaded_at=None).first()
     if unseen is None:
         raise InputError("This file has been downloaded and may have been paid, so it stays.")
+    # What later files added to its amounts becomes all that those people have been given.
+    short = list(unseen.bonuses.filter(final=False).values_list("enrolment", flat=True))
     unseen.delete()
+    Bonus.objects.filter(enrolment__in=short).update(final=False)
 
 
 def payments(file: BonusFile) -> QuerySet[Bonus]:
     """List a file's lines. One of them can have been found to be a preview since it was made."""
-    return file.bonuses.filter(enrolment__left_out=None).order_by("pk")
+    return file.bonuses.exclude(enrolment__left_out__preview=True).order_by("pk")
 
 
 def download(file: BonusFile, username: str, *, again: bool = False) -> str:

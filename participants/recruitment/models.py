@@ -156,14 +156,20 @@ class BonusFile(models.Model):
 
 
 class Bonus(models.Model):
-    """A person is in one file at most, so paying each file once pays each person once."""
+    """A line of a file. Nothing is in two files, so paying each file once pays people once."""
 
-    enrolment = models.OneToOneField(Enrolment, models.CASCADE, related_name="bonus")
+    enrolment = models.ForeignKey(Enrolment, models.CASCADE, related_name="bonuses")
     file = models.ForeignKey(BonusFile, models.CASCADE, related_name="bonuses")
     amount = models.DecimalField(max_digits=9, decimal_places=2)
+    final = models.BooleanField(
+        default=True, help_text="If not, it may be short of the terms; a later file pays the rest."
+    )
 
     class Meta:
         verbose_name_plural = "bonuses"
+        constraints = [
+            models.UniqueConstraint(fields=["enrolment", "final"], name="one_bonus_each")
+        ]
 
     def __str__(self) -> str:
         return f"bonus {self.pk}"

@@ -77,11 +77,20 @@ def _unpaid(scheme: BonusScheme) -> dict[str, Any]:
     total = sum((each.due for each in due), Decimal(0))
     people = [each.enrolment.respondent for each in due]
     return {
-        "unpaid": [(each, written(each.amount or Decimal(0), scheme.currency)) for each in earned],
+        "unpaid": [(each, _amount(each, scheme.currency)) for each in earned],
         "due": len(due),
         "total": written(total, scheme.currency),
         "excluded": [person.pk for person in people if person.excluded],
     }
+
+
+def _amount(earning: bonus_files.Earning, currency: str) -> str:
+    if earning.amount is None:
+        return "Waits until all their answers are graded"
+    rest = written(earning.amount - earning.filed, currency)
+    if earning.filed:
+        return f"{rest} more: an earlier file's {written(earning.filed, currency)} fell short"
+    return rest
 
 
 def _choose_people(request: HttpRequest, study: Study) -> HttpResponse:

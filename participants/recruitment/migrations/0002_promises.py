@@ -20,6 +20,11 @@ def keep_promises(apps: Any, schema_editor: Any) -> None:
         if last := people.filter(respondent__cohort__study=scheme.study_id).order_by("pk").last():
             scheme.promised, scheme.last_without_exception = scheme.maximum, last.pk
             scheme.save()
+    # These amounts passed over questions that the terms counted.
+    apps.get_model("recruitment", "Bonus").objects.filter(
+        models.Q(enrolment__respondent__trials__entry__role="attention")
+        | ~models.Q(file__cohort__study__bonus_scheme__rule="accuracy")
+    ).update(final=False)
 
 
 class Migration(migrations.Migration):
@@ -71,6 +76,26 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            "bonus",
+            "final",
+            models.BooleanField(
+                default=True,
+                help_text="If not, it may be short of the terms; a later file pays the rest.",
+            ),
+        ),
+        migrations.AlterField(
+            "bonus",
+            "enrolment",
+            models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="bonuses",
+                to="participants.enrolment",
+            ),
+        ),
+        migrations.AddConstraint(
+            "bonus", models.UniqueConstraint(fields=("enrolment", "final"), name="one_bonus_each")
         ),
         migrations.RunPython(keep_promises, migrations.RunPython.noop),
     ]

@@ -360,3 +360,19 @@ def test_an_upgrade_keeps_what_the_earlier_terms_promised(db):
     # The first had been told that the third question earns 50 of 100 points; the last had not.
     assert amounts(scheme) == ["0.33", "2.00", "0.00"]
     assert not payments(old_file)
+
+
+@pytest.mark.parametrize("discarded", [False, True])
+def test_a_file_from_before_checks_counted_is_made_up_to_the_terms_once(db, discarded):
+    check = choice_item("check", role=Role.ATTENTION)
+    cohort, scheme = paying("accuracy", items=[TWO[0], choice_item("hard", key="D"), check])
+    for number in (1, 2):
+        finish(join(cohort, from_prolific(number)))
+    (old,) = make_bonus_files(scheme)
+    old.bonuses.filter(enrolment__recruit__person_id=pid(1)).update(amount=1)
+    import_module("participants.recruitment.migrations.0002_promises").keep_promises(apps, None)
+    assert texts(make_bonus_files(scheme)) == [f"{pid(1)},0.33\n"]
+    if discarded:
+        discard(old)
+        assert texts(make_bonus_files(scheme)) == [f"{pid(1)},1.00\n{pid(2)},1.33\n"]
+    assert earnings(scheme) == []
