@@ -1,7 +1,9 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 
-def let_used_invitations_resume(apps, schema_editor):
+def let_used_invitations_resume(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """But not where staff replaced the person's code, since their slip may have been lost."""
     alias = schema_editor.connection.alias
     codes = apps.get_model("participants", "PrivateCode")

@@ -11,7 +11,6 @@ from participants.codes import tidy_code
 from participants.consent import has_agreed, record_consent
 from participants.enrolment import enrol, find_enrolment, issue_code, screen, survey
 from participants.invitations import InvitationUsed, find_invitation, find_ward, guardian_agreed
-from participants.join_limit import WINDOW_SECONDS, may_join
 from participants.models import ConsentDocument, Enrolment, Invitation
 from participants.pages.consent import ConsentForm, own_role
 from participants.pages.visit import (
@@ -22,7 +21,7 @@ from participants.pages.visit import (
     Visit,
     cohort_page,
 )
-from participants.places import CohortFull, is_full
+from participants.places import WINDOW_SECONDS, CohortFull, is_full, may_join
 from participants.questions import MAX_TYPED, read_questions
 from participants.recruitment import gate
 from studies.access import may

@@ -70,7 +70,7 @@ def test_an_invitations_code_resumes_but_neither_downloads_nor_erases():
 @pytest.fixture
 def limited(settings, monkeypatch):
     settings.JOIN_LIMIT = 3
-    monkeypatch.setattr("participants.join_limit.WINDOW_SECONDS", 10**10)
+    monkeypatch.setattr("participants.places.WINDOW_SECONDS", 10**10)
     return make_study()
 
 
