@@ -25,7 +25,7 @@ def own_page(view: Callable[[Visit, Enrolment], HttpResponse]) -> Callable[..., 
 
 @own_page
 def overview(visit: Visit, enrolment: Enrolment) -> HttpResponse:
-    if visit.request.method == "POST":
+    if "sign_out" in visit.request.POST:
         visit.sign_out()
         return visit.onward()
     keep_until = study_rules(visit.study).keep_until
