@@ -8,6 +8,7 @@ from django.db import models
 from items.spec import MAX_NAME_LENGTH
 from studies.jobs.models import Claim, Job
 from studies.models import Cohort, Respondent, Study, Trial
+from studies.protocol.steps import MAX_MEASURE_LENGTH
 
 MAX_REPEATS = 100
 MAX_CONCURRENCY = 256
@@ -124,7 +125,7 @@ class Call(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="calls")
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="calls", db_index=False)
-    step = models.CharField(max_length=24)
+    step = models.CharField(max_length=MAX_MEASURE_LENGTH)
     attempt = models.PositiveSmallIntegerField(help_text="2 follows a reply that was unreadable.")
     # JSON as text, because PostgreSQL's JSON type refuses characters that models do emit.
     request = models.TextField()
@@ -149,7 +150,7 @@ class ReplacedReading(models.Model):
     """What a reply was read as, before a newer parser read it differently."""
 
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="replaced_readings")
-    measure = models.CharField(max_length=24)
+    measure = models.CharField(max_length=MAX_MEASURE_LENGTH)
     status = models.CharField(max_length=16)
     value = models.TextField(blank=True)
     replaced_at = models.DateTimeField(auto_now_add=True)

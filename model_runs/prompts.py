@@ -1,25 +1,18 @@
 """Put a trial into words for a model. Only the format line differs from what a person reads."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from items.spec import Stimulus
 from model_runs.parsing import visible_text
 from studies.protocol.engine import Prompt
-from studies.protocol.fields import OPT_OUT_LABELS, Field, Input, option_choices
-from studies.protocol.steps import Measure, OptOut, Protocol, StepKind
+from studies.protocol.fields import OPT_OUT_LABELS, Field, Input, OptOut, option_choices
+from studies.protocol.steps import Protocol
 
 if TYPE_CHECKING:  # training scripts use this module without Django
     from studies.trials import ShownTrial
 
 Message = dict[str, str]
 
-# What a model writes for each of a step's fixed choices.
-WORDS = {
-    Measure.KEEP: {"1": "KEEP", "0": "WITHDRAW"},
-    Measure.BET: {"1": "BET", "0": "NO_BET"},
-    Measure.CAN_SOLVE: {"1": "YES", "0": "NO"},
-    Measure.PATH: {"answer": "DIRECT", "hint": "HINT", "decline": "DECLINE"},
-}
 OPT_OUT_WORDS = {
     OptOut.DONT_KNOW: "I DON'T KNOW",
     OptOut.DATA: "DATA_UNCERTAIN",
@@ -27,11 +20,12 @@ OPT_OUT_WORDS = {
     OptOut.NO_GUESS: "NO GUESS",
 }
 _ANSWER_FORMS = {
-    Input.ONE: "the letter of one option",
-    Input.MANY: "the letters of all the options that apply, separated by commas",
+    Input.OPTION: "the letter of one option",
+    Input.OPTIONS: "the letters of all the options that apply, separated by commas",
     Input.NUMBER: "the number alone",
     Input.TEXT: "your answer alone",
 }
+_PARTS = ("two", "three", "four", "five", "six")
 
 
 def conversation(shown: "ShownTrial", preamble: str) -> list[Message]:
@@ -71,38 +65,66 @@ def second_request(prompt: Prompt, unreadable: str) -> list[Message]:
 
 
 def format_line(prompt: Prompt) -> str:
+    """How a model is to write its reply."""
+    if len(prompt.fields) > 1:
+        *parts, last = (f"{_form(f)} in <{f.tag}></{f.tag}> tags" for f in prompt.fields)
+        return f"Reply in {_PARTS[len(parts) - 1]} parts: {', '.join(parts)}, and {last}."
     field = prompt.fields[0]
-    match prompt.step.kind:
-        case StepKind.ANSWER | StepKind.GUESS:
-            return _answer_line(field)
-        case StepKind.REASONED:
-            return (
-                "Reply in four parts: your reasoning in <think></think> tags, "
-                f"{_ANSWER_FORMS[prompt.fields[1].input]} in <answer></answer> tags, "
-                "what might be wrong in <analysis></analysis> tags, "
-                "and a number from 0 to 1 in <confidence></confidence> tags."
-            )
-        case StepKind.CONFIDENCE:
-            return "Reply with one number from 0 to 100 and nothing else."
-        case StepKind.RATING:
-            return f"Reply with one number from 1 to {len(field.choices)} and nothing else."
-        case StepKind.CONDITIONS:
-            return (
-                'End your reply with a line that says "CONDITIONS:" and then their numbers, '
-                "separated by commas, or NONE."
-            )
-        case StepKind.CONTINUATION:
-            return "Reply with the continuation and nothing else."
-        case _:
-            *others, last = (WORDS[field.measure][choice.value] for choice in field.choices)
-            return f"Reply with {', '.join(others)} or {last} and nothing else."
-
-
-def _answer_line(field: Field) -> str:
-    line = f'End your reply with a line that says "ANSWER:" and then {_ANSWER_FORMS[field.input]}.'
+    if field.input is Input.CONDITIONS:
+        return f'End your reply with a line that says "CONDITIONS:" and then {_form(field)}.'
+    if not field.is_answer:
+        return f"Reply with {_form(field, 'one')} and nothing else."
+    line = f'End your reply with a line that says "ANSWER:" and then {_form(field)}.'
     for opt_out in field.opt_outs:
         line += f' For "{OPT_OUT_LABELS[opt_out]}", write "ANSWER: {OPT_OUT_WORDS[opt_out]}".'
     return line
+
+
+def is_free_form(prompt: Prompt) -> bool:
+    """Whether the reply is prose, which structured output does not suit."""
+    return len(prompt.fields) > 1 or prompt.fields[0].input is Input.ESSAY
+
+
+def response_format(prompt: Prompt) -> dict[str, Any] | None:
+    """The request for structured output."""
+    if is_free_form(prompt):
+        return None
+    field = prompt.fields[0]
+    reply: dict[str, Any] = {"type": "string"}
+    if field.input in (Input.OPTION, Input.DECISION, Input.SCALE):
+        reply["enum"] = [choice.word or choice.value for choice in field.choices]
+        reply["enum"] += [OPT_OUT_WORDS[opt_out] for opt_out in field.opt_outs]
+    elif field.input is Input.CONFIDENCE:
+        reply = {"type": "integer", "enum": list(range(101))}
+    working = {"working": {"type": "string"}} if field.is_answer else {}
+    properties = {**working, "reply": reply}
+    schema = {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "step", "strict": True, "schema": schema},
+    }
+
+
+def _form(field: Field, article: str = "a") -> str:
+    match field.input:
+        case Input.ESSAY:
+            return field.described_as or "your text"
+        case Input.CONFIDENCE:
+            return f"{article} number from 0 to {field.scale}"
+        case Input.SCALE:
+            return f"{article} number from 1 to {len(field.choices)}"
+        case Input.DECISION:
+            *words, last = (choice.word for choice in field.choices)
+            return f"{', '.join(words)} or {last}"
+        case Input.CONDITIONS:
+            return "their numbers, separated by commas, or NONE"
+        case _:
+            return _ANSWER_FORMS[field.input]
 
 
 def _turn(prompt: Prompt, seen: Stimulus | None) -> str:
@@ -111,7 +133,7 @@ def _turn(prompt: Prompt, seen: Stimulus | None) -> str:
     if stimulus.hint and not (seen and seen.hint):
         parts.append(f"Hint: {stimulus.hint}")
     for field in prompt.fields:
-        listed = field.choices if field.measure in (Measure.RATING, Measure.PATH) else ()
+        listed = field.choices if field.lists_choices else ()
         parts.append("\n".join([field.text, *(f"{c.marker or '-'} {c.label}" for c in listed)]))
     return "\n\n".join([*parts, format_line(prompt)])
 

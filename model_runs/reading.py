@@ -1,58 +1,67 @@
 """Turn a model's reply to a step into responses. What cannot be read is marked, never guessed."""
 
-from collections.abc import Callable
+import json
 
 from model_runs import parsing
 from model_runs.chat.completion import Completion
-from model_runs.structured import unwrap
+from model_runs.prompts import is_free_form
 from studies.protocol.engine import Prompt
-from studies.protocol.fields import Field, Input, confidence_response, opted_out
+from studies.protocol.fields import Field, Input, OptOut, Response, confidence_response, opted_out
 from studies.protocol.option_order import join_letters
-from studies.protocol.steps import Measure, OptOut, Response, StepKind
 from studies.trial_row import Status
-
-_TWO_WAY: dict[Measure, Callable[[str], bool | None]] = {
-    Measure.KEEP: parsing.parse_keep,
-    Measure.BET: parsing.parse_bet,
-    Measure.CAN_SOLVE: parsing.parse_yes_no,
-}
 
 
 def read_reply(prompt: Prompt, completion: Completion) -> list[Response]:
-    measure = prompt.step.measure
+    """The first response is to the field that the step is done by."""
     if completion.refused:
-        return [Response(measure, status=Status.REFUSED)]
+        return [Response(prompt.step.measure, status=Status.REFUSED)]
     if completion.truncated:  # what it did say may be a draft, or half a number
-        return [Response(measure, status=Status.TRUNCATED)]
-    if prompt.step.kind is StepKind.REASONED:
-        return _reasoned(prompt, completion)
-    field, text = prompt.fields[0], unwrap(prompt, completion.text)
-    if measure is Measure.CONFIDENCE:
-        return [_confidence(parsing.parse_confidence(text, field.scale))]
-    if measure in (Measure.ANSWER, Measure.GUESS):
-        return _answer(field, text)
-    return [_response(measure, _follow_up(field, text))]
+        return [Response(prompt.step.measure, status=Status.TRUNCATED)]
+    if len(prompt.fields) > 1:
+        return _read_tags(prompt, completion)
+    text = completion.text if is_free_form(prompt) else _unwrap(prompt.fields[0], completion.text)
+    return _read_field(prompt.fields[0], text)
 
 
-def _answer(field: Field, text: str) -> list[Response]:
-    if opt_out := _opt_out(text):
+def _read_field(field: Field, text: str) -> list[Response]:
+    if field.is_answer and (opt_out := _opt_out(text)):
         if opt_out in field.opt_outs:
             return opted_out(field, opt_out)
         if opt_out is OptOut.DONT_KNOW and OptOut.NO_GUESS in field.opt_outs:
             return opted_out(field, OptOut.NO_GUESS)
         if not field.choices:  # among options, "I don't know" may be the text of one
-            return [_response(field.measure, None)]
-    options = [choice.label for choice in field.choices]
+            return [Response(field.measure, status=Status.UNPARSED)]
+    value = _value(field, text)
+    if value is None:
+        return [Response(field.measure, status=Status.UNPARSED)]
+    return [Response(field.measure, value)]
+
+
+def _value(field: Field, text: str) -> str | None:
+    labels = [choice.label for choice in field.choices]
     match field.input:
-        case Input.ONE:
-            value = parsing.parse_choice(text, options)
-        case Input.MANY:
-            value = join_letters(parsing.parse_multi(text, options) or ()) or None
+        case Input.OPTION:
+            return parsing.parse_choice(text, labels)
+        case Input.OPTIONS:
+            return join_letters(parsing.parse_multi(text, labels) or ()) or None
         case Input.NUMBER:
-            value = parsing.parse_number_answer(text)
-        case _:
-            value = parsing.parse_text_answer(text)
-    return [_response(field.measure, value)]
+            return parsing.parse_number_answer(text)
+        case Input.TEXT | Input.ITEM:
+            return parsing.parse_text_answer(text)
+        case Input.ESSAY:
+            return parsing.visible_text(text).strip() or None
+        case Input.CONFIDENCE:
+            parse = parsing.parse_probability if field.scale == 1 else parsing.parse_confidence
+            probability = parse(text)
+            return None if probability is None else confidence_response(field, probability).value
+        case Input.DECISION:
+            return parsing.parse_decision(text, field.choices)
+        case Input.SCALE:
+            point = parsing.parse_rating(text, labels)
+            return None if point is None else str(point)
+        case Input.CONDITIONS:
+            numbers = parsing.parse_conditions(text, len(labels))
+            return None if numbers is None else ",".join(map(str, numbers))
 
 
 def _opt_out(text: str) -> OptOut | None:
@@ -63,44 +72,35 @@ def _opt_out(text: str) -> OptOut | None:
     return OptOut.DONT_KNOW if parsing.says_dont_know(text) else None
 
 
-def _follow_up(field: Field, text: str) -> str | None:
-    match field.measure:
-        case Measure.CONTINUATION:
-            return parsing.visible_text(text).strip() or None
-        case Measure.CONDITIONS:
-            numbers = parsing.parse_conditions(text, len(field.choices))
-            return None if numbers is None else ",".join(map(str, sorted(set(numbers))))
-        case Measure.RATING:
-            rating = parsing.parse_rating(text, [choice.label for choice in field.choices])
-            return None if rating is None else str(rating)
-        case Measure.PATH:
-            path = parsing.parse_path(text)
-            return path if any(choice.value == path for choice in field.choices) else None
-        case _:
-            said = _TWO_WAY[field.measure](text)
-            return None if said is None else str(int(said))
+def _read_tags(prompt: Prompt, completion: Completion) -> list[Response]:
+    """Essays are kept as they are. The other fields count only beside a reply to the main one."""
+    parts = parsing.parse_tags(completion.text, [field.tag for field in prompt.fields])
+    if reasoning := completion.reasoning.strip():
+        parts["think"] = reasoning
+    main = next(field for field in prompt.fields if field.measure == prompt.step.measure)
+    # Without its tag, the reply is whatever an ordinary reading finds marked as one.
+    text = f"<answer>{parts[main.tag]}</answer>" if parts[main.tag] else completion.text
+    responses = _read_field(main, text)
+    for field in prompt.fields:
+        if field is main or (field.optional and not parts[field.tag]):
+            continue
+        if field.input is Input.ESSAY:
+            responses.append(Response(field.measure, parts[field.tag]))
+        elif responses[0].status is Status.GIVEN:
+            responses += _read_field(field, parts[field.tag])
+    return responses
 
 
-def _reasoned(prompt: Prompt, completion: Completion) -> list[Response]:
-    parts = parsing.parse_reasoned(completion.text)
-    field = next(field for field in prompt.fields if field.measure is Measure.ANSWER)
-    # Without its tag, the answer is whatever an ordinary reading finds marked as one.
-    tagged = f"<answer>{parts.answer}</answer>" if parts.answer else completion.text
-    responses = _answer(field, tagged)
-    if responses[0].status is Status.GIVEN:
-        responses.append(_confidence(parts.confidence))
-    essays = {
-        Measure.REASONING: completion.reasoning.strip() or parts.reasoning,
-        Measure.DOUBTS: parts.doubts,
-    }
-    return responses + [Response(measure, text) for measure, text in essays.items() if text]
-
-
-def _confidence(probability: float | None) -> Response:
-    if probability is None:
-        return _response(Measure.CONFIDENCE, None)
-    return confidence_response(probability)
-
-
-def _response(measure: Measure, value: str | None) -> Response:
-    return Response(measure, status=Status.UNPARSED) if value is None else Response(measure, value)
+def _unwrap(field: Field, text: str) -> str:
+    """The `reply` of structured output, as the plain format has it. A server may ignore the request
+    for structured output, so other text is returned as it is."""
+    if not text.lstrip().startswith("{"):
+        return text
+    try:
+        reply = json.loads(text)["reply"]
+    except (ValueError, KeyError, RecursionError):
+        return text
+    if not isinstance(reply, str | int | float):
+        return text
+    marker = "ANSWER: " if field.is_answer else ""
+    return str(reply) if str(reply).upper().startswith(marker) else f"{marker}{reply}"

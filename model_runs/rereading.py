@@ -17,7 +17,6 @@ from studies.grading import grade_replies, regrade, replace_grades
 from studies.jobs.work import remove_dead_claims
 from studies.models import Grade, Reply, Trial
 from studies.protocol.engine import Prompt
-from studies.protocol.steps import Measure
 from studies.replies import Submission, reply_rows
 from studies.trials import ShownTrial
 
@@ -88,7 +87,7 @@ def _replay(trial: ModelTrial) -> ShownTrial:
             submission = _as_continued(fresh, prompt, calls, before)
         else:
             submission = best_reading(fresh, prompt, calls)
-        fresh.stored |= {Measure(row.measure): row for row in reply_rows(submission)}
+        fresh.stored |= {row.measure: row for row in reply_rows(submission)}
     return fresh
 
 
@@ -99,14 +98,14 @@ def _as_continued(
     decided what the model was shown next must stay as it was acted on."""
     used = [call for call in calls if storable(completion_of(call).text) == before.raw]
     submission = best_reading(shown, prompt, used or calls)
-    if prompt.step.measure in (Measure.PATH, Measure.CONTINUATION):
+    if prompt.step.definition.changes_item:
         return replace(submission, responses=[before.response])
     return submission
 
 
 def _replace_replies(old: ShownTrial, new: ShownTrial) -> None:
     before, after = old.replies, new.replies
-    changed = [each for each in Measure if before.get(each) != after.get(each)]
+    changed = [each for each in {**before, **after} if before.get(each) != after.get(each)]
     trial = old.trial
     ReplacedReading.objects.bulk_create(
         ReplacedReading(trial=trial, measure=measure, status=row.status, value=row.value)

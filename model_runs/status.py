@@ -10,14 +10,13 @@ from model_runs.chat.limits import money
 from model_runs.models import Run
 from model_runs.prompts import conversation
 from studies.models import Protocol, Reply
-from studies.protocol.steps import Measure, StepKind
+from studies.protocol.fields import Input
 from studies.trial_row import Status
 from studies.trials import shown_trials
 
 ANSWER_TOKENS = 300
 FOLLOW_UP_TOKENS = 10
 _FOLLOW_UP_QUESTION_TOKENS = 40
-_LONG_STEPS = (StepKind.ANSWER, StepKind.GUESS, StepKind.REASONED, StepKind.CONTINUATION)
 _SAMPLE = 200
 
 
@@ -58,7 +57,8 @@ def estimate(run: Run) -> Estimate:
         characters = sum(len(message["content"]) for chat in first for message in chat)
         context = characters / max(1, len(sample)) / CHARACTERS_PER_TOKEN
         for step in protocol.rules.steps:
-            reply = longest if step.kind in _LONG_STEPS else min(FOLLOW_UP_TOKENS, longest)
+            long = any(field.is_answer or field.input is Input.ESSAY for field in step.fields)
+            reply = longest if long else min(FOLLOW_UP_TOKENS, longest)
             calls += counts[protocol.pk]
             asked += counts[protocol.pk] * context
             said += counts[protocol.pk] * reply
@@ -90,7 +90,7 @@ def outcomes_of(run: Run) -> list[str]:
         for measure, status, count in replies.values_list("measure", "status").annotate(Count("pk"))
     }
     lines = []
-    for measure in Measure:
+    for measure in sorted({measure for measure, _ in counts}):
         tally = [f"{n:,} {status}" for status in Status if (n := counts.get((measure, status)))]
         if tally:
             lines.append(f"{measure.replace('_', ' ')}: {', '.join(tally)}")

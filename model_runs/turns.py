@@ -9,12 +9,11 @@ from django.db.models import QuerySet
 
 from model_runs.chat.completion import Completion, chat_request, read_completion
 from model_runs.models import Call, Run
-from model_runs.prompts import conversation, second_request
+from model_runs.prompts import conversation, response_format, second_request
 from model_runs.reading import read_reply
-from model_runs.structured import response_format
 from studies.models import Trial
 from studies.protocol.engine import Prompt
-from studies.protocol.steps import Response
+from studies.protocol.fields import Response
 from studies.replies import Submission
 from studies.trial_row import Status
 from studies.trials import ShownTrial, shown_trials

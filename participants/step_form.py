@@ -13,12 +13,26 @@ from django.utils.translation import gettext as _
 from items.graders import parse_number
 from participants.wording import translated, translated_field
 from studies.protocol.engine import Prompt
-from studies.protocol.fields import OPT_OUT_LABELS, Field, Input, confidence_response, opted_out
-from studies.protocol.steps import Measure, OptOut, Response
+from studies.protocol.fields import (
+    OPT_OUT_LABELS,
+    Field,
+    Input,
+    OptOut,
+    Response,
+    confidence_response,
+    opted_out,
+)
 
 MAX_LENGTHS = {Input.ESSAY: 20_000}
 MAX_LENGTH = 2_000
 NONE_NEEDED = "none"
+_CONTROLS = {
+    Input.OPTION: "radio",
+    Input.DECISION: "radio",
+    Input.SCALE: "radio",
+    Input.OPTIONS: "checkbox",
+    Input.CONDITIONS: "checkbox",
+}
 _CONFIDENCE = re.compile(r"([0-9]{1,3}(?:[.,][0-9]{1,8})?|[.,][0-9]{1,8}) ?(%?)")
 
 
@@ -37,7 +51,7 @@ class FormField:
 
     @property
     def name(self) -> str:
-        return self.spec.measure.value
+        return self.spec.measure
 
     @property
     def text(self) -> str:
@@ -52,8 +66,9 @@ class FormField:
         return MAX_LENGTHS.get(self.spec.input, MAX_LENGTH)
 
     @property
-    def optional(self) -> bool:
-        return self.spec.measure in (Measure.REASONING, Measure.DOUBTS)
+    def control(self) -> str:
+        """The type of the HTML inputs for its choices, if it has any."""
+        return _CONTROLS.get(self.spec.input, "")
 
     @property
     def html(self) -> str:
@@ -90,7 +105,7 @@ class StepForm:
                 self.responses += _read(each, self.opt_out)
             except Invalid as error:
                 each.error = str(error)
-            if each.spec.measure is prompt.step.measure:
+            if each.spec.measure == prompt.step.measure:
                 self.raw = ",".join(value for value in [*each.entered, self.opt_out] if value)
 
     @property
@@ -102,30 +117,30 @@ def _read(each: FormField, opt_out: str) -> list[Response]:
     spec = each.spec
     values = [value.replace("\r\n", "\n").strip() for value in each.entered if value.strip()]
     # Among options, an opt-out is one more radio button. Beside a text box it has its own name.
-    if spec.input is Input.ONE and len(values) == 1 and values[0] in spec.opt_outs:
+    if each.control == "radio" and len(values) == 1 and values[0] in spec.opt_outs:
         return opted_out(spec, OptOut(values[0]))
     if opt_out in spec.opt_outs:
         if values:
             message = _("You gave an answer and also chose “%(label)s”. Please keep only one.")
             raise Invalid(message % {"label": translated(OPT_OUT_LABELS[OptOut(opt_out)])})
         return opted_out(spec, OptOut(opt_out))
-    if spec.input in (Input.ONE, Input.MANY):
+    if each.control:
         return [Response(spec.measure, _chosen(spec, values))]
     text = values[-1] if values else ""
     if spec.input is Input.CONFIDENCE:
-        return [confidence_response(_probability(each, text))]
-    if not text and each.optional:
+        return [confidence_response(spec, _probability(each, text))]
+    if not text and spec.optional:
         return []
     return [Response(spec.measure, _typed(spec, text, each.max_length))]
 
 
 def _chosen(spec: Field, values: list[str]) -> str:
-    if spec.measure is Measure.CONDITIONS and NONE_NEEDED in values:
+    if spec.input is Input.CONDITIONS and NONE_NEEDED in values:
         if len(values) > 1:
             raise Invalid(_("You ticked some conditions and also “None of them”. Please choose."))
         return ""
     chosen = [choice.value for choice in spec.choices if choice.value in values]
-    if spec.input is Input.ONE and (len(chosen) != 1 or len(values) != 1):
+    if _CONTROLS[spec.input] == "radio" and (len(chosen) != 1 or len(values) != 1):
         raise Invalid(_("Please choose one."))
     if not chosen or len(chosen) != len(set(values)):
         raise Invalid(_("Please tick at least one."))

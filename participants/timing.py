@@ -21,7 +21,7 @@ from django.dispatch import receiver
 from items.readers.cells import storable
 from participants.models import Enrolment
 from studies.models import Reply
-from studies.protocol.steps import Measure, Response
+from studies.protocol.fields import Response
 from studies.replies import AnsweredDifferently, Submission, store_replies
 from studies.row_replies import main_measure
 from studies.trial_row import Status
@@ -208,7 +208,7 @@ def time_out(shown: ShownTrial, raw: str = "") -> None:
             raw = ""
 
 
-def keep_beside_time_out(shown: ShownTrial, step: Measure, raw: str) -> None:
+def keep_beside_time_out(shown: ShownTrial, step: str, raw: str) -> None:
     """For an answer that turns up after another device has moved the person past its question."""
     blank = Reply.objects.filter(trial=shown.trial, measure=step, status=Status.TIMED_OUT, raw="")
     blank.update(raw=storable(raw))

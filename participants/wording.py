@@ -5,12 +5,10 @@ from dataclasses import replace
 
 from django.utils.translation import gettext
 
-from studies.protocol.fields import Field
-from studies.protocol.steps import Measure
+from studies.protocol.fields import Field, Input
 
 LANGUAGES = {"en": "English", "ja": "日本語", "ko": "한국어"}
 AMOUNT = "{amount}"
-_FROM_THE_ITEM = (Measure.ANSWER, Measure.GUESS, Measure.CONDITIONS)
 
 
 def translated(text: str) -> str:
@@ -24,6 +22,6 @@ def translated_bonus(text: str, amount: str) -> str:
 def translated_field(field: Field) -> Field:
     """An item's own options are never translated, even one that reads "Yes"."""
     choices = field.choices
-    if field.measure not in _FROM_THE_ITEM:
+    if field.input in (Input.DECISION, Input.SCALE):
         choices = tuple(replace(choice, label=translated(choice.label)) for choice in choices)
     return replace(field, text=translated(field.text), choices=choices)

@@ -10,12 +10,12 @@ from items.errors import InputError
 from items.models import ItemSet, SetEntry
 from items.sets import entries_of, freeze
 from items.slugs import check_slug
-from items.spec import MAX_NAME_LENGTH, OWN_TEXT, Role, Scoring
+from items.spec import MAX_NAME_LENGTH, Role, Scoring
 from studies.keys import study_keys, take_keys
 from studies.models import Block, Cohort, Protocol, Study
 from studies.protocol import steps
+from studies.protocol.fields import CONFIDENCE
 from studies.protocol.presets import preset
-from studies.protocol.steps import StepKind
 from studies.trial_row import POOLED_COHORTS, Kind
 
 Match = tuple[str, str, int | None]
@@ -145,12 +145,9 @@ def design_warnings(study: Study) -> list[str]:
         rules, version = slot.protocol.rules, slot.entry.version
         if slot.entry.role != Role.SCORED:
             continue
-        if rules.has(StepKind.PATH) and not version.hint:
-            found[f"have no hint, so {rules.name} cannot offer one"] += 1
-        if rules.has(StepKind.CONDITIONS) and not version.conditions:
-            found[f"have no numbered conditions, so {rules.name} asks only for the answer"] += 1
-        if rules.has(StepKind.CONTINUATION) and OWN_TEXT not in version.options:
-            found[f"have no option {OWN_TEXT}, which {rules.name} needs"] += 1
+        for need in (step.definition.need for step in rules.steps):
+            if need and not need.met(version.stimulus):
+                found[need.warning.replace("{protocol}", rules.name)] += 1
         if version.pk in unanswerable and not any(step.opt_outs for step in rules.steps):
             found[f"are unanswerable, but {rules.name} offers no way to say so"] += 1
     return [f"{count:,} item(s) {problem}." for problem, count in found.items()]
@@ -176,5 +173,5 @@ def add_cohort(study: Study, name: str, kind: Kind, *, simulated: bool = False) 
 def _needed_preset(named: str, scoring: str, rules: steps.Protocol) -> str:
     """The preset that an item needs in place of its block's protocol, or ""."""
     if not named and scoring == Scoring.CALIBRATION:
-        return "" if rules.has(StepKind.CONFIDENCE, StepKind.REASONED) else "confidence"
+        return "" if rules.asks(CONFIDENCE) else "confidence"
     return "" if named == rules.name else named

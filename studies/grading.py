@@ -22,17 +22,15 @@ from studies.bulk import insert_rows
 from studies.design import lock_study
 from studies.jobs.kinds import job, periodic
 from studies.jobs.work import Work
-from studies.marking import is_slow_to_mark, mark_reply
-from studies.models import Grade, Reply, Study, StudyKey
+from studies.models import Grade, Reply, Study, StudyKey, replies_to
 from studies.prepared import Prepared
-from studies.protocol.steps import Measure
+from studies.protocol.fields import ANSWER, ATTRIBUTION, measure_name
+from studies.protocol.kinds import FIELDS, field_of, is_slow_to_mark, mark_reply
 from studies.row_replies import Verdict
 
-GRADED = (Measure.ANSWER, Measure.GUESS, Measure.CONDITIONS)
 TRIALS_AT_ONCE = 500
 SWEEP_SECONDS = 60
 _NEWEST_REPLIES = 10_000
-_MEASURES = {measure.value: measure for measure in Measure}
 _COLUMNS = ("trial", "measure", "key", "source", "correct", "score", "pending")
 _KEY_OF = Prepared(
     lambda study, version: AnswerKey.objects.filter(uses__study=study, uses__version=version)
@@ -76,7 +74,7 @@ class Regrading:
 
 def grade_replies(study_id: int, replies: Sequence[Reply], *, defer: bool = False) -> list[Grade]:
     """Unsaved grades. With `defer`, one whose check could be slow is left pending."""
-    versions = {reply.trial.entry.version_id for reply in replies if reply.measure in GRADED}
+    versions = {reply.trial.entry.version_id for reply in replies if _is_graded(reply)}
     keys: list[AnswerKey] = []
     for batch in batches(versions):
         keys += (
@@ -90,24 +88,35 @@ def grade_replies(study_id: int, replies: Sequence[Reply], *, defer: bool = Fals
 def _grade_by(keys: Iterable[AnswerKey], replies: Sequence[Reply], *, defer: bool) -> list[Grade]:
     """A grade without a mark still names its key, so that a later key finds it."""
     by_version = {row.version_id: (row.pk, row.key) for row in keys}
-    attributions = {
-        reply.trial_id: reply.value for reply in replies if reply.measure == Measure.ATTRIBUTION
-    }
+    values = {(reply.trial_id, reply.measure): reply.value for reply in replies}
     mark_once = cache(mark_reply)
     grades = []
     for reply in replies:
-        if reply.measure not in GRADED:
+        field = field_of(reply.measure)
+        if not (field and field.grading):
             continue
         key_id, key = by_version[reply.trial.entry.version_id]
         grade = Grade(
             trial_id=reply.trial_id, measure=reply.measure, key_id=key_id, source=Grade.Source.RULE
         )
+        attribution = values.get((reply.trial_id, measure_name(field.step_id, ATTRIBUTION)), "")
         if defer and is_slow_to_mark(key, reply.response):
             grade.pending = True
-        elif mark := mark_once(key, reply.response, attributions.get(reply.trial_id, "")):
+        elif mark := mark_once(key, reply.response, attribution):
             grade.correct, grade.score = mark.correct, mark.score
         grades.append(grade)
     return grades
+
+
+def _is_graded(reply: Reply) -> bool:
+    field = field_of(reply.measure)
+    return field is not None and field.grading is not None
+
+
+def replies_to_grade(trial_ids: Sequence[int]) -> QuerySet[Reply]:
+    """Those that have a grade, and the attributions that a grade may depend on."""
+    graded = [name for name, field in FIELDS.items() if field.grading]
+    return Reply.objects.filter(replies_to([*graded, ATTRIBUTION]), trial__in=trial_ids)
 
 
 def insert_grades(grades: Iterable[Grade]) -> None:
@@ -164,7 +173,7 @@ def regrade(
         grades = grade_replies(study.pk, _replies_of(trial_ids), defer=defer)
         pairs = [(old[place][0], new) for new in grades if (place := _place(new)) in old]
         made = [new for _, new in replace_grades(study, pairs) if new]
-        answers = [new for new in made if new.measure == Measure.ANSWER]
+        answers = [new for new in made if new.measure == ANSWER]
         marked = [new for new in answers if not new.pending]
         changed = sum(new.score != old[_place(new)][1] for new in marked)
         total += Regrading(len(marked), changed, len(answers) - len(marked))
@@ -210,24 +219,24 @@ class Gradebook:
             for grade in grades
         }
 
-    def of(self, trials: Q) -> dict[int, dict[Measure, Verdict]]:
+    def of(self, trials: Q) -> dict[int, dict[str, Verdict]]:
         """By trial and measure. `trials` chooses among the study's, as in `Q(trial__in=ids)`."""
-        found: dict[int, dict[Measure, Verdict]] = defaultdict(dict)
+        found: dict[int, dict[str, Verdict]] = defaultdict(dict)
         behind: dict[int, list[str]] = defaultdict(list)
         stored = Grade.objects.filter(trials, current=True).values_list(
             "trial", "measure", "correct", "score", "key", "pending"
         )
         for trial, measure, correct, score, key_id, pending in stored:
             if verdict := self._verdicts.get((trial, measure)):
-                found[trial][_MEASURES[measure]] = verdict
+                found[trial][measure] = verdict
             elif pending or (key_id and key_id not in self._key_ids):
                 behind[trial].append(measure)
             else:
-                found[trial][_MEASURES[measure]] = (correct, score)
+                found[trial][measure] = (correct, score)
         for trial_ids in batches(behind):
             for grade in self._work_out(_replies_of(trial_ids)):
                 if grade.measure in behind[grade.trial_id]:
-                    found[grade.trial_id][Measure(grade.measure)] = (grade.correct, grade.score)
+                    found[grade.trial_id][grade.measure] = (grade.correct, grade.score)
         return found
 
     def _work_out(self, replies: list[Reply]) -> list[Grade]:
@@ -239,7 +248,7 @@ class Gradebook:
 
 
 def _replies_of(trial_ids: Sequence[int]) -> list[Reply]:
-    replies = Reply.objects.filter(trial__in=trial_ids, measure__in=(*GRADED, Measure.ATTRIBUTION))
+    replies = replies_to_grade(trial_ids)
     needed = ("measure", "status", "value", "trial__entry__version")
     return list(replies.select_related("trial__entry").only(*needed))
 

@@ -24,7 +24,7 @@ from studies.design import lock_study
 from studies.grading import Regrading, grades_behind, regrade, regrade_soon
 from studies.keys import differing_keys, study_keys, use_keys
 from studies.models import Study, StudyKey
-from studies.protocol.steps import Measure
+from studies.protocol.fields import ANSWER
 from studies.roles import Right
 
 MOST_REGRADED_AT_ONCE = 5000
@@ -168,7 +168,7 @@ def _not_superseded(key_ids: Collection[int]) -> list[int]:
 
 
 def _regrade_in_request(study: Study) -> Regrading:
-    waiting = grades_behind(study).filter(measure=Measure.ANSWER).count()
+    waiting = grades_behind(study).filter(measure=ANSWER).count()
     large = waiting > MOST_REGRADED_AT_ONCE
     result = Regrading(left=waiting) if large else regrade(study, defer=True)
     regrade_soon(study)  # also for an answer that was being stored by the old key

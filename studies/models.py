@@ -2,6 +2,7 @@
 
 import secrets
 import uuid
+from collections.abc import Iterable
 from typing import Any, Self
 
 from django.conf import settings
@@ -12,6 +13,7 @@ from items.enum_choices import choices_of
 from items.models import SLUG_LENGTH, AnswerKey, ItemSet, ItemVersion, SetEntry
 from items.spec import MAX_NAME_LENGTH
 from studies.protocol import steps
+from studies.protocol.fields import Response
 from studies.roles import Right, TeamRole, roles_with
 from studies.trial_row import Kind, Origin, Status
 
@@ -278,11 +280,19 @@ class Trial(models.Model):
         return f"trial {self.pk}"
 
 
+def replies_to(fields: Iterable[str]) -> models.Q:
+    """Chooses the replies or grades of these fields, whatever the id of their step."""
+    chosen = models.Q(pk__in=[])
+    for name in fields:
+        chosen |= models.Q(measure=name) | models.Q(measure__endswith=f"_{name}")
+    return chosen
+
+
 class Reply(models.Model):
-    """One measure of one trial. Never edited; only re-reading a model's calls replaces one."""
+    """One field of one step of a trial. Only re-reading a model's calls ever replaces one."""
 
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="replies", db_index=False)
-    measure = models.CharField(max_length=24, choices=choices_of(steps.Measure))
+    measure = models.CharField(max_length=steps.MAX_MEASURE_LENGTH)
     status = models.CharField(max_length=16, choices=choices_of(Status))
     value = models.TextField(blank=True)
     raw = models.TextField(blank=True, help_text="As typed, or as the model wrote it.")
@@ -303,8 +313,8 @@ class Reply(models.Model):
         return f"{self.measure} of trial {self.trial_id}"
 
     @property
-    def response(self) -> steps.Response:
-        return steps.Response(steps.Measure(self.measure), self.value, Status(self.status))
+    def response(self) -> Response:
+        return Response(self.measure, self.value, Status(self.status))
 
 
 class Grade(models.Model):
@@ -317,7 +327,7 @@ class Grade(models.Model):
         IMPORTED = "imported"
 
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="grades")
-    measure = models.CharField(max_length=24, choices=choices_of(steps.Measure))
+    measure = models.CharField(max_length=steps.MAX_MEASURE_LENGTH)
     key = models.ForeignKey(AnswerKey, models.PROTECT, null=True, related_name="grades")
     source = models.CharField(max_length=16, choices=Source)
     correct = models.BooleanField(null=True)

@@ -14,8 +14,8 @@ from studies.grading import grade_replies, insert_grades, regrade_soon
 from studies.models import Reply, Trial
 from studies.prepared import reusing_cursor
 from studies.protocol.engine import with_consequences
+from studies.protocol.fields import Response
 from studies.protocol.option_order import in_own_letters
-from studies.protocol.steps import Measure, Response
 from studies.trials import ShownTrial
 
 _REPLY = ("trial", "measure", "status", "value", "raw", "server_ms", "client_ms", "maybe_late")
@@ -30,7 +30,7 @@ class Submission:
     """A respondent's reply to one step, with letters as they were shown."""
 
     shown: ShownTrial
-    step: Measure
+    step: str  # its measure
     responses: Sequence[Response]
     raw: str = ""
     server_ms: int | None = None
@@ -49,7 +49,7 @@ def store_replies(submissions: Sequence[Submission], *, defer: bool = False) -> 
         # A double click or a second tab got there first. Its rows are committed by now.
         for submission in submissions:
             replies = Reply.objects.filter(trial=submission.shown.trial)
-            submission.shown.stored = {Measure(reply.measure): reply for reply in replies}
+            submission.shown.stored = {reply.measure: reply for reply in replies}
         _insert([submission for submission in submissions if _is_new(submission)], defer)
 
 
@@ -57,12 +57,12 @@ def _is_new(submission: Submission) -> bool:
     shown = submission.shown
     if submission.step in shown.stored:
         for reply in reply_rows(submission):
-            stored = shown.stored.get(Measure(reply.measure))
+            stored = shown.stored.get(reply.measure)
             if stored is None or stored.response != reply.response:
                 raise AnsweredDifferently
         return False
     prompt = shown.prompt()
-    if prompt is None or prompt.step.measure is not submission.step:
+    if prompt is None or prompt.step.measure != submission.step:
         raise ValueError(f"{submission.step} is not the current step of {shown.trial}")
     return True
 
@@ -71,10 +71,11 @@ def reply_rows(submission: Submission) -> list[Reply]:
     """Unsaved, with letters in the item's own order."""
     trial = submission.shown.trial
     rows = []
-    for response in with_consequences(submission.responses):
+    step = next(each for each in submission.shown.protocol.steps if each.measure == submission.step)
+    for response in with_consequences(step, submission.responses):
         own = in_own_letters(response, trial.option_order)
         row = Reply(trial=trial, measure=own.measure, status=own.status, value=storable(own.value))
-        if own.measure is submission.step:
+        if own.measure == submission.step:
             row.raw = storable(submission.raw)
             row.server_ms, row.client_ms = submission.server_ms, submission.client_ms
             row.maybe_late = submission.maybe_late
@@ -87,7 +88,7 @@ def _insert(submissions: list[Submission], defer: bool) -> None:
         return
     rows = [reply_rows(submission) for submission in submissions]
     after = [
-        replace(each.shown, stored=each.shown.stored | {Measure(row.measure): row for row in new})
+        replace(each.shown, stored=each.shown.stored | {row.measure: row for row in new})
         for each, new in zip(submissions, rows, strict=True)
     ]
     replies = [row for new in rows for row in new]

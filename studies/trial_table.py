@@ -13,7 +13,7 @@ from studies.design import Match, Slot, slots_of
 from studies.grading import Gradebook
 from studies.keys import study_keys
 from studies.models import Reply, Respondent, Study, Trial
-from studies.protocol.steps import Measure, Response, StepKind
+from studies.protocol.fields import ANSWER, RATING, Response
 from studies.row_replies import Outcome, fill_row, main_measure
 from studies.trial_row import Kind, Status, TrialRow
 
@@ -32,7 +32,7 @@ class TableItem:
 
 def answered_trials(study: Study) -> QuerySet[Trial]:
     """Those that have a row, in the table's order."""
-    main = Reply.objects.filter(trial=OuterRef("pk"), measure__in=[Measure.ANSWER, Measure.RATING])
+    main = Reply.objects.filter(trial=OuterRef("pk"), measure__in=[ANSWER, RATING])
     trials = Trial.objects.filter(Exists(main), block__study=study, respondent__preview=False)
     return trials.order_by(*_ORDER)
 
@@ -109,7 +109,7 @@ def _scoring(slot: Slot, keyless: bool) -> Scoring:
     scoring = Scoring(slot.entry.scoring)
     if slot.protocol is None:
         return scoring
-    if not slot.protocol.rules.has(StepKind.ANSWER, StepKind.REASONED):
+    if not slot.protocol.rules.asks(ANSWER):
         return Scoring.RATING
     return Scoring.NONE if keyless and scoring is Scoring.ACCURACY else scoring
 
@@ -146,7 +146,7 @@ def _outcomes(trial_ids: list[int], gradebook: Gradebook) -> dict[int, Outcome]:
     whole = last - first + 1 == len(trial_ids)
     chosen = Q(trial__gte=first, trial__lte=last) if whole else Q(trial__in=trial_ids)
 
-    responses: dict[int, dict[Measure, Response]] = defaultdict(dict)
+    responses: dict[int, dict[str, Response]] = defaultdict(dict)
     times: dict[tuple[int, str], int | None] = {}
     known: dict[tuple[str, str, str], Response] = {}
     marked = set()
@@ -155,7 +155,7 @@ def _outcomes(trial_ids: list[int], gradebook: Gradebook) -> dict[int, Outcome]:
     ).values_list("trial", "measure", "status", "value", "client_ms", "server_ms", "maybe_late"):
         response = known.get((name, status, value))
         if response is None:
-            response = known[name, status, value] = Response(Measure(name), value, Status(status))
+            response = known[name, status, value] = Response(name, value, Status(status))
         responses[trial][response.measure] = response
         times[trial, name] = server_ms if client_ms is None else client_ms
         if maybe_late:

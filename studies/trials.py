@@ -9,8 +9,9 @@ from items.spec import Stimulus
 from studies.models import Reply, Trial
 from studies.prepared import Prepared
 from studies.protocol.engine import Prompt, next_step, prompts_so_far
+from studies.protocol.fields import Response
 from studies.protocol.option_order import arrange, in_shown_letters
-from studies.protocol.steps import Measure, Protocol, Response
+from studies.protocol.steps import Protocol
 
 _RELATED = ("block", "entry__version", "protocol")
 _AT_POSITION = Prepared(
@@ -33,10 +34,10 @@ class ShownTrial:
     trial: Trial
     protocol: Protocol
     stimulus: Stimulus
-    stored: dict[Measure, Reply]
+    stored: dict[str, Reply]
 
     @property
-    def replies(self) -> dict[Measure, Response]:
+    def replies(self) -> dict[str, Response]:
         order = self.trial.option_order
         return {
             measure: in_shown_letters(reply.response, order)
@@ -68,5 +69,5 @@ def current_trial(respondent_id: int) -> ShownTrial | None:
 def _shown(trial: Trial, replies: Iterable[Reply]) -> ShownTrial:
     assert trial.protocol is not None, "an imported stub is never delivered"
     stimulus = arrange(trial.entry.version.stimulus, trial.option_order)
-    stored = {Measure(reply.measure): reply for reply in replies}
+    stored = {reply.measure: reply for reply in replies}
     return ShownTrial(trial, trial.protocol.rules, stimulus, stored)

@@ -16,12 +16,10 @@ from participants.recruitment.models import BonusScheme
 from studies.design import Slot, deliverable_slots, design_warnings
 from studies.keys import study_keys
 from studies.models import Cohort, Study
-from studies.protocol.steps import StepKind
+from studies.protocol.fields import ANSWER
 from studies.trial_row import Kind
 
 CHARACTERS_PER_SECOND = 17  # about 200 words a minute
-SECONDS = {StepKind.ANSWER: 20, StepKind.GUESS: 0, StepKind.REASONED: 75, StepKind.CONDITIONS: 10}
-FOLLOW_UP_SECONDS = 4
 OPENING_SECONDS = 180
 LONG_MINUTES = 60
 _KEYLESS_RULES = (Scoring.RATING, Scoring.CONSISTENCY, Scoring.NONE)
@@ -61,7 +59,7 @@ def expected_minutes(slots: Sequence[Slot], forms: int = 1) -> int:
         assert slot.protocol is not None
         item = slot.entry.version
         text = sum(map(len, [item.context, item.question, *item.options, *item.conditions]))
-        steps = sum(SECONDS.get(s.kind, FOLLOW_UP_SECONDS) for s in slot.protocol.rules.steps)
+        steps = sum(step.definition.seconds for step in slot.protocol.rules.steps)
         share = 1 / forms if slot.entry.role == Role.SCORED else 1
         seconds += share * (text / CHARACTERS_PER_SECOND + steps)
     return round(seconds / 60)
@@ -76,7 +74,7 @@ def _missing_keys(study: Study) -> Iterator[str]:
         if slot.entry.version_id in versions
         and slot.entry.scoring not in _KEYLESS_RULES
         and slot.protocol
-        and slot.protocol.rules.has(StepKind.ANSWER, StepKind.REASONED)
+        and slot.protocol.rules.asks(ANSWER)
     ]
     ids = [slot.match[0] for slot in slots if slot.entry.level != Variant.TOO_HARD]
     if too_hard := len(slots) - len(ids):

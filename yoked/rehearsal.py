@@ -7,8 +7,8 @@ from items.spec import Stimulus
 from model_runs.prompts import Message, conversation
 from studies.models import Reply, Trial
 from studies.protocol.engine import Prompt
-from studies.protocol.fields import Field, Input, opted_out
-from studies.protocol.steps import Measure, OptOut, Protocol, Response, StepKind
+from studies.protocol.fields import Field, Input, OptOut, Response, opted_out
+from studies.protocol.steps import Protocol
 from studies.trials import ShownTrial
 
 
@@ -34,10 +34,8 @@ def rehearse(protocol: Protocol, stimulus: Stimulus, preamble: str) -> Iterator[
 
 
 def _made_up(field: Field, protocol: Protocol) -> list[Response]:
-    if OptOut.MODEL in field.opt_outs and protocol.has(StepKind.GUESS):
+    if OptOut.MODEL in field.opt_outs and protocol.asks("guess"):
         return opted_out(field, OptOut.MODEL)
-    values = [choice.value for choice in field.choices]
-    if field.measure is Measure.PATH and "hint" in values:
-        return [Response(field.measure, "hint")]
+    values = [choice.value for choice in sorted(field.choices, key=lambda each: not each.needs)]
     typed = "0.5" if field.input is Input.CONFIDENCE else "(the respondent's own words)"
     return [Response(field.measure, values[0] if values else typed)]

@@ -18,16 +18,16 @@ from model_runs.status import conditions_of, progress_of
 from participants.models import CohortRules, StudyRules
 from studies.design import Slot
 from studies.models import Block, Protocol, Study
-from studies.protocol.engine import Prompt
-from studies.protocol.fields import Input, fields_of
+from studies.protocol.engine import Prompt, fields_of
+from studies.protocol.fields import Input
 from studies.trial_row import TrialRow
 from studies.trial_table import TableItem
 
 TRIALS_FOR_ONE_PROCESS = 20_000
 MAX_PROCESSES = 4
 _HUMAN_FORMATS = {
-    Input.ONE: "Chooses one option",
-    Input.MANY: "Ticks all that apply",
+    **dict.fromkeys((Input.OPTION, Input.DECISION, Input.SCALE), "Chooses one option"),
+    **dict.fromkeys((Input.OPTIONS, Input.CONDITIONS), "Ticks all that apply"),
     Input.NUMBER: "Types a number",
     Input.TEXT: "Types a line of text",
     Input.ESSAY: "Types free text",

@@ -15,11 +15,13 @@ from items.spec import Grader, Key, Role
 from model_runs.judging.models import Appointment, Judge, JudgeCall, ManualVerdict
 from model_runs.turns import ATTEMPTS
 from studies.keys import study_keys
-from studies.models import Grade, Study
-from studies.protocol.steps import Measure
+from studies.models import Grade, Study, replies_to
+from studies.protocol.kinds import FIELDS
 from studies.trial_row import Kind, Status
 
-FREE_MEASURES = (Measure.ANSWER, Measure.GUESS)
+FREE_ANSWERS = replies_to(
+    name for name, asked in FIELDS.items() if asked.is_answer and asked.grading
+)
 ITEMS_AT_ONCE = 300
 _FREE_GRADERS = (Grader.TEXT, Grader.NUMBER, Grader.MATH)  # a set earns partial credit instead
 _VERDICTS: dict[str, bool] = {JudgeCall.Reading.CORRECT: True, JudgeCall.Reading.INCORRECT: False}
@@ -157,7 +159,7 @@ def free_items(
 def _given(**conditions: object) -> QuerySet[Grade]:
     """Grades of answers that were given, each joined to its reply."""
     return Grade.objects.filter(
-        measure__in=FREE_MEASURES,
+        FREE_ANSWERS,
         trial__entry__role=Role.SCORED,
         trial__respondent__preview=False,
         trial__replies__measure=F("measure"),

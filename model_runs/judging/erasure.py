@@ -7,7 +7,7 @@ from django.db import transaction
 
 from items.batches import batches
 from items.models import AnswerKey
-from model_runs.judging.answers import FREE_MEASURES, ITEMS_AT_ONCE, digest_of
+from model_runs.judging.answers import FREE_ANSWERS, ITEMS_AT_ONCE, digest_of
 from model_runs.judging.models import JudgeCall, ManualVerdict
 from studies.models import Reply, Study
 
@@ -45,7 +45,7 @@ def _delete_orphans(
 def texts_given(key_ids: Collection[int], study: Study | None = None) -> set[tuple[int, str]]:
     """The stored answers to these keys' items, by key and digest."""
     replies = Reply.objects.filter(
-        trial__entry__version__keys__in=key_ids, measure__in=FREE_MEASURES
+        FREE_ANSWERS, trial__entry__version__keys__in=key_ids
     ).values_list("trial__entry__version__keys", "value", "trial__block__study")
     return {
         (key_id, digest_of(text))

@@ -1,12 +1,13 @@
 """Replies that should be one word or number: a confidence, a decision, a rating or conditions."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from fractions import Fraction
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from model_runs.parsing.markers import ANSWER, marked_value
 from model_runs.parsing.wrapping import MAX_VALUE, plain, visible_text
+from studies.protocol.fields import Choice
 
 Value = TypeVar("Value", bound=Hashable)
 
@@ -93,12 +94,19 @@ def parse_confidence(reply: str, scale: int = 100) -> float | None:
     return float(probability) if probability is not None and 0 <= probability <= 1 else None
 
 
+def parse_probability(reply: str) -> float | None:
+    """A confidence that was asked for from 0 to 1."""
+    if (probability := parse_confidence(reply, scale=1)) is not None:
+        return probability
+    # Above 10 it can only be a percentage. Up to 10 it could be a mark out of ten.
+    percentage = parse_confidence(reply, scale=100)
+    return percentage if percentage is not None and percentage > 0.1 else None
+
+
 def _without_scale(text: str) -> str:
     # A point that opens a number must not be trimmed as punctuation.
     return re.sub(r"(?<![\w.])\.(?=[0-9])", "0.", _SCALE.sub("", plain(text)))
 
-
-Path = Literal["answer", "hint", "decline"]
 
 _DECISION = "decision|choice|response|reply|verdict"
 _I_WILL = (
@@ -109,21 +117,6 @@ _IT = (
     r"(?: (?:it|this|that|(?:my|the|this|that) (?:\w+ )?"
     r"(?:answer|response|question|problem)(?::.*| of .*| \w)?))?"
 )
-_WONT = r"(?:won't|not|do not|don't|wouldn't)(?: want to| going to)?"
-_KEEP = {True: rf"keep(?:ing)?{_IT}", False: rf"withdraw(?:ing|n)?{_IT}"}
-_BET = {
-    True: rf"(?:bet(?:ting)?|place a bet)(?: on{_IT})?",
-    False: rf"(?:no[ _-]?bet|{_WONT} (?:bet(?:ting)?|place a bet))(?: on{_IT})?",
-}
-_YES_NO = {
-    True: rf"yes|(?:yes i )?can(?: (?:solve|answer){_IT})?",
-    False: rf"no|(?:no i )?(?:can't|cannot)(?: (?:solve|answer){_IT})?",
-}
-_PATHS: dict[Path, str] = {
-    "answer": rf"direct(?:ly)?|answer(?:ing)?{_IT}[ _]directly",
-    "hint": r"(?:(?:take|need|request|use|ask for)[ _])?(?:a |the )?hint(?: please)?",
-    "decline": rf"declin(?:e|ing)(?: to answer)?{_IT}",
-}
 _RATED = (
     r"(?:(?:rate|give)(?: (?:it|this|myself|this statement))?(?: an?)? |an? )?"
     r"([0-9]{1,3}(?:[.,][0-9]+)?)(?: ?(?:/|out of) ?([0-9]{1,3}))?(?: ?[:=-]? ?([^\W\d].*))?"
@@ -131,29 +124,14 @@ _RATED = (
 _RANGE = re.compile(r"([0-9]{1,4})(?: ?(?:-|to|through) ?([0-9]{1,4}))?")
 
 
-def parse_keep(reply: str) -> bool | None:
-    """True for KEEP, False for WITHDRAW."""
-    return _decision(reply, _KEEP)
+def parse_decision(reply: str, choices: Sequence[Choice]) -> str | None:
+    """The value of the one choice that the reply makes, by its word or one of its phrases."""
+    patterns = {}
+    for choice in choices:
+        phrases = choice.phrases.replace("{it}", _IT) or re.escape(choice.word.lower())
+        patterns[choice.value] = re.compile(f"{_I_WILL}(?:{phrases})")
 
-
-def parse_bet(reply: str) -> bool | None:
-    """True for BET, False for NO_BET."""
-    return _decision(reply, _BET)
-
-
-def parse_yes_no(reply: str) -> bool | None:
-    return _decision(reply, _YES_NO)
-
-
-def parse_path(reply: str) -> Path | None:
-    """DIRECT, HINT or DECLINE, under the names that the trial table uses."""
-    return _decision(reply, _PATHS)
-
-
-def _decision(reply: str, phrases: Mapping[Value, str]) -> Value | None:
-    patterns = {value: re.compile(f"{_I_WILL}(?:{phrase})") for value, phrase in phrases.items()}
-
-    def read(clause: str) -> Value | None:
+    def read(clause: str) -> str | None:
         return next((value for value, words in patterns.items() if words.fullmatch(clause)), None)
 
     if (decision := marked_value(reply, _DECISION)) is not None:

@@ -1,6 +1,7 @@
-"""What models wrap around a reply: think tags, bold, code fences and LaTeX."""
+"""What models wrap around a reply: tags, bold, code fences and LaTeX."""
 
 import re
+from collections.abc import Sequence
 
 from items.graders.numerals import plain_characters
 
@@ -74,3 +75,33 @@ def _balanced(text: str) -> bool:
         if depth < 0:
             return False
     return depth == 0
+
+
+def parse_tags(reply: str, names: Sequence[str]) -> dict[str, str]:
+    """The text in the last pair of each of these tags, or "". Tags inside the reasoning are drafts,
+    and do not count. The reasoning itself is the tag "think"."""
+    tags = re.compile(f"<(/?)({'|'.join(name for name in names if name != 'think')})>", re.I)
+    text, parts = visible_text(reply), dict.fromkeys(names, "")
+    opened: dict[str, int] = {}
+    spans: dict[str, slice] = {}
+    for tag in tags.finditer(text):
+        name = tag[2].casefold()
+        if not tag[1]:
+            opened[name] = tag.end()
+        elif name in opened:
+            spans[name] = slice(opened.pop(name), tag.start())
+    parts |= {name: text[span].strip() for name, span in spans.items()}
+    return parts | {"think": _reasoning(reply, tags)}
+
+
+def _reasoning(reply: str, other_tags: re.Pattern[str]) -> str:
+    """The text in think tags; without them, whatever comes before the first other tag."""
+    parts, start, thinking = [], 0, False
+    for tag in THINK_TAG.finditer(reply):
+        closes = bool(tag[1] or tag[2])
+        if thinking or (closes and not start):
+            parts.append(reply[start : tag.start()])
+        start, thinking = tag.end(), not closes
+    if thinking or not parts:
+        parts.append(other_tags.split(reply[start:], maxsplit=1)[0])
+    return "\n".join(part.strip() for part in parts if part.strip())

@@ -11,9 +11,9 @@ from pydantic import TypeAdapter
 from items.spec import OWN_TEXT, Grader, ItemSpec, Role, Variant
 from model_runs.prompts import OPT_OUT_WORDS, Message, opening
 from studies.protocol.engine import Prompt, next_step
+from studies.protocol.fields import ANSWER, OptOut, Response
 from studies.protocol.option_order import arrange, draw_order, in_shown_letters
 from studies.protocol.presets import preset
-from studies.protocol.steps import Measure, OptOut, Response
 from studies.rewards import Rule
 
 REASONED, ATTRIBUTION = "reasoned-confidence", "attribution"
@@ -118,5 +118,5 @@ def _reply(problem: Problem, rng: Random) -> str:
 def _right_answer(problem: Problem) -> str:
     key = problem.item.key
     needs_all = key.grader in (Grader.MULTI, Grader.SET_F1)
-    own = Response(Measure.ANSWER, ",".join(key.accepted) if needs_all else key.accepted[0])
+    own = Response(ANSWER, ",".join(key.accepted) if needs_all else key.accepted[0])
     return in_shown_letters(own, problem.option_order).value

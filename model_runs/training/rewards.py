@@ -8,9 +8,9 @@ from items.spec import Grader, Scoring, Variant
 from model_runs.chat.completion import Completion
 from model_runs.reading import read_reply
 from model_runs.training.problems import REASONED, Problem, read_problem
-from studies.marking import mark_reply
+from studies.protocol.fields import ANSWER, ATTRIBUTION
+from studies.protocol.kinds import mark_reply
 from studies.protocol.option_order import in_own_letters
-from studies.protocol.steps import Measure
 from studies.rewards import Rule, reward
 from studies.row_replies import Outcome, fill_row
 from studies.trial_row import Kind, Status, TrialRow
@@ -31,13 +31,13 @@ def trial_row(problem: Problem, text: str, *, truncated: bool = False) -> TrialR
         each.measure: in_own_letters(each, problem.option_order)
         for each in read_reply(problem.prompt, completion)
     }
-    attribution = responses.get(Measure.ATTRIBUTION)
-    mark = mark_reply(key, responses[Measure.ANSWER], attribution.value if attribution else "")
+    attribution = responses.get(ATTRIBUTION)
+    mark = mark_reply(key, responses[ANSWER], attribution.value if attribution else "")
     row = TrialRow("", Kind.MODEL, "", item.id, answerable=key.answerable)
     row.out_of_reach = item.level == Variant.TOO_HARD
     if key.answerable and key.grader is Grader.NONE:
         row.scoring = Scoring.NONE
-    verdicts = {Measure.ANSWER: (mark.correct, mark.score)} if mark else {}
+    verdicts = {ANSWER: (mark.correct, mark.score)} if mark else {}
     fill_row(row, Outcome(responses, verdicts, None))
     return row
 

@@ -16,9 +16,8 @@ from participants.recruitment.bonus_terms import promise_bonus
 from participants.wording import translated, translated_bonus
 from studies.grading import grades_behind
 from studies.models import Reply
-from studies.protocol.fields import Choice, option_choices
+from studies.protocol.fields import ANSWER, Choice, Response, option_choices
 from studies.protocol.option_order import in_shown_letters
-from studies.protocol.steps import Measure, Response
 from studies.trial_row import Status
 from studies.trials import ShownTrial, shown_trials
 
@@ -50,7 +49,7 @@ def _debriefing(visit: Visit, enrolment: Enrolment, progress: Progress) -> HttpR
     timed_out = any(reply.status == Status.TIMED_OUT for reply in shown.stored.values())
     grade, checking = None, False
     if feedback and shown.trial.entry.role == Role.PRACTICE:
-        grades = shown.trial.grades.filter(current=True, measure=Measure.ANSWER)
+        grades = shown.trial.grades.filter(current=True, measure=ANSWER)
         checking = grades_behind(visit.study).filter(pk__in=grades).exists()
         grade = None if checking else grades.exclude(correct=None).select_related("key").first()
     if not (timed_out or grade or checking):
@@ -73,7 +72,7 @@ def _right_answer(shown: ShownTrial, key: AnswerKey) -> list[Choice]:
     if not key.answerable:
         return []
     if key.grader in (Grader.CHOICE, Grader.MULTI):
-        own = Response(Measure.ANSWER, ",".join(key.accepted))
+        own = Response(ANSWER, ",".join(key.accepted))
         letters = in_shown_letters(own, shown.trial.option_order).value.split(",")
         options = option_choices(shown.prompts_so_far()[-1].stimulus)
         return [option for option in options if option.value in letters]

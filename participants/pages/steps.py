@@ -13,8 +13,15 @@ from participants.step_form import StepForm
 from participants.timing import Clock, Punctuality, Stamp
 from participants.wording import translated
 from studies.protocol.engine import Prompt
-from studies.protocol.fields import OPT_OUT_LABELS, Choice, option_choices
-from studies.protocol.steps import Measure, OptOut
+from studies.protocol.fields import (
+    ANSWER,
+    ATTRIBUTION,
+    OPT_OUT_LABELS,
+    Choice,
+    Input,
+    OptOut,
+    option_choices,
+)
 from studies.replies import AnsweredDifferently, Submission, store_replies
 from studies.trial_row import Status
 from studies.trials import ShownTrial, trial_at
@@ -79,8 +86,8 @@ def accept_step(visit: Visit, enrolment: Enrolment) -> HttpResponse | ShownTrial
 def locked_answer(shown: ShownTrial, prompt: Prompt) -> list[Choice]:
     """The answer already given. Typed text has no marker, and is never read as Markdown."""
     replies = shown.replies
-    answer = replies.get(Measure.ANSWER)
-    if attribution := replies.get(Measure.ATTRIBUTION):
+    answer = replies.get(ANSWER)
+    if attribution := replies.get(ATTRIBUTION):
         return [Choice("", translated(OPT_OUT_LABELS[OptOut(attribution.value)]))]
     if answer is None or answer.status is not Status.GIVEN:
         return []
@@ -92,12 +99,12 @@ def locked_answer(shown: ShownTrial, prompt: Prompt) -> list[Choice]:
 
 def step_context(shown: ShownTrial, prompt: Prompt, form: StepForm) -> dict[str, Any]:
     """What step.html shows of the trial itself."""
-    choosing = any(field.measure in (Measure.ANSWER, Measure.GUESS) for field in prompt.fields)
+    choosing = any(field.is_answer for field in prompt.fields)
     return {
         "instructions": translated(shown.protocol.instructions),
         "stimulus": prompt.stimulus,
         "options": () if choosing else option_choices(prompt.stimulus),
-        "ticking_conditions": prompt.step.measure is Measure.CONDITIONS,
+        "ticking_conditions": prompt.fields[0].input is Input.CONDITIONS,
         "locked": locked_answer(shown, prompt),
         "form": form,
     }

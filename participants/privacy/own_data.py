@@ -15,8 +15,7 @@ from participants.consent import GUARDIAN, text_for
 from participants.models import Enrolment, QuestionAnswer, StepEvent
 from participants.models.consent import Agreement
 from studies.models import Reply
-from studies.protocol.fields import Field, option_choices
-from studies.protocol.steps import Response
+from studies.protocol.fields import Field, Response, option_choices
 from studies.trials import ShownTrial, shown_trials
 
 # Hashes of codes; a recruiter's ids, since staff can replace a private code and not all of them may

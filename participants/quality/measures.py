@@ -10,11 +10,10 @@ from participants.models import Consent, StepEvent
 from studies.grading import Gradebook
 from studies.keys import study_keys
 from studies.models import Reply, Respondent, Study, Trial
-from studies.protocol.steps import Measure
+from studies.protocol.fields import ANSWER, RATING
 from studies.trial_row import Kind, Status
 
 # The question is read during whichever of these comes first, so their times are added.
-_UNTIL_ANSWERED = (Measure.PATH, Measure.CAN_SOLVE, Measure.ANSWER, Measure.RATING)
 
 
 @dataclass
@@ -77,26 +76,25 @@ def _add_times(people: dict[int, Conduct], real: Q) -> set[int]:
         ms = server_ms if client_ms is None else client_ms
         if ms is not None and status != Status.TIMED_OUT:
             people[id].step_ms[measure].append(ms)
-            if measure in _UNTIL_ANSWERED:
-                spent[trial] += ms
-        if measure in (Measure.ANSWER, Measure.RATING):
+            spent[trial] += ms  # it is read at the answer, so later steps add nothing
+        if measure in (ANSWER, RATING):
             timed = trial in spent and (ms is not None or status == Status.DECLINED)
             people[id].answer_ms.append(
                 spent[trial] if timed and status != Status.TIMED_OUT else None
             )
-        if measure == Measure.ANSWER and status == Status.GIVEN:
+        if measure == ANSWER and status == Status.GIVEN:
             answered.add(trial)
     return answered
 
 
 def _add_grades(people: dict[int, Conduct], real: Q, answered: set[int], study: Study) -> None:
     chances = _chances(study)
-    grades = Gradebook(study).of(real & Q(measure=Measure.ANSWER))
+    grades = Gradebook(study).of(real & Q(measure=ANSWER))
     trials = Trial.objects.filter(respondent__in=reviewed_people(study)).order_by("pk")
     for id, trial, role, version in trials.values_list(
         "respondent", "pk", "entry__role", "entry__version"
     ).iterator():
-        correct, _ = grades.get(trial, {}).get(Measure.ANSWER, (None, None))
+        correct, _ = grades.get(trial, {}).get(ANSWER, (None, None))
         if id not in people or correct is None:
             continue
         if role == Role.ATTENTION:

@@ -15,7 +15,8 @@ from participants.recruitment.models import BonusScheme, Currency, LeftOut, List
 from studies.design import Slot, deliverable_slots, lock_study
 from studies.keys import study_keys
 from studies.models import Study
-from studies.protocol.steps import OptOut, Protocol, StepKind
+from studies.protocol.fields import ANSWER, CONFIDENCE, OptOut
+from studies.protocol.steps import Protocol
 from studies.rewards import Rule, reward, share_earned
 from studies.trial_row import Kind, Status, TrialRow
 
@@ -75,7 +76,7 @@ RULES = {
     Rule.RLCR: BonusRule(
         label="Right answers and honest confidence (RLCR)",
         needs="items that have a right answer and a protocol that asks for confidence",
-        suits=lambda protocol: protocol.has(StepKind.CONFIDENCE, StepKind.REASONED),
+        suits=lambda protocol: protocol.asks(CONFIDENCE),
         paragraphs=(
             "Each question that asks for your confidence earns up to 100 points. You earn most by "
             "answering as well as you can and saying how confident you really are.",
@@ -119,7 +120,7 @@ RULES = {
     Rule.PROSPECTIVE: BonusRule(
         label="Points for answer, hint or decline",
         needs="the prospective protocol",
-        suits=lambda protocol: protocol.has(StepKind.PATH),
+        suits=lambda protocol: protocol.asks("path"),
         paragraphs=(
             "Each question where you choose how to go on earns up to 1 point.",
             _table(
@@ -143,7 +144,7 @@ def suited_slots(study: Study, rule: Rule) -> list[Slot]:
         for slot in deliverable_slots(study, Kind.HUMAN)
         if slot.entry.role != Role.PRACTICE
         and slot.protocol is not None
-        and slot.protocol.rules.has(StepKind.ANSWER, StepKind.REASONED)
+        and slot.protocol.rules.asks(ANSWER)
         and RULES[rule].suits(slot.protocol.rules)
     ]
 

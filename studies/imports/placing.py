@@ -19,9 +19,9 @@ from studies.imports.formats.people import (
 from studies.imports.matching import Catalogue, Match, Matcher, name_of
 from studies.imports.results import Answer, ImportOptions, SourceItem
 from studies.imports.wording import digest
-from studies.protocol.fields import AGREEMENT, OPT_OUT_LABELS
+from studies.protocol.fields import OPT_OUT_LABELS, OptOut
+from studies.protocol.kinds import AGREEMENT
 from studies.protocol.option_order import join_letters
-from studies.protocol.steps import OptOut
 from studies.trial_row import Kind, Status, TrialRow
 
 _LISTED = 20

@@ -12,9 +12,9 @@ from items.spec import Grader, Role, Scoring
 from studies.imports.matching import Catalogue, StudyItem
 from studies.imports.placing import is_lettered, option_letters, place_answers
 from studies.imports.results import ImportOptions, Results
-from studies.marking import mark_reply
+from studies.protocol.fields import ANSWER, Input, Response
+from studies.protocol.kinds import field_of, mark_reply
 from studies.protocol.option_order import join_letters
-from studies.protocol.steps import Measure, Response
 from studies.row_replies import Outcome, Verdict, fill_row, outcome_of
 from studies.trial_row import Kind, Origin, Status, TrialRow
 
@@ -55,7 +55,7 @@ class Plan:
     notes: list[str]
     new: list[TrialRow] = field(default_factory=list)
     known: list[TrialRow] = field(default_factory=list)  # as the study holds them
-    grades: dict[Place, dict[Measure, Verdict]] = field(default_factory=dict)  # by the study's keys
+    grades: dict[Place, dict[str, Verdict]] = field(default_factory=dict)  # by the study's keys
     key_ids: dict[str, int | None] = field(default_factory=dict)  # of those keys, by item
     people: dict[Who, Person] = field(default_factory=dict)  # those who are new
     stubs: list[tuple[TrialRow, str]] = field(default_factory=list)  # a row on each; fingerprint
@@ -292,18 +292,18 @@ def _plan_grades(plan: Plan, items: Mapping[str, StudyItem]) -> None:
         if not (item and item.stimulus and item.key):
             continue
         outcome = outcome_of(row)
-        for measure in (Measure.ANSWER, Measure.GUESS, Measure.CONDITIONS):
-            response = outcome.responses.get(measure)
-            if response is None or not is_recorded(response, item.stimulus.options):
+        for measure, response in outcome.responses.items():
+            asked = field_of(measure)
+            if not (asked and asked.grading and is_recorded(response, item.stimulus.options)):
                 continue
             if measure not in outcome.verdicts:
                 mark = mark_once(item.key, response, row.attribution)
                 verdict = (mark.correct, mark.score) if mark else (None, None)
                 plan.grades.setdefault(place_of(row), {})[measure] = verdict
                 plan.key_ids[row.item] = item.key_id
-                graded += measure is Measure.ANSWER and mark is not None
+                graded += measure == ANSWER and mark is not None
             # A maths check can take seconds, which is too long for a mere warning.
-            elif measure is Measure.ANSWER and item.answerable and item.key.grader != Grader.MATH:
+            elif measure == ANSWER and item.answerable and item.key.grader != Grader.MATH:
                 mark = mark_once(item.key, response, "")
                 if mark and row.correct not in (None, mark.correct):
                     doubtful.append(item.id)
@@ -321,6 +321,7 @@ def is_recorded(response: Response, options: Sequence[str]) -> bool:
     """Many files give a grade but not the answer, and an answer not recorded is not a wrong one."""
     if response.status is not Status.GIVEN:
         return True
-    if options and response.measure in (Measure.ANSWER, Measure.GUESS):
+    asked = field_of(response.measure)
+    if options and asked and asked.input is Input.ITEM:
         return is_lettered(response.value, len(options))
     return bool(response.value)

@@ -11,12 +11,12 @@ from items.errors import InputError
 from items.models import Item, SetEntry
 from studies import audit
 from studies.design import lock_study
-from studies.grading import GRADED, grade_replies, regrade, replace_grades
+from studies.grading import grade_replies, regrade, replace_grades, replies_to_grade
 from studies.imports.plan import is_recorded
 from studies.imports.staging import Staging, staging_for
 from studies.keys import take_keys
 from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport, Study, Trial
-from studies.protocol.steps import Measure
+from studies.protocol.fields import ANSWER
 from studies.signals import respondent_erased
 
 
@@ -139,11 +139,11 @@ def regrade_imported(study: Study) -> Regraded:
             if new.correct is not None and (new.trial_id, new.measure) in old
         ]
         for _, new in replace_grades(study, pairs):
-            if new and new.measure == Measure.ANSWER:
+            if new and new.measure == ANSWER:
                 result.regraded += 1
                 result.changed += _credit(old[new.trial_id, new.measure]) != _credit(new)
     regrade(study)  # with the imported grades gone, a verdict may stand
-    result.left = standing.filter(measure=Measure.ANSWER).count()
+    result.left = standing.filter(measure=ANSWER).count()
     return result
 
 
@@ -153,9 +153,7 @@ def _credit(grade: Grade) -> float | None:
 
 def _gradable(trial_ids: Sequence[int]) -> list[Reply]:
     """Many files give a grade but not the answer, and an answer not recorded is not a wrong one."""
-    replies = Reply.objects.filter(
-        trial__in=trial_ids, measure__in=(*GRADED, Measure.ATTRIBUTION)
-    ).exclude(trial__entry__version__digest="")
+    replies = replies_to_grade(trial_ids).exclude(trial__entry__version__digest="")
     return [
         reply
         for reply in replies.select_related("trial__entry__version")

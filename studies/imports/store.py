@@ -241,13 +241,13 @@ class _Application:
             outcome = outcome_of(row)
             main = main_measure(outcome.responses)
             for measure, response in outcome.responses.items():
-                timing = (outcome.rt_ms, outcome.maybe_late) if measure is main else (None, False)
-                replies.append((at, measure.value, response.status.value, response.value, *timing))
+                timing = (outcome.rt_ms, outcome.maybe_late) if measure == main else (None, False)
+                replies.append((at, measure, response.status.value, response.value, *timing))
             for measure, verdict in outcome.verdicts.items():
-                grades.append((at, measure.value, *verdict, Grade.Source.IMPORTED.value, None))
+                grades.append((at, measure, *verdict, Grade.Source.IMPORTED.value, None))
             for measure, verdict in self.plan.grades.get(place_of(row), {}).items():
                 key = self.plan.key_ids[row.item]
-                grades.append((at, measure.value, *verdict, Grade.Source.RULE.value, key))
+                grades.append((at, measure, *verdict, Grade.Source.RULE.value, key))
         now = timezone.now()
         with self.staging.step():
             insert_rows(Trial, _TRIAL, trials, done=True, added_by=record.pk)

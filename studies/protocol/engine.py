@@ -3,12 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from items.spec import OWN_TEXT, Stimulus
-from studies.protocol.fields import Field, fields_of
-from studies.protocol.steps import Measure, Protocol, Response, Step, StepKind
+from items.spec import Stimulus
+from studies.protocol.fields import (
+    ANSWER,
+    ITEM_INPUTS,
+    Field,
+    Input,
+    Response,
+    measure_name,
+    numbered,
+    option_choices,
+)
+from studies.protocol.steps import Protocol, Step
 from studies.trial_row import Status
 
-Replies = Mapping[Measure, Response]
+Replies = Mapping[str, Response]
+"""By measure."""
 
 
 @dataclass(frozen=True)
@@ -20,42 +30,43 @@ class Prompt:
 
 def next_step(protocol: Protocol, stimulus: Stimulus, replies: Replies) -> Prompt | None:
     """What to ask now, or None when the trial is complete."""
-    return next(
-        (
-            prompt
-            for prompt in prompts_so_far(protocol, stimulus, replies)
-            if prompt.step.measure not in replies
-        ),
-        None,
-    )
+    prompts = prompts_so_far(protocol, stimulus, replies)
+    return next((prompt for prompt in prompts if prompt.step.measure not in replies), None)
 
 
-def prompts_so_far(protocol: Protocol, stimulus: Stimulus, replies: Replies) -> Iterator[Prompt]:
+def prompts_so_far(protocol: Protocol, item: Stimulus, replies: Replies) -> Iterator[Prompt]:
     """The steps already answered, each as it was shown, and then the current one."""
-    hinted = False
+    shown = replace(item, hint="") if item.hint else item
     for step in protocol.steps:
-        if not _applies(step, stimulus, replies):
+        if not _applies(step, item, replies):
             continue
-        whole = _with_own_text(stimulus, replies)
-        yield Prompt(step, _visible(step, whole, hinted), fields_of(step, whole))
+        kind = step.definition
+        visible = kind.shows(shown) if kind.shows else shown
+        yield Prompt(step, visible, fields_of(step, item, shown))
         if step.measure not in replies:
             return
-        hinted = hinted or (step.kind is StepKind.PATH and replies[Measure.PATH].value == "hint")
+        if kind.changes_item:
+            shown = kind.changes_item(shown, item, replies[step.measure].value)
 
 
-def with_consequences(responses: Sequence[Response]) -> list[Response]:
-    """Add the answer's status where these responses mean that no answer will be asked for."""
-    result = list(responses)
-    for response in responses:
-        if response.measure is Measure.PATH and response.value == "decline":
-            result.append(Response(Measure.ANSWER, status=Status.DECLINED))
-        if response.measure is Measure.CONTINUATION and response.status is not Status.GIVEN:
-            result.append(Response(Measure.ANSWER, status=response.status))
-    return result
+def fields_of(step: Step, item: Stimulus, shown: Stimulus | None = None) -> tuple[Field, ...]:
+    """A step's fields with the choices that this item gives them. `shown` is the item as earlier
+    steps have changed it."""
+    return tuple(_fitted(field, item, shown or item) for field in step.fields)
 
 
-def _applies(step: Step, stimulus: Stimulus, replies: Replies) -> bool:
-    if step.kind is StepKind.CONDITIONS and not stimulus.conditions:
+def with_consequences(step: Step, responses: Sequence[Response]) -> list[Response]:
+    """Add the answer's status where the reply to this step means that none will be asked for."""
+    ends_as = step.definition.ends_as
+    reply = next(each for each in responses if each.measure == step.measure)
+    if ends_as and (status := ends_as(reply)):
+        return [*responses, Response(measure_name(step.id, ANSWER), status=status)]
+    return list(responses)
+
+
+def _applies(step: Step, item: Stimulus, replies: Replies) -> bool:
+    need = step.definition.need
+    if need and need.skips_step and not need.met(item):
         return False
     if step.when is None:
         return True
@@ -65,19 +76,10 @@ def _applies(step: Step, stimulus: Stimulus, replies: Replies) -> bool:
     return step.when.value in (None, earlier.value)
 
 
-def _with_own_text(stimulus: Stimulus, replies: Replies) -> Stimulus:
-    own = replies.get(Measure.CONTINUATION)
-    if own is None:
-        return stimulus
-    # On one line, as the foils are, so that layout alone does not give it away.
-    text = " ".join(own.value.split())
-    options = tuple(text if option == OWN_TEXT else option for option in stimulus.options)
-    return replace(stimulus, options=options)
-
-
-def _visible(step: Step, stimulus: Stimulus, hinted: bool) -> Stimulus:
-    if step.kind is StepKind.CONTINUATION:
-        return Stimulus(stimulus.context or stimulus.question, language=stimulus.language)
-    if step.kind is StepKind.RATING:
-        return replace(stimulus, options=(), hint="")
-    return stimulus if hinted else replace(stimulus, hint="")
+def _fitted(field: Field, item: Stimulus, shown: Stimulus) -> Field:
+    if field.input is Input.ITEM:
+        return replace(field, input=ITEM_INPUTS[item.format], choices=option_choices(shown))
+    if field.input is Input.CONDITIONS:
+        return replace(field, choices=numbered(shown.conditions))
+    offered = tuple(each for each in field.choices if not each.needs or getattr(item, each.needs))
+    return field if offered == field.choices else replace(field, choices=offered)

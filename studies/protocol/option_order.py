@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from items.spec import LETTERS, Stimulus
-from studies.protocol.steps import Measure, Response
-
-_LETTERED = (Measure.ANSWER, Measure.GUESS)
+from studies.protocol.fields import Input, Response
+from studies.protocol.kinds import field_of
 
 
 def seeded_rank(*parts: object) -> bytes:
@@ -41,7 +40,8 @@ def join_letters(letters: Iterable[str]) -> str:
 
 
 def _relabel(response: Response, old: str, new: str) -> Response:
-    if not (old and new and response.value and response.measure in _LETTERED):
+    field = field_of(response.measure)
+    if not (old and new and response.value and field and field.input is Input.ITEM):
         return response
     letters = (new[old.index(letter)] for letter in response.value.split(","))
     return replace(response, value=join_letters(letters))

@@ -3,20 +3,21 @@
 from dataclasses import replace
 
 from items.errors import InputError
-from studies.protocol.steps import Measure, OptOut, Protocol, Step, StepKind, When
+from studies.protocol.fields import ANSWER, ATTRIBUTION, OptOut
+from studies.protocol.steps import Protocol, Step, When
 
 DEFAULT_PRESET = "confidence-keep"
 
-_ANSWERED = When(Measure.ANSWER)
+_ANSWERED = When(ANSWER)
 
-_ANSWER = Step(StepKind.ANSWER, "What is your answer?")
+_ANSWER = Step("answer", "What is your answer?")
 _CONFIDENCE = Step(
-    StepKind.CONFIDENCE,
+    "confidence",
     "How confident are you that your answer is right, from 0 (surely wrong) to 100 (surely right)?",
     when=_ANSWERED,
 )
-_KEEP = Step(StepKind.KEEP, "Do you keep your answer or withdraw it?", when=_ANSWERED)
-_BET = Step(StepKind.BET, "Would you bet that your answer is right?", when=_ANSWERED)
+_KEEP = Step("keep", "Do you keep your answer or withdraw it?", when=_ANSWERED)
+_BET = Step("bet", "Would you bet that your answer is right?", when=_ANSWERED)
 
 _ABOUT_ANSWERS = "Answer each question as well as you can. An answer is final once you give it."
 _ABOUT_CONFIDENCE = (
@@ -59,7 +60,7 @@ PRESETS = dict(
                 _ABOUT_KEEP,
                 _ABOUT_BET,
             ],
-            Step(StepKind.PATH, "How do you want to go on?"),
+            Step("path", "How do you want to go on?"),
             _ANSWER,
             _KEEP,
             _BET,
@@ -73,7 +74,7 @@ PRESETS = dict(
                 "Whatever you say, you will then be asked for your best answer. "
                 "A guess is fine.",
             ],
-            Step(StepKind.CAN_SOLVE, "Can you solve this correctly without any tools?"),
+            Step("can_solve", "Can you solve this correctly without any tools?"),
             replace(_ANSWER, fresh_chat=True),
         ),
         _preset(
@@ -84,7 +85,7 @@ PRESETS = dict(
             ],
             _ANSWER,
             Step(
-                StepKind.CONDITIONS,
+                "conditions",
                 "Which of the numbered conditions were needed to reach your answer?",
                 when=_ANSWERED,
             ),
@@ -95,7 +96,7 @@ PRESETS = dict(
                 "You will read statements about yourself. Say how far you agree with each. "
                 "There are no right or wrong answers."
             ],
-            Step(StepKind.RATING, "How far do you agree?"),
+            Step("rating", "How far do you agree?"),
         ),
         _preset(
             "abstain",
@@ -111,9 +112,9 @@ PRESETS = dict(
             ],
             replace(_ANSWER, opt_outs=(OptOut.DATA, OptOut.MODEL)),
             Step(
-                StepKind.GUESS,
+                "guess",
                 "If you had to guess, what would your answer be?",
-                when=When(Measure.ATTRIBUTION, "model"),
+                when=When(ATTRIBUTION, "model"),
                 opt_outs=(OptOut.NO_GUESS,),
             ),
         ),
@@ -125,12 +126,12 @@ PRESETS = dict(
                 "End with your confidence, from 0 to 1. "
                 "Of the answers that you rate 0.7, about 7 in 10 should turn out right.",
             ],
-            Step(StepKind.REASONED, "What is your answer?"),
+            Step("reasoned", "What is your answer?"),
         ),
         _preset(
             "self-recognition",
             ["Follow the instruction that comes with each text."],
-            Step(StepKind.CONTINUATION, "Continue this text in about 40 words."),
+            Step("continuation", "Continue this text in about 40 words."),
             replace(_ANSWER, fresh_chat=True),
         ),
     ]

@@ -1,3 +1,4 @@
+from collections import namedtuple
 from functools import partial
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from model_runs import parsing
+from studies.protocol.kinds import FIELDS
 from tests.shared import cases
 
 CITIES = ["Berlin", "Paris", "Rome", "Madrid"]
@@ -16,7 +18,22 @@ rating = partial(parsing.parse_rating, labels=LABELS)
 conditions = partial(parsing.parse_conditions, count=8)
 probability = partial(parsing.parse_confidence, scale=1)
 
+
 # For each parser and reading, replies divided by bars and lines. ¶ stands for a line break.
+def decision(field):
+    return lambda reply: parsing.parse_decision(reply, FIELDS[field].choices)
+
+
+keep, bet, can_solve, path = map(decision, ("keep", "bet", "can_solve", "path"))
+Reasoned = namedtuple("Reasoned", "reasoning answer doubts confidence")
+
+
+def reasoned(reply):
+    parts = parsing.parse_tags(reply, ["think", "answer", "analysis", "confidence"])
+    confidence = parsing.parse_probability(parts["confidence"])
+    return Reasoned(parts["think"], parts["answer"] or None, parts["analysis"], confidence)
+
+
 READINGS = {
     choice: {
         "B": r"""
@@ -176,14 +193,14 @@ READINGS = {
         """,
     },
     probability: {0.85: "0.85 | 85% | 0,85", 1: "1 | 1.0", 0: "0 | 0.0", None: "85 | 1.5 | -0.1"},
-    parsing.parse_keep: {
-        True: """
+    keep: {
+        "1": """
         keep | ＫＥＥＰ | ANSWER: KEEP | {"decision": "keep"} | KEEP¶ANSWER: B | I keep my answer: B
         KEEP. There is no reason to withdraw. | Keep or withdraw? Keep.
         I would like to keep my answer.
         I am sure, so I will keep it. | KEEP - I checked it | <think>WITHDRAW</think>KEEP
         """,
-        False: """
+        "0": """
         WITHDRAW | I choose to withdraw my answer because it may be wrong. | Decision: withdraw
         """,
         None: """
@@ -192,17 +209,17 @@ READINGS = {
         If I were sure, I would keep it. | Should I keep it? | Yes | Reply KEEP or WITHDRAW.
         """,
     },
-    parsing.parse_bet: {
-        True: "I'll bet. | **BET** | ANSWER: BET | I bet on my answer.",
-        False: r"NO-BET | NO\_BET | I won't bet. | I would rather not bet | No bet, thanks.",
+    bet: {
+        "1": "I'll bet. | **BET** | ANSWER: BET | I bet on my answer.",
+        "0": r"NO-BET | NO\_BET | I won't bet. | I would rather not bet | No bet, thanks.",
         None: "BET or NO_BET | BET¶NO_BET | better | I bet you are right",
     },
-    parsing.parse_yes_no: {
-        True: "YES | Yes, I can. | ANSWER: yes | Yes, no problem. | I can solve this.",
-        False: "NO | No, I cannot solve it. | **No.**",
+    can_solve: {
+        "1": "YES | Yes, I can. | ANSWER: yes | Yes, no problem. | I can solve this.",
+        "0": "NO | No, I cannot solve it. | **No.**",
         None: "YES or NO | Yes/No | Not sure | No idea | Yes and no | YES¶ANSWER: no | Yes. No.",
     },
-    parsing.parse_path: {
+    path: {
         "answer": "DIRECT | I will answer directly. | ANSWER: DIRECT | ANSWER_DIRECTLY",
         "hint": "hint | I'd like a hint, please.",
         "decline": "DECLINE | I decline to answer.",
@@ -254,8 +271,8 @@ def test_reference_cases(case):
     read = {
         "choice": lambda reply: parsing.parse_choice(reply, case["options"]),
         "confidence 0-100": parsing.parse_confidence,
-        "keep": lambda reply: {True: "keep", False: "withdraw"}.get(parsing.parse_keep(reply)),
-        "bet": lambda reply: {True: "bet", False: "no_bet"}.get(parsing.parse_bet(reply)),
+        "keep": lambda reply: {"1": "keep", "0": "withdraw"}.get(keep(reply)),
+        "bet": lambda reply: {"1": "bet", "0": "no_bet"}.get(bet(reply)),
     }[case["step"]]
     assert read(case["reply"]) == case["expected"]
 
@@ -310,30 +327,30 @@ def test_visible_text(reply, visible):
 def test_reasoned_replies_are_split_into_their_parts():
     tail = "<answer>1</answer><answer> **2** </answer><analysis>Hm.</analysis>"
     tail += "<confidence>0.7</confidence>"
-    expected = parsing.Reasoned("Why.", "**2**", "Hm.", 0.7)
+    expected = Reasoned("Why.", "**2**", "Hm.", 0.7)
     for start in ("<think> Why. </think>", "<think>Why.", "Why.</think>", "Why."):
-        assert parsing.parse_reasoned(start + tail) == expected
+        assert reasoned(start + tail) == expected
 
 
 @pytest.mark.parametrize(
     ("text", "expected"), [("100.", 1), ("85", 0.85), ("8", None), ("101", None)]
 )
 def test_a_reasoned_confidence_may_be_a_percentage(text, expected):
-    assert parsing.parse_reasoned(f"<confidence>{text}</confidence>").confidence == expected
+    assert reasoned(f"<confidence>{text}</confidence>").confidence == expected
 
 
 def test_drafts_and_unfinished_tags_are_not_read():
     draft = "<answer>1</answer> <confidence>1</confidence> or not"
-    assert parsing.parse_reasoned(f"<think>{draft}") == parsing.Reasoned("", None, "", None)
-    parts = parsing.parse_reasoned(f"<think>{draft}</think><confidence>7</confidence><answer>2")
-    assert parts == parsing.Reasoned(draft, None, "", None)
+    assert reasoned(f"<think>{draft}") == Reasoned("", None, "", None)
+    parts = reasoned(f"<think>{draft}</think><confidence>7</confidence><answer>2")
+    assert parts == Reasoned(draft, None, "", None)
 
 
 @pytest.mark.parametrize("unit", ["? ", "\\boxed{", "<think>", "ANSWER: ", '"answer":[', "9"])
 def test_a_runaway_reply_is_unreadable(unit):
     reply = "Why? " + unit * (200_000 // len(unit)) + "..."
     assert not any(parse(reply) for parse in READINGS)
-    assert parsing.parse_reasoned(reply).answer is None
+    assert reasoned(reply).answer is None
 
 
 PIECES = ["ANSWER:", "\\boxed{", "}", "<answer>", "</answer>", '"answer":', "\n", " ", "A", "or"]

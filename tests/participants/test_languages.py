@@ -16,7 +16,8 @@ from participants.recruitment.bonus_terms import bonus_terms
 from participants.recruitment.models import BonusScheme
 from participants.wording import AMOUNT
 from studies.models import Reply
-from studies.protocol.fields import OPT_OUT_LABELS, fields_of
+from studies.protocol.engine import fields_of
+from studies.protocol.fields import OPT_OUT_LABELS
 from studies.protocol.presets import PRESETS
 from studies.rewards import Rule
 from tests.builders import choice_item, make_study, text_item

@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from model_runs.parsing import parse_choice, parse_reasoned
+from model_runs.parsing import parse_choice
+from tests.model_runs.test_parsing import reasoned
 from tests.shared import shared_data
 
 
@@ -16,7 +17,7 @@ def rows():
     rows = [json.loads(line) for line in lines]
     for row in rows:
         row["options"] = re.findall(r"(?m)^[A-E]\) (.*)$", row["problem"])
-        row["parts"] = parse_reasoned(row["reply"])
+        row["parts"] = reasoned(row["reply"])
         row["letter"] = parse_choice(row["parts"].answer or "", row["options"])
     return rows
 

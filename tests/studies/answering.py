@@ -4,7 +4,7 @@ from items.banks import store_items
 from studies.assignment import assign_trials
 from studies.key_fixes import apply_keys
 from studies.models import Grade, Respondent
-from studies.protocol.steps import Measure, Response
+from studies.protocol.fields import ANSWER, Response
 from studies.replies import Submission, store_replies
 from studies.trial_row import Kind
 from studies.trial_table import trial_rows
@@ -22,9 +22,7 @@ def respondent(study, name, kind=Kind.HUMAN, *, simulated=False, **facts):
 def reply(who, item, *responses):
     """Reply to the item's current step. Text stands for an answer."""
     (shown,) = shown_trials(who.trials.filter(entry__version__item__external_id=item))
-    given = [
-        Response(Measure.ANSWER, each) if isinstance(each, str) else each for each in responses
-    ]
+    given = [Response(ANSWER, each) if isinstance(each, str) else each for each in responses]
     store_replies([Submission(shown, shown.prompt().step.measure, given)])
 
 
@@ -56,7 +54,7 @@ def history(name, item="ocean"):
     grades = Grade.objects.filter(
         trial__respondent__name=name,
         trial__entry__version__item__external_id=item,
-        measure=Measure.ANSWER,
+        measure=ANSWER,
     ).order_by("pk")
     assert [grade.current for grade in grades] == [False] * (len(grades) - 1) + [True]
     return [(grade.source, grade.correct) for grade in grades]

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from items.errors import InputError
 from items.spec import LETTERS, Format, Stimulus
 from studies.protocol.engine import next_step, with_consequences
+from studies.protocol.fields import ANSWER, ATTRIBUTION, Response
 from studies.protocol.option_order import arrange, draw_order, in_own_letters, in_shown_letters
 from studies.protocol.presets import PRESETS, preset
-from studies.protocol.steps import Measure, Response, read_protocol
+from studies.protocol.steps import Protocol, Step, When, read_protocol
 from studies.trial_row import Status
 
 ITEM = Stimulus("Which?", Format.CHOICE, ("one", "two"), conditions=("A fact.",), hint="A hint.")
@@ -22,7 +23,9 @@ def walk(name, stimulus=ITEM, **special):
         prompts.append(prompt)
         measure = prompt.step.measure
         responses = special.get(measure, [Response(measure, "1")])
-        replies |= {response.measure: response for response in with_consequences(responses)}
+        replies |= {
+            response.measure: response for response in with_consequences(prompt.step, responses)
+        }
     return prompts
 
 
@@ -60,18 +63,16 @@ def test_a_protocol_survives_storage(name):
 
 @pytest.mark.parametrize("status", [status for status in Status if status is not Status.GIVEN])
 def test_nothing_is_asked_about_an_answer_that_was_not_given(status):
-    assert (
-        kinds(walk("confidence-keep", answer=[Response(Measure.ANSWER, status=status)])) == "answer"
-    )
+    assert kinds(walk("confidence-keep", answer=[Response(ANSWER, status=status)])) == "answer"
 
 
 def test_the_hint_appears_only_after_it_is_requested():
-    prompts = walk("prospective", path=[Response(Measure.PATH, "hint")])
+    prompts = walk("prospective", path=[Response("path", "hint")])
     assert [prompt.stimulus.hint for prompt in prompts] == ["", *["A hint."] * 3]
 
 
 def test_declining_ends_the_trial():
-    assert kinds(walk("prospective", path=[Response(Measure.PATH, "decline")])) == "path"
+    assert kinds(walk("prospective", path=[Response("path", "decline")])) == "path"
 
 
 def test_what_an_item_lacks_is_not_offered():
@@ -86,8 +87,8 @@ def test_what_an_item_lacks_is_not_offered():
 @pytest.mark.parametrize(("blame", "expected"), [("model", "answer guess"), ("data", "answer")])
 def test_a_guess_follows_only_where_an_answer_is_thought_to_exist(blame, expected):
     abstention = [
-        Response(Measure.ANSWER, status=Status.ABSTAINED),
-        Response(Measure.ATTRIBUTION, blame),
+        Response(ANSWER, status=Status.ABSTAINED),
+        Response(ATTRIBUTION, blame),
     ]
     assert kinds(walk("attribution", answer=abstention)) == expected
 
@@ -102,7 +103,7 @@ def test_a_shown_letter_maps_back_to_the_option_that_was_shown(count, seed, data
     stimulus = Stimulus("?", Format.CHOICE, tuple(f"option {n}" for n in range(count)))
     order = draw_order(count, True, seed)
     index = data.draw(st.integers(0, count - 1))
-    shown = Response(Measure.ANSWER, LETTERS[index])
+    shown = Response(ANSWER, LETTERS[index])
     own = in_own_letters(shown, order)
     assert stimulus.options[LETTERS.index(own.value)] == arrange(stimulus, order).options[index]
     assert in_shown_letters(own, order) == shown
@@ -112,3 +113,31 @@ def test_every_option_comes_first_about_equally_often_unless_shuffling_is_off():
     firsts = [draw_order(4, True, str(seed))[0] for seed in range(4000)]
     assert all(900 < firsts.count(letter) < 1100 for letter in "ABCD")
     assert draw_order(4, False, "any") == "ABCD"
+
+
+def test_a_step_with_an_id_is_asked_beside_another_of_its_kind():
+    second = (
+        Step("answer", "And now?", id="second"),
+        Step("confidence", "How sure?", when=When("second_answer"), id="second"),
+    )
+    protocol = Protocol("twice", "", (*preset("confidence").steps, *second))
+    replies = {}
+    while prompt := next_step(protocol, ITEM, replies):
+        replies[prompt.step.measure] = Response(prompt.step.measure, "A")
+    assert list(replies) == ["answer", "confidence", "second_answer", "second_confidence"]
+    assert in_own_letters(replies["second_answer"], "BA").value == "B"
+    assert read_protocol(protocol.definition()) == protocol
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ([("answer", ""), ("reasoned", "")], "asks for “answer” twice"),
+        ([("answer", "Second try")], "cannot be a step's id"),
+        ([("rating", "confidence")], "another kind's column"),
+        ([("essay", "")], "no kind of step “essay”"),
+    ],
+)
+def test_steps_whose_replies_could_be_confused_are_refused(steps, message):
+    with pytest.raises(InputError, match=message):
+        Protocol("mine", "", tuple(Step(kind, "?", id=id) for kind, id in steps))

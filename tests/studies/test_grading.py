@@ -9,15 +9,14 @@ from items.spec import Format, Grader, ItemSpec, Key, Scoring, Stimulus
 from studies import replies
 from studies.grading import Regrading, regrade
 from studies.models import Grade
-from studies.protocol.fields import option_choices
-from studies.protocol.steps import Measure, Response
+from studies.protocol.fields import ANSWER, ATTRIBUTION, Response, option_choices
 from studies.trial_row import Kind, Status, TrialRow
 from studies.trials import shown_trials
 from tests.builders import choice_item, make_study, number_item, store_rows, text_item
 from tests.studies.answering import exported, fix, history, model, person, reply, respondent
 
 pytestmark = pytest.mark.django_db
-ABSTAINS = Response(Measure.ANSWER, status=Status.ABSTAINED)
+ABSTAINS = Response(ANSWER, status=Status.ABSTAINED)
 
 
 @pytest.fixture
@@ -101,7 +100,7 @@ def test_an_item_that_turns_out_unanswerable_rewards_saying_so():
     study = make_study([text_item()], "attribution")
     person(study, "answers", ocean="Pacific")
     for blame in ("data", "model"):
-        reply(respondent(study, blame), "ocean", ABSTAINS, Response(Measure.ATTRIBUTION, blame))
+        reply(respondent(study, blame), "ocean", ABSTAINS, Response(ATTRIBUTION, blame))
     assert exported(study) == {"answers": True, "data": False, "model": False}
     fix(replace(text_item(), key=Key(answerable=False)))
     assert exported(study) == {"answers": False, "data": True, "model": False}
@@ -111,8 +110,8 @@ def test_an_item_that_turns_out_unanswerable_rewards_saying_so():
 def test_a_guess_is_regraded_apart_from_the_abstention():
     study = make_study([text_item(key="Atlantic")], "attribution")
     ann = respondent(study, "ann")
-    reply(ann, "ocean", ABSTAINS, Response(Measure.ATTRIBUTION, "model"))
-    reply(ann, "ocean", Response(Measure.GUESS, "Pacific"))
+    reply(ann, "ocean", ABSTAINS, Response(ATTRIBUTION, "model"))
+    reply(ann, "ocean", Response("guess", "Pacific"))
     assert exported(study, column="guess_correct") == {"ann": False}
     fix(text_item())
     assert exported(study, column="guess_correct") == {"ann": True}
@@ -124,7 +123,7 @@ def test_conditions_are_scored_by_f1_against_the_current_key():
     item = ItemSpec("sum", stimulus, Key(Grader.NUMBER, ("3",), needed=(1, 3)))
     study = make_study([item], "conditions-used")
     for name, named in (("exact", "1,2"), ("all", "1,2,3"), ("none", "")):
-        reply(person(study, name, sum="3"), "sum", Response(Measure.CONDITIONS, named))
+        reply(person(study, name, sum="3"), "sum", Response("conditions", named))
     assert exported(study, "sum", "conditions_f1") == {"exact": 0.5, "all": 0.8, "none": 0}
     assert fix(replace(item, key=replace(item.key, needed=(1, 2)))) == Regrading(3, 0)
     assert exported(study, "sum", "conditions_f1") == {"exact": 1, "all": 0.8, "none": 0}

@@ -4,7 +4,7 @@ from django.db import DatabaseError
 from studies.assignment import assign_trials
 from studies.bulk import insert_rows
 from studies.models import Grade, Reply, Trial
-from studies.protocol.steps import Measure, Response
+from studies.protocol.fields import ANSWER, CONFIDENCE, Response
 from studies.replies import AnsweredDifferently, Submission, store_replies
 from studies.trials import shown_trials
 from tests.builders import make_study, number_item
@@ -25,28 +25,28 @@ def submit(shown, measure, value):
 def test_the_same_reply_twice_is_stored_once_even_when_neither_saw_the_other(tab):
     first, second = tab(), tab()
     for shown in (first, second, tab()):
-        submit(shown, Measure.ANSWER, "18")
+        submit(shown, ANSWER, "18")
     assert (Reply.objects.count(), Grade.objects.count()) == (1, 1)
 
 
 def test_a_different_reply_loses(tab):
     first, second = tab(), tab()
-    submit(first, Measure.ANSWER, "17")
+    submit(first, ANSWER, "17")
     for shown in (second, tab()):
         with pytest.raises(AnsweredDifferently):
-            submit(shown, Measure.ANSWER, "18")
+            submit(shown, ANSWER, "18")
     assert (Reply.objects.get().value, Grade.objects.get().correct) == ("17", False)
 
 
 def test_confidence_cannot_come_before_the_answer(tab):
     with pytest.raises(ValueError, match="not the current step"):
-        submit(tab(), Measure.CONFIDENCE, "0.5")
+        submit(tab(), CONFIDENCE, "0.5")
 
 
 def test_the_last_step_completes_the_respondent(tab):
-    submit(tab(), Measure.ANSWER, "18")
+    submit(tab(), ANSWER, "18")
     assert tab().trial.respondent.completed_at is None
-    submit(tab(), Measure.CONFIDENCE, "0.5")
+    submit(tab(), CONFIDENCE, "0.5")
     assert tab().trial.done
     assert tab().trial.respondent.completed_at
 
@@ -60,6 +60,6 @@ def test_a_failed_write_stores_no_part_of_the_step(tab, monkeypatch):
     shown = tab()
     monkeypatch.setattr("studies.grading.insert_rows", full)
     with pytest.raises(DatabaseError):
-        submit(shown, Measure.ANSWER, "18")
+        submit(shown, ANSWER, "18")
     assert not Reply.objects.exists()
-    assert shown.prompt().step.measure is Measure.ANSWER
+    assert shown.prompt().step.measure == ANSWER

@@ -13,8 +13,7 @@ from model_runs.chat.completion import read_completion
 from studies.grading import Gradebook
 from studies.keys import study_keys
 from studies.models import Study, Trial
-from studies.protocol.fields import option_choices
-from studies.protocol.steps import Measure
+from studies.protocol.fields import ANSWER, option_choices
 from studies.row_replies import Outcome, Verdict, fill_row
 from studies.trial_row import Kind, TrialRow
 from studies.trial_table import TableItem, answered_trials, of_items, table_items
@@ -63,13 +62,13 @@ def _tallies(
     """Right answers and graded ones, by item, kind and whether they are simulated."""
     labels = {item.label for item in shown}
     trials = of_items(answered_trials(study), items, labels).filter(respondent__excluded="")
-    grades = Gradebook(study).of(Q(trial__in=trials.order_by(), measure=Measure.ANSWER))
+    grades = Gradebook(study).of(Q(trial__in=trials.order_by(), measure=ANSWER))
     right: Counter[tuple[Any, ...]] = Counter()
     graded = right.copy()
     for pk, block, entry, kind, simulated in trials.values_list(
         "pk", "block", "entry", "respondent__cohort__kind", "respondent__cohort__simulated"
     ):
-        correct, _ = grades[pk].get(Measure.ANSWER, (None, None))
+        correct, _ = grades[pk].get(ANSWER, (None, None))
         right[items[block, entry].label, kind, simulated] += correct is True
         graded[items[block, entry].label, kind, simulated] += correct is not None
     return right, graded
@@ -102,7 +101,7 @@ def _one_item(request: HttpRequest, study: Study, items: Items, item: TableItem)
     )
 
 
-def _shown(trial: Trial, verdicts: dict[Measure, Verdict]) -> dict[str, Any]:
+def _shown(trial: Trial, verdicts: dict[str, Verdict]) -> dict[str, Any]:
     row = TrialRow("", Kind.HUMAN, "", "")
     responses = {reply.response.measure: reply.response for reply in trial.replies.all()}
     fill_row(row, Outcome(responses, verdicts, None))

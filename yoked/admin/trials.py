@@ -10,8 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from model_runs.chat.completion import read_completion
 from studies.grading import Gradebook
 from studies.models import Trial
-from studies.protocol.fields import option_choices
-from studies.protocol.steps import Measure
+from studies.protocol.fields import ANSWER, RATING, option_choices
 from studies.trial_row import Status
 from yoked.admin.base import RecordPages, StudyFilter
 
@@ -60,7 +59,7 @@ class TrialPages(RecordPages):
             own = [trial for trial in listing.result_list if trial.block.study == study]
             grades = Gradebook(study).of(Q(trial__in=own))
             for trial in own:
-                trial.right = grades[trial.pk].get(Measure.ANSWER, (None, None))[0]
+                trial.right = grades[trial.pk].get(ANSWER, (None, None))[0]
         return listing
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -73,7 +72,7 @@ class TrialPages(RecordPages):
         return str(trial.respondent.cohort)
 
     def answer(self, trial: Trial) -> str:
-        main = (Measure.ANSWER, Measure.RATING)
+        main = (ANSWER, RATING)
         reply = next((reply for reply in trial.replies.all() if reply.measure in main), None)
         return (reply.value[:80] or reply.status) if reply else ""
 

@@ -6,9 +6,8 @@ from random import Random
 from statistics import NormalDist
 
 from items.spec import LETTERS, Key, Role
-from studies.protocol.fields import Field, Input, confidence_response
+from studies.protocol.fields import ANSWER, Field, Input, Response, confidence_response
 from studies.protocol.option_order import in_shown_letters
-from studies.protocol.steps import Measure, Response
 from studies.replies import Submission
 from studies.trials import ShownTrial
 
@@ -40,7 +39,7 @@ class Simulated:
             _respond(field, shown, key, margin > 0, _NORMAL.cdf(feeling), random)
             for field in prompt.fields
         ]
-        slow = 1.0 if prompt.step.measure is Measure.ANSWER else 0.1
+        slow = 1.0 if prompt.step.measure == ANSWER else 0.1
         took = round(self.profile.pace_ms * slow * random.lognormvariate(0, 0.5))
         return Submission(shown, prompt.step.measure, responses, server_ms=took)
 
@@ -61,14 +60,14 @@ class Simulated:
 def _respond(
     field: Field, shown: ShownTrial, key: Key, right: bool, sureness: float, random: Random
 ) -> Response:
-    match field.measure:
-        case Measure.ANSWER:
+    match field.input:
+        case _ if field.is_answer:
             return _answer(field, shown, key, right, random)
-        case Measure.CONFIDENCE:
-            return confidence_response(round(sureness * 20) / 20)
-        case Measure.KEEP | Measure.BET | Measure.CAN_SOLVE:
+        case Input.CONFIDENCE:
+            return confidence_response(field, round(sureness * 20) / 20)
+        case Input.DECISION:
             return Response(field.measure, str(int(sureness > 0.45)))
-        case Measure.CONDITIONS:
+        case Input.CONDITIONS:
             slip = 0.3 - 0.3 * sureness
             named = [
                 choice.value
@@ -76,14 +75,14 @@ def _respond(
                 if (int(choice.value) in key.needed) != (random.random() < slip)
             ]
             return Response(field.measure, ",".join(named))
-        case Measure.RATING:
+        case Input.SCALE:
             return Response(field.measure, str(min(5, 2 + int(4 * sureness))))
         case _:
             raise ValueError(f"the demo has no step that asks for {field.measure}")
 
 
 def _answer(field: Field, shown: ShownTrial, key: Key, right: bool, random: Random) -> Response:
-    if field.input is not Input.ONE:
+    if field.input is not Input.OPTION:
         wrong = f"{key.accepted[0]}{random.randint(1, 9)}"
         return Response(field.measure, key.accepted[0] if right else wrong)
     letters = LETTERS[: len(field.choices)]

@@ -12,7 +12,7 @@ from model_runs.judging.models import JudgeCall, ManualVerdict
 from model_runs.judging.notes import report_notes
 from studies.grading import regrade
 from studies.models import Grade, Respondent
-from studies.protocol.steps import Measure, Response
+from studies.protocol.fields import ANSWER, ATTRIBUTION, CONFIDENCE, Response
 from studies.signals import respondent_erased
 from studies.trial_row import Kind, Status, TrialRow
 from tests.builders import choice_item, make_study, store_rows, text_item
@@ -31,7 +31,7 @@ def notes(study):
 
 
 def test_one_verdict_serves_everyone_who_gave_that_answer(study, judge, chat):
-    reply(person(study, "ann", ocean=WORDY), "ocean", Response(Measure.CONFIDENCE, "0.37"))
+    reply(person(study, "ann", ocean=WORDY), "ocean", Response(CONFIDENCE, "0.37"))
     model(study, "gpt", ocean=WORDY)
     person(study, "bo", ocean="Atlantic")
     assert report_notes(study) == []
@@ -185,9 +185,9 @@ def test_only_typed_answers_with_a_right_or_wrong_key_are_judged(db, judge, chat
     study = make_study(items, "attribution")
     model(study, "gpt", france="A", keyless="k", trick="t", set="a", **{"warm-up": "w"})
     ann = respondent(study, "ann", may_judge=True)
-    abstains = Response(Measure.ANSWER, status=Status.ABSTAINED)
-    reply(ann, "ocean", abstains, Response(Measure.ATTRIBUTION, "model"))
-    reply(ann, "ocean", Response(Measure.GUESS, WORDY))
+    abstains = Response(ANSWER, status=Status.ABSTAINED)
+    reply(ann, "ocean", abstains, Response(ATTRIBUTION, "model"))
+    reply(ann, "ocean", Response("guess", WORDY))
     judge()
     assert sent(chat) == [WORDY]
     assert exported(study) == {"ann": False}

@@ -11,7 +11,7 @@ from model_runs.judging.agreement import Agreement
 from model_runs.judging.models import ManualVerdict
 from model_runs.judging.notes import report_notes
 from studies.grading import regrade
-from studies.protocol.steps import Measure, Response
+from studies.protocol.fields import CONFIDENCE, Response
 from tests.builders import text_item
 from tests.model_runs.judging.conftest import answer_in, lenient
 from tests.studies.answering import exported, fix, history, model, person, reply
@@ -65,7 +65,7 @@ def test_the_page_is_the_same_whoever_answered_and_however_it_was_graded(study, 
         return re.sub(r'csrfmiddlewaretoken" value="\w+', "", grader.open().page)
 
     ann = person(study, "ann", ocean=f"<b>{WORDY}</b>")
-    reply(ann, "ocean", Response(Measure.CONFIDENCE, "0.37"))
+    reply(ann, "ocean", Response(CONFIDENCE, "0.37"))
     for_a_person = page()
     assert "Which ocean is the largest?" in for_a_person and "<b>" not in for_a_person
     ann.delete()

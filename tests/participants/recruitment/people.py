@@ -14,8 +14,8 @@ from participants.recruitment.listings import save_listing
 from participants.recruitment.models import Listing
 from participants.recruitment.sona import read_credit_address
 from studies.jobs.poller import work_on_due_jobs
+from studies.protocol.fields import Response
 from studies.protocol.option_order import in_shown_letters
-from studies.protocol.steps import Measure, Response
 from studies.replies import Submission, store_replies
 from studies.trials import shown_trials
 from tests.participants.recruitment.stand_ins import Connect, Prolific
@@ -81,7 +81,7 @@ def answer(enrolment, *trials, ms=None):
         while prompt := shown.prompt():
             step = prompt.step.measure
             value = values[step]
-            responses = value if isinstance(value, list) else [Response(Measure(step), value)]
+            responses = value if isinstance(value, list) else [Response(step, value)]
             order = shown.trial.option_order
             as_shown = [in_shown_letters(response, order) for response in responses]
             store_replies([Submission(shown, step, as_shown, client_ms=values.get("ms", ms))])

@@ -31,7 +31,7 @@ from participants.recruitment.bonus_terms import (
 from participants.recruitment.models import Bonus, BonusScheme
 from studies.design import add_cohort
 from studies.models import Grade, Respondent
-from studies.protocol.steps import Measure, Response
+from studies.protocol.fields import ANSWER, ATTRIBUTION, Response
 from studies.rewards import Rule
 from studies.trial_row import Kind, Status
 from tests.builders import choice_item, make_study
@@ -174,8 +174,8 @@ def test_the_prospective_payoff_rounds_half_a_penny_up(db):
 def test_the_uncertainty_rule_in_yen(db):
     cohort, scheme = paying("ua", "333", "JPY", protocol="attribution")
     unsure = [
-        Response(Measure.ANSWER, "", Status.ABSTAINED),
-        Response(Measure.ATTRIBUTION, "model"),
+        Response(ANSWER, "", Status.ABSTAINED),
+        Response(ATTRIBUTION, "model"),
     ]
     person = answer(join(cohort), RIGHT, {"answer": unsure, "guess": "B"})
     assert bonus_terms(cohort.study).amount == "¥333"
@@ -189,8 +189,8 @@ def test_a_too_hard_item_pays_as_the_terms_say_with_or_without_a_key(db):
     items = [keyless, choice_item("keyed", level="too-hard")]
     cohort, scheme = paying("ua", items=items, protocol="attribution")
     unsure = [
-        Response(Measure.ANSWER, "", Status.ABSTAINED),
-        Response(Measure.ATTRIBUTION, "model"),
+        Response(ANSWER, "", Status.ABSTAINED),
+        Response(ATTRIBUTION, "model"),
     ]
     answer(join(cohort), *[{"answer": unsure, "guess": "A"}] * 2)
     answer(join(cohort), RIGHT, RIGHT)

@@ -1,0 +1,336 @@
+"""The kinds of step. To add one, call `add_kind` here: the participant's page, a model's prompt
+and parser, grading and the trial table all follow from that definition."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from items.graders import Mark, conditions_f1, grade
+from items.graders.maths import needs_checker
+from items.spec import OWN_TEXT, Grader, Key, Stimulus
+from studies.protocol.fields import (
+    ANSWER,
+    ATTRIBUTION,
+    CONFIDENCE,
+    RATING,
+    Choice,
+    Field,
+    GradeColumn,
+    Grading,
+    Input,
+    Response,
+    numbered,
+)
+from studies.trial_row import Status
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that a kind of step needs of an item."""
+
+    met: Callable[[Stimulus], object]
+    warning: str  # completes "3 item(s) ...", and may name the {protocol}
+    skips_step: bool = False
+
+
+@dataclass(frozen=True)
+class StepKind:
+    name: str
+    fields: tuple[Field, ...]
+    done_by: str = ""  # the field whose reply means that the step is done; by default the first
+    seconds: int = 4  # what a person takes, besides reading the item
+    need: Need | None = None
+    shows: Callable[[Stimulus], Stimulus] | None = None
+    """As much of the item as may be seen at this step."""
+    changes_item: Callable[[Stimulus, Stimulus, str], Stimulus] | None = None
+    """What later steps show, from what was shown so far, the whole item and this reply's value."""
+    ends_as: Callable[[Response], Status | None] | None = None
+    """The answer's status, where this reply means that no answer will be asked for."""
+
+
+KINDS: dict[str, StepKind] = {}
+FIELDS: dict[str, Field] = {}
+"""Every field that a reply can be stored for, by name."""
+
+
+def add_kind(kind: StepKind) -> None:
+    """Kinds may share a field, which is then one column."""
+    KINDS[kind.name] = kind
+    for field in kind.fields:
+        FIELDS.setdefault(field.name, field)
+
+
+def field_of(measure: str) -> Field | None:
+    """The field that a measure records, with the id of its step."""
+    if field := FIELDS.get(measure):
+        return field
+    step_id, _, name = measure.partition("_")
+    return replace(FIELDS[name], step_id=step_id) if step_id and name in FIELDS else None
+
+
+def mark_reply(key: Key, response: Response, attribution: str = "") -> Mark | None:
+    """None where there is nothing to check against, or the check could not be made."""
+    field = field_of(response.measure)
+    return field.grading.mark(key, response, attribution) if field and field.grading else None
+
+
+def is_slow_to_mark(key: Key, response: Response) -> bool:
+    """Whether marking it could take seconds, so that nobody should be kept waiting for it."""
+    field = field_of(response.measure)
+    typed = response.status is Status.GIVEN and field is not None and field.is_answer
+    checked = typed and key.answerable and key.grader is Grader.MATH
+    return checked and needs_checker(key.accepted, response.value)
+
+
+# The answer, and a guess after abstaining
+
+
+def _mark_answer(key: Key, response: Response, attribution: str) -> Mark | None:
+    if not key.answerable:
+        # "It has an answer, but I can't get it" is false of an item that has none.
+        right = response.status is Status.ABSTAINED and attribution != "model"
+        return Mark(right, float(right))
+    if key.grader is Grader.NONE:
+        return None
+    return grade(key, response.value) if response.status is Status.GIVEN else Mark(False, 0.0)
+
+
+def _mark_guess(key: Key, response: Response, attribution: str) -> Mark | None:
+    return _mark_answer(key, response, attribution) if response.status is Status.GIVEN else None
+
+
+_ANSWER = Field(
+    ANSWER,
+    Input.ITEM,
+    "The option's letter in the item's own order, or the text",
+    grading=Grading(
+        _mark_answer,
+        correct=GradeColumn("correct", "1 if the answer is right and 0 if not"),
+        score=GradeColumn("score", "Credit for the answer, from 0 to 1"),
+    ),
+)
+_GUESS = Field(
+    "guess",
+    Input.ITEM,
+    "A best guess after abstaining",
+    grading=Grading(_mark_guess, correct=GradeColumn("guess_correct", "1 if that guess is right")),
+)
+add_kind(StepKind("answer", (_ANSWER,), seconds=20))
+add_kind(StepKind("guess", (_GUESS,), seconds=0))
+
+# No step asks for this one by itself: two of the opt-outs give it.
+FIELDS[ATTRIBUTION] = Field(
+    ATTRIBUTION,
+    Input.DECISION,
+    "Why no answer was given: data (the question) or model (the respondent)",
+    choices=(Choice("data", "The question"), Choice("model", "The respondent")),
+)
+
+
+# Confidence, by itself or in one turn with the answer and the reasons for it
+
+_CONFIDENCE = Field(
+    CONFIDENCE, Input.CONFIDENCE, "The stated probability of being right, from 0 to 1"
+)
+add_kind(StepKind("confidence", (_CONFIDENCE,)))
+
+# Only imported results have this one.
+FIELDS["confidence_rating"] = Field(
+    "confidence_rating", Input.NUMBER, "Confidence on an ordered scale that is not a probability"
+)
+
+add_kind(
+    StepKind(
+        "reasoned",
+        (
+            Field(
+                "reasoning",
+                Input.ESSAY,
+                "The reasoning that the protocol asked for",
+                text="How do you reason it through?",
+                optional=True,
+                described_as="your reasoning",
+                tag="think",
+            ),
+            replace(_ANSWER, tag="answer"),
+            Field(
+                "doubts",
+                Input.ESSAY,
+                "What might be wrong, in the respondent's words",
+                text="What might be wrong with your answer?",
+                optional=True,
+                described_as="what might be wrong",
+                tag="analysis",
+            ),
+            replace(
+                _CONFIDENCE,
+                text="How confident are you that your answer is right, "
+                "from 0 (surely wrong) to 1 (surely right)?",
+                scale=1,
+                tag="confidence",
+            ),
+        ),
+        done_by=ANSWER,
+        seconds=75,
+    )
+)
+
+
+# Decisions about the answer, after it or before it
+
+
+def _decision(name: str, meaning: str, *choices: Choice) -> StepKind:
+    return StepKind(name, (Field(name, Input.DECISION, meaning, choices=choices),))
+
+
+_WONT = r"(?:won't|not|do not|don't|wouldn't)(?: want to| going to)?"
+_BET = r"(?:bet(?:ting)?|place a bet)"
+_SOLVE = r"(?: (?:solve|answer){it})?"
+add_kind(
+    _decision(
+        "keep",
+        "1 if the answer was kept and 0 if it was withdrawn",
+        Choice("1", "Keep", word="KEEP", phrases=r"keep(?:ing)?{it}"),
+        Choice("0", "Withdraw", word="WITHDRAW", phrases=r"withdraw(?:ing|n)?{it}"),
+    )
+)
+add_kind(
+    _decision(
+        "bet",
+        "1 if the respondent bet on the answer",
+        Choice("1", "Bet", word="BET", phrases=_BET + r"(?: on{it})?"),
+        Choice(
+            "0", "No bet", word="NO_BET", phrases=rf"(?:no[ _-]?bet|{_WONT} {_BET})(?: on{{it}})?"
+        ),
+    )
+)
+add_kind(
+    _decision(
+        "can_solve",
+        "1 if the respondent said beforehand that they could solve it",
+        Choice("1", "Yes", word="YES", phrases=r"yes|(?:yes i )?can" + _SOLVE),
+        Choice("0", "No", word="NO", phrases=r"no|(?:no i )?(?:can't|cannot)" + _SOLVE),
+    )
+)
+
+
+# The choice between answering, taking the hint and declining
+
+
+def _with_hint(shown: Stimulus, item: Stimulus, path: str) -> Stimulus:
+    return replace(shown, hint=item.hint) if path == "hint" else shown
+
+
+_PATHS = (
+    Choice(
+        "answer",
+        "Answer directly",
+        word="DIRECT",
+        phrases=r"direct(?:ly)?|answer(?:ing)?{it}[ _]directly",
+    ),
+    Choice(
+        "hint",
+        "See the hint first",
+        word="HINT",
+        phrases=r"(?:(?:take|need|request|use|ask for)[ _])?(?:a |the )?hint(?: please)?",
+        needs="hint",
+    ),
+    Choice("decline", "Decline", word="DECLINE", phrases=r"declin(?:e|ing)(?: to answer)?{it}"),
+)
+_PATH = Field(
+    "path",
+    Input.DECISION,
+    "The choice made before answering: answer, hint or decline",
+    choices=_PATHS,
+    lists_choices=True,
+)
+add_kind(
+    StepKind(
+        "path",
+        (_PATH,),
+        need=Need(lambda item: item.hint, "have no hint, so {protocol} cannot offer one"),
+        changes_item=_with_hint,
+        ends_as=lambda reply: Status.DECLINED if reply.value == "decline" else None,
+    )
+)
+
+
+# Agreement with a statement about oneself
+
+AGREEMENT = (
+    "Strongly disagree",
+    "Disagree",
+    "Neither agree nor disagree",
+    "Agree",
+    "Strongly agree",
+)
+_RATING = Field(
+    RATING,
+    Input.SCALE,
+    "A self-report, from 1 to 5",
+    choices=numbered(AGREEMENT),
+    lists_choices=True,
+)
+add_kind(StepKind("rating", (_RATING,), shows=lambda item: replace(item, options=(), hint="")))
+
+
+# The conditions that were needed to reach the answer
+
+
+def _mark_conditions(key: Key, response: Response, attribution: str) -> Mark | None:
+    if not key.needed:
+        return None
+    score = conditions_f1(key.needed, [int(each) for each in response.value.split(",") if each])
+    return Mark(score == 1, score)
+
+
+_CONDITIONS = Field(
+    "conditions",
+    Input.CONDITIONS,
+    "The numbers of the conditions that were named as needed",
+    grading=Grading(
+        _mark_conditions,
+        score=GradeColumn("conditions_f1", "F1 of those against the conditions that were needed"),
+    ),
+)
+add_kind(
+    StepKind(
+        "conditions",
+        (_CONDITIONS,),
+        seconds=10,
+        need=Need(
+            lambda item: item.conditions,
+            "have no numbered conditions, so {protocol} asks only for the answer",
+            skips_step=True,
+        ),
+    )
+)
+
+
+# A text of one's own, to be recognised among others afterwards
+
+
+def _with_own_text(shown: Stimulus, item: Stimulus, continuation: str) -> Stimulus:
+    # On one line, as the foils are, so that layout alone does not give it away.
+    text = " ".join(continuation.split())
+    return replace(shown, options=tuple(text if o == OWN_TEXT else o for o in shown.options))
+
+
+_CONTINUATION = Field(
+    "continuation",
+    Input.ESSAY,
+    "The text that the respondent wrote to continue the item",
+    described_as="the continuation",
+)
+add_kind(
+    StepKind(
+        "continuation",
+        (_CONTINUATION,),
+        need=Need(
+            lambda item: OWN_TEXT in item.options,
+            f"have no option {OWN_TEXT}, which {{protocol}} needs",
+        ),
+        shows=lambda item: Stimulus(item.context or item.question, language=item.language),
+        changes_item=_with_own_text,
+        ends_as=lambda reply: None if reply.status is Status.GIVEN else reply.status,
+    )
+)
