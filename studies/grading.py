@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -213,9 +214,10 @@ class Gradebook:
 
     def __init__(self, study: Study) -> None:
         self._key_ids = set(study.keys.values_list("key", flat=True))
+        received: list[tuple[object, Any]] = [*verdicts_wanted.send(Study, study=study)]
         self._verdicts: Mapping[tuple[int, str], Verdict] = {
             _place(grade): (grade.correct, grade.score)
-            for _, grades in verdicts_wanted.send(Study, study=study)
+            for _, grades in received
             for grade in grades
         }
 
