@@ -1,6 +1,7 @@
 """Lets the apps that sit beside each other hear of an event without importing one another."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.dispatch import Signal
 
@@ -14,5 +15,5 @@ erased_sought = Signal()
 def erased_among(study: str, people: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
     """Which of these people, by cohort and name, were erased and must not be imported again.
     `study` is the slug of the study to import into, which need not exist yet."""
-    answers = erased_sought.send(None, study=study, people=people)
+    answers: list[tuple[Any, Any]] = erased_sought.send(None, study=study, people=people)
     return {who for _, found in answers for who in found}

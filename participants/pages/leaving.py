@@ -12,7 +12,7 @@ from participants.models import Enrolment, study_rules
 from participants.pages.consent import download
 from participants.pages.visit import Visit, cohort_page
 from participants.privacy.erasure import erase
-from participants.privacy.own_data import own_data
+from participants.privacy.records import own_data
 
 
 def own_page(view: Callable[[Visit, Enrolment], HttpResponse]) -> Callable[..., HttpResponse]:

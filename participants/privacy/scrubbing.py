@@ -62,13 +62,15 @@ def _pending() -> bool:
 
 def _scrub() -> bool:
     """Rewrite the files for all that is erased by now. False if a reader is in the way."""
-    erasures = list(Erasure.objects.filter(scrubbed=False).only("pk"))
-    studies = list(StudyRules.objects.filter(scrubbed=False).only("pk"))
+    erasures = list(Erasure.objects.filter(scrubbed=False).values_list("pk", flat=True))
+    studies = list(StudyRules.objects.filter(scrubbed=False).values_list("pk", flat=True))
     rewrite = _rewrite_sqlite if connection.vendor == "sqlite" else _rewrite_postgresql
     if not rewrite():
         return False
-    for row in (*erasures, *studies):
-        type(row).objects.filter(pk=row.pk).update(scrubbed=True)
+    for erasure in erasures:
+        Erasure.objects.filter(pk=erasure).update(scrubbed=True)
+    for rules in studies:
+        StudyRules.objects.filter(pk=rules).update(scrubbed=True)
     return True
 
 
@@ -151,7 +153,7 @@ def _renew_statistics(table: type[Model]) -> None:
         return
     # ANALYZE leaves those of an empty table as they were. Setting a column's type drops them.
     changes = [
-        f"ALTER {connection.ops.quote_name(field.column)} TYPE {field.db_type(connection)}"
+        f"ALTER {connection.ops.quote_name(str(field.column))} TYPE {field.db_type(connection)}"
         for field in table._meta.concrete_fields
         if isinstance(field, CharField | TextField) and not field.choices
     ]

@@ -18,8 +18,8 @@ from participants.consent import (
     template_text,
 )
 from participants.models import ConsentDocument
+from participants.privacy.records import consent_csv
 from participants.questions import check_questions
-from participants.records import consent_csv
 from studies import audit
 from studies.design import lock_study
 from studies.models import Study

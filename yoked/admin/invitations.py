@@ -17,7 +17,7 @@ from participants.invitations import Slip
 from participants.models import CohortRules, ConsentDocument, Invitation, cohort_rules
 from participants.places import lock_cohort
 from participants.privacy.erasure import erase
-from participants.records import as_csv, standing
+from participants.privacy.records import as_csv, standing
 from participants.recruitment import gate
 from participants.timing import whole_number
 from studies.models import Cohort, Study

@@ -16,8 +16,8 @@ from participants.models import CohortRules, Enrolment, StudyRules, cohort_rules
 from participants.pages.visit import start_preview
 from participants.places import holders
 from participants.previews import discard_old_previews
+from participants.privacy.records import enrolled, people_csv
 from participants.questions import check_questions
-from participants.records import enrolled, people_csv
 from participants.timing import whole_number
 from studies import audit
 from studies.assignment import scored_families

@@ -13,7 +13,7 @@ from participants.models import Consent, Enrolment, GuardianConsent
 from participants.models.consent import Agreement
 from participants.privacy.erasure import erase
 from participants.privacy.ledger import backups_cleared_on
-from participants.records import standing
+from participants.privacy.records import standing
 from studies import audit
 from studies.models import Respondent, Trial
 from studies.trial_row import Kind

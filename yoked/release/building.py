@@ -20,9 +20,17 @@ from items.errors import InputError
 from studies.models import Study
 from studies.trial_row import Kind, Origin, Status, TrialRow
 from yoked.output_files import write_bytes
-from yoked.release import metadata, people
+from yoked.release import people
 from yoked.release.checklist import checklist
-from yoked.release.codebook import DataTable, Variable, codebook, variables
+from yoked.release.codebook import (
+    About,
+    DataTable,
+    Variable,
+    codebook,
+    croissant,
+    psych_ds,
+    variables,
+)
 from yoked.release.materials import item_table, material_files
 from yoked.release.options import STATEMENT, ReleaseOptions
 from yoked.release.recomputing import (
@@ -79,8 +87,8 @@ def build_release(study: Study, options: ReleaseOptions) -> Release:
         "CHANGES.md": f"# Changes\n\n1.0.0, {about.day}: first release.\n".encode(),
         "documentation/codebook.csv": codebook(tables),
         "documentation/checklist.md": checklist(study, about, rows, results, admitted).encode(),
-        "dataset_description.json": metadata.psych_ds(about, tables),
-        "croissant.json": metadata.croissant(about, tables, files),
+        "dataset_description.json": psych_ds(about, tables),
+        "croissant.json": croissant(about, tables, files),
     }
     return Release({**files, CHECKSUMS: checksums(files)}, _notes(admitted, closed, options))
 
@@ -161,7 +169,7 @@ def _respondent_table(
     return DataTable("respondents", "One row per person or model.", columns, lines)
 
 
-def _about(study: Study, rows: Sequence[TrialRow], options: ReleaseOptions) -> metadata.About:
+def _about(study: Study, rows: Sequence[TrialRow], options: ReleaseOptions) -> About:
     kinds = [kind for *_, kind in {(row.cohort, row.respondent, row.kind) for row in rows}]
     simulated = listed(dict.fromkeys(r.cohort for r in rows if r.origin is Origin.SIMULATED))
     description = (
@@ -172,7 +180,7 @@ def _about(study: Study, rows: Sequence[TrialRow], options: ReleaseOptions) -> m
     if simulated:
         description += f" Simulated data: a program made up the answers of {simulated}."
     title = " ".join(study.title.split()) + " (simulated data)" * bool(simulated)
-    return metadata.About(study.slug, title, description, timezone.localdate(), options)
+    return About(study.slug, title, description, timezone.localdate(), options)
 
 
 def _notes(admitted: people.Admitted, closed: Sequence[str], options: ReleaseOptions) -> list[str]:

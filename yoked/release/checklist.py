@@ -9,13 +9,13 @@ from analysis.results import Results
 from analysis.wording import counted, listed
 from items.spec import Role
 from participants.models import CohortRules, Enrolment, study_rules
+from participants.privacy.records import enrolled
 from participants.questions import read_questions
-from participants.records import enrolled
 from participants.recruitment.bonus_terms import bonus_terms
 from participants.recruitment.models import Listing
 from studies.models import Study
 from studies.trial_row import Kind, Origin, TrialRow
-from yoked.release.metadata import About
+from yoked.release.codebook import About
 from yoked.release.people import FEWEST_ALIKE, Admitted
 
 OPEN = "**To fill in.**"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from django.db.models import Exists, OuterRef
 
 from participants.models import QuestionAnswer
-from participants.records import enrolled
+from participants.privacy.records import enrolled
 from studies.models import Reply, Respondent, Study
 from studies.trial_row import Kind, TrialRow
 from yoked.release.options import ReleaseOptions, StatementNeeded

@@ -41,7 +41,7 @@ def meet(first, second, after):
     def halt(execute, sql, *arguments):
         result = execute(sql, *arguments)
         takes_rows = sql.startswith(("INSERT", "UPDATE", "DELETE")) or " FOR " in sql
-        of_the_job = re.search(r'"\w+_(job|claim|providergate)"', sql)
+        of_the_job = re.search(r'"\w+_(job|claim|providergate|share|appointment)"', sql)
         if takes_rows and not of_the_job and connection.in_atomic_block and next(seen) == after:
             facts["reached"] = True
             halted.set()
