@@ -10,14 +10,15 @@ from datetime import timedelta
 from http.client import HTTPConnection
 from pathlib import Path
 
+import psycopg
 import pytest
 import yaml
-from django.db import IntegrityError, connection, connections
+from django.db import IntegrityError, OperationalError, connection, connections
 from django.utils import timezone
 
 from benchmarks.clients import Participant
 from benchmarks.servers import Site, free_port, wait_for
-from participants.privacy.ledger import read_ledger
+from participants.privacy.ledger import note_in_ledger, read_ledger
 from studies.jobs.poller import work_on_due_jobs
 from tests.builders import link_of, make_study
 from tests.production.conftest import small_study
@@ -190,6 +191,20 @@ def test_a_site_whose_answers_wait_behind_a_lock_is_not_ready(client, monkeypatc
         assert client.get("/ready").status_code == 503
 
 
+@pytest.mark.django_db
+def test_a_site_that_has_just_met_a_full_disk_is_not_ready(client, monkeypatch):
+    def full_disk(*arguments, **options):
+        raise OperationalError from psycopg.errors.DiskFull()
+
+    monkeypatch.setattr("yoked.ops.middleware._disk_failed_at", float("-inf"))  # for later tests
+    monkeypatch.setattr("django.contrib.auth.views.LoginView.dispatch", full_disk)
+    with pytest.raises(OperationalError):
+        client.post("/admin/login/")
+    assert client.get("/ready").status_code == 503
+    monkeypatch.setattr("yoked.ops.middleware.UNREADY_SECONDS", 0)
+    assert client.get("/ready").status_code == 200
+
+
 def test_of_several_first_starts_only_those_with_one_data_folder_run(postgres, tmp_path):
     url, ports = postgres.new_database(), [free_port(), free_port()]
     first, second = Site(tmp_path / "first", url), Site(tmp_path / "second", url)
@@ -236,6 +251,16 @@ def test_one_backup_a_day_and_the_ledger_beside_it(backups):
     housekeeping.ask_for_housekeeping(), work_on_due_jobs()
     assert [each.stat().st_ino for each in backups.glob("*.zip")] == [taken]
     assert read_manifest(today).site in read_ledger(backups / "erased.txt").marks
+
+
+def test_an_erasure_reaches_the_backups_once_their_disk_is_back(backups, settings):
+    settings.ERASURE_LEDGER = settings.DATA_DIR / "erased.txt"
+    backups.rmdir(), backups.touch()
+    note_in_ledger(["a" * 64])
+    backups.unlink(), settings.ERASURE_LEDGER.unlink()
+    housekeeping.ask_for_housekeeping()
+    assert read_ledger(backups / "erased.txt").entries == {"a" * 64}
+    assert read_ledger(settings.ERASURE_LEDGER).entries == {"a" * 64}
 
 
 def test_the_sites_own_backups_go_after_fourteen_days_even_with_no_worker(backups, settings):

@@ -92,6 +92,7 @@ class _Request(HTTPRequestParser):
 class _Channel(HTTPChannel):
     parser_class = _Request
     refused = False
+    server: Any
 
     def service(self) -> None:
         self.refused = isinstance(self.requests[0].error, RequestEntityTooLarge)
