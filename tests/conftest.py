@@ -49,8 +49,8 @@ def chat(monkeypatch):
 
 @pytest.fixture
 def no_pdfs(monkeypatch):
-    """They take most of a small report's time, and the report's own tests draw them."""
-    monkeypatch.setattr("analysis.figures.pdf.pdf_file", lambda *_: b"%PDF")
+    """Figures' files take much of a small report's time, and the report's own tests draw them."""
+    monkeypatch.setattr("analysis.report.page.figure_file", lambda *_: b"%PDF")
 
 
 @pytest.fixture

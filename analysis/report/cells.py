@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from analysis.figures.drawing import printable
 from analysis.report.document import Cell, Row, Table
+from analysis.report.drawing import printable
 from analysis.tables.columns import SIMULATED_NOTE, Record, table_csv
 from analysis.tables.comparisons import EXPLORATORY_NOTE, SECONDARY_NOTE
 

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from analysis.data.cohorts import GROUPS, MODELS, AnalysedCohort
 from analysis.data.scopes import DIMENSION, OVERALL
-from analysis.figures import rows
-from analysis.figures.drawing import span
 from analysis.metrics import METRICS
 from analysis.metrics.error_consistency import ERROR_CONSISTENCY
-from analysis.report import cells
+from analysis.report import cells, plots
 from analysis.report.document import Figure, Fold, Paragraph, Part, Row, Section, Table
+from analysis.report.drawing import span
 from analysis.report.view import View, label
 from analysis.tables.columns import Record, records
 from analysis.tables.standing import ANOVA
@@ -90,14 +89,12 @@ def _forest(
 ) -> Figure:
     drawn = {
         place: [
-            rows.Row(
+            plots.PlottedEstimate(
                 label(view.by_name[r["a"]]),
                 r["difference"],
                 r["ci_low"],
                 r["ci_high"],
-                key=rows.NO_INTERVAL
-                if math.isnan(r["ci_low"])
-                else rows.VERDICT_KEYS[r["verdict"]],
+                kind=plots.NO_INTERVAL if math.isnan(r["ci_low"]) else plots.VERDICTS[r["verdict"]],
             )
             for r in found
         ]
@@ -112,13 +109,13 @@ def _forest(
     for (group, _, scope), own in drawn.items():
         people = "simulated people" if group.simulated else "people"
         axis = f"{view.metric.title}: model minus {people}"
-        panels.append(rows.forest(scope or label(group), own, limits, axis, margin))
+        panels.append(plots.forest(scope or label(group), own, limits, axis, margin))
         panels[-1].remark = "" if scope else f"({view.sized(group)})"
-    used = [row.key for row in every if not math.isnan(row.value)]
-    keys = [key for key in (*rows.VERDICT_KEYS.values(), rows.NO_INTERVAL) if key in used]
+    used = [row.kind for row in every if not math.isnan(row.value)]
+    legend = [entry for entry in (*plots.VERDICTS.values(), plots.NO_INTERVAL) if entry in used]
     if margin:
-        keys.append(rows.MARGIN)
-    return Figure(name, title, caption, panels, keys)
+        legend.append(plots.MARGIN)
+    return Figure(name, title, caption, panels, legend)
 
 
 def _primary(view: View, group: AnalysedCohort) -> Table:

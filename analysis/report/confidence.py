@@ -5,9 +5,8 @@ from collections import Counter
 
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.scopes import DIMENSION, OVERALL
-from analysis.figures import rows, squares
 from analysis.metrics.performance import ACCURACY
-from analysis.report import cells
+from analysis.report import cells, plots
 from analysis.report.document import Figure, Fold, Paragraph, Part, Row, Section, Table
 from analysis.report.scores import metric_table, score_table
 from analysis.report.view import View, label, row_style
@@ -39,7 +38,7 @@ def section(view: View) -> Section | None:
 
 def _calibration(view: View) -> Figure:
     panels = [
-        squares.calibration_curve(label(cohort), bins, cohort.people)
+        plots.calibration_curve(label(cohort), bins, cohort.people)
         for cohort, bins in view.lines_by_cohort(view.results.calibration).items()
     ]
     return Figure(
@@ -49,7 +48,7 @@ def _calibration(view: View) -> Figure:
         "group’s curve pools its people’s trials, which hides each person’s own miscalibration; "
         f"the table’s ECE is per person.{view.narrowed}",
         panels,
-        [squares.PERFECT, squares.BIN, squares.THIN_BIN],
+        [plots.PERFECT, plots.BIN, plots.THIN_BIN],
     )
 
 
@@ -59,7 +58,7 @@ def _risks(view: View) -> Figure:
     top = math.ceil(10 * max([0.05, *(own.max() for own in found.values())])) / 10
     everyone = found.get(view.everyone) if view.everyone else None
     panels = [
-        squares.risk_curve(label(c), own, None if c == view.everyone else everyone, top, c.people)
+        plots.risk_curve(label(c), own, None if c == view.everyone else everyone, top, c.people)
         for c, own in found.items()
     ]
     return Figure(
@@ -70,7 +69,7 @@ def _risks(view: View) -> Figure:
         "group’s curve is the mean of its people’s, or pools them where each answered under 10 "
         f"items.{view.narrowed}",
         panels,
-        [squares.PEOPLE] if everyone is not None and len(panels) > 1 else [],
+        [plots.PEOPLE] if everyone is not None and len(panels) > 1 else [],
     )
 
 
@@ -78,7 +77,7 @@ def attribution(view: View) -> Section | None:
     if view.results.attribution.empty:
         return None
     panels = [
-        squares.attribution_matrix(
+        plots.attribution_matrix(
             label(cohort), own[[*curves.REPLIES]].to_numpy(), own["n_trials"].tolist()
         )
         for cohort, own in view.lines_by_cohort(view.results.attribution).items()
@@ -165,8 +164,8 @@ def _keep_rates(view: View, cohorts: dict[AnalysedCohort, Record]) -> Figure:
         "Answers kept when right and when wrong",
         "The gap between the two marks is the withdraw delta: the longer, the better withdrawing "
         f"tracks errors. A rate on a handful of errors is rough.{_basis(view)}",
-        [rows.keep_rates("", rates)] if rates else [],
-        [rows.WHEN_WRONG, rows.WHEN_RIGHT],
+        [plots.keep_rates("", rates)] if rates else [],
+        [plots.WHEN_WRONG, plots.WHEN_RIGHT],
     )
 
 
@@ -194,7 +193,7 @@ def _ranks(view: View, cohorts: dict[AnalysedCohort, Record]) -> Figure:
         "Each line runs from a cohort’s place by accuracy to its place by monitoring, best at the "
         "top. Lines that move a quarter of the way or more are coloured. Neighbouring places "
         f"are rarely distinguishable.{basis}",
-        [rows.ranks("", ranked, second)] if len(ranked) >= MIN_RANKED else [],
+        [plots.ranks("", ranked, second)] if len(ranked) >= MIN_RANKED else [],
     )
 
 

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from analysis.figures.drawing import Panel
-from analysis.figures.sheet import Key
+from analysis.report.drawing import LegendEntry, Panel
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ class Figure:
     title: str
     caption: str
     panels: Sequence[Panel]
-    keys: Sequence[Key] = ()
+    legend: Sequence[LegendEntry] = ()
 
 
 @dataclass(frozen=True)

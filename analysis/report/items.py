@@ -4,9 +4,8 @@ import math
 
 import pandas as pd
 
-from analysis.figures import squares
 from analysis.metrics import every_metric
-from analysis.report import cells
+from analysis.report import cells, plots
 from analysis.report.document import Figure, Fold, Paragraph, Part, Row, Section, Table
 from analysis.report.view import View
 from analysis.stats.agreement import pearson
@@ -74,7 +73,7 @@ def _scatter(both: pd.DataFrame) -> Figure:
         f"The {len(both):,} graded items that at least {MIN_EACH} people and a model answered; "
         "a larger mark holds more items. Above the diagonal, models fail more often. "
         f"Pearson’s r is {cells.number(r, digits=2)}, which few answers per item pull towards 0.",
-        [] if math.isnan(r) else [squares.difficulties(simulated, people, models)],
+        [] if math.isnan(r) else [plots.difficulties(simulated, people, models)],
     )
 
 

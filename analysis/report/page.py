@@ -10,9 +10,6 @@ from pathlib import Path
 import pandas as pd
 from django.template import Context, Engine
 
-from analysis.figures.drawing import NARROW
-from analysis.figures.sheet import sheet
-from analysis.figures.svg import inline_svg, svg_file
 from analysis.report import (
     MEDIA_TYPES,
     comparisons,
@@ -25,6 +22,7 @@ from analysis.report import (
 )
 from analysis.report.cells import as_csv, as_latex, lift_common_notes
 from analysis.report.document import Figure, Fold, Part, Section, StudyFacts, Table, filled
+from analysis.report.drawing import NARROW, figure_file, inline_svg, sheet
 from analysis.report.view import View
 from analysis.results import Overview, Results
 from analysis.tables.columns import SIMULATED_NOTE, table_csv
@@ -102,11 +100,9 @@ class Report:
     def _download(self, part: Figure | Table, suffix: str) -> bytes:
         if isinstance(part, Table):
             return (as_csv(part) if suffix == ".csv" else as_latex(part)).encode()
-        from analysis.figures.pdf import pdf_file  # Matplotlib is slow to import
 
         stamp = SIMULATED_NOTE if self.results.overview.focus.simulated else ""
-        page = sheet(part.panels, part.keys, stamp)
-        return (svg_file if suffix == ".svg" else pdf_file)(page, part.title)
+        return figure_file(sheet(part.panels, part.legend, stamp), part.title, suffix.lstrip("."))
 
     def html(self, href: Callable[[str], str] | None = None) -> str:
         """`href` gives the address of one of `files`. Without it, the page holds them all."""
@@ -174,9 +170,13 @@ def _shown(part: Part, href: Callable[[str], str]) -> dict[str, object]:
         shown["rows"] = [(r, r.simulated and "simulated" not in r.label.lower()) for r in part.rows]
     if isinstance(part, Figure):
         shown["small"] = part.panels[0].width == NARROW
-        shown["legend"] = [(inline_svg(key.swatch), key.meaning) for key in part.keys]
+        shown["legend"] = [
+            (inline_svg(entry.swatch, f"{part.name} {entry.meaning}"), entry.meaning)
+            for entry in part.legend
+        ]
         shown["panels"] = [
-            (panel, inline_svg(panel, f"{part.title}. {panel.title}")) for panel in part.panels
+            (panel, inline_svg(panel, f"{part.name} {number}", f"{part.title}. {panel.title}"))
+            for number, panel in enumerate(part.panels)
         ]
     return shown
 

@@ -6,13 +6,12 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from analysis.data.scopes import DIMENSION, FUNCTION, OVERALL
-from analysis.figures import rows
-from analysis.figures.drawing import span
 from analysis.metrics import every_metric
 from analysis.metrics.metric import OTHER, Metric
 from analysis.metrics.performance import ACCURACY, SCORE
-from analysis.report import cells
+from analysis.report import cells, plots
 from analysis.report.document import Cell, Figure, Fold, Paragraph, Part, Row, Section, Table
+from analysis.report.drawing import span
 from analysis.report.view import MAX_SCOPES, View, index, label, row_style
 from analysis.tables.columns import Record
 
@@ -183,12 +182,12 @@ def _profiles(view: View) -> Figure:
         found = view.side_by_side[metric.name, level, scope]
         if any(not math.isnan(found[c.name]["estimate"]) for c in shown if c.name in found):
             drawn[level, scope] = [
-                rows.Row(
+                plots.PlottedEstimate(
                     label(cohort),
                     found[cohort.name]["estimate"],
                     found[cohort.name]["ci_low"],
                     found[cohort.name]["ci_high"],
-                    key=rows.GROUP if cohort.people else rows.MODEL,
+                    kind=plots.GROUP if cohort.people else plots.MODEL,
                     dots=dots.get((level, scope, cohort.name), ()),
                 )
                 for cohort in shown
@@ -200,15 +199,15 @@ def _profiles(view: View) -> Figure:
     for (level, scope), own in drawn.items():
         found = view.side_by_side[metric.name, level, scope]
         everyone = found[view.everyone.name]["estimate"] if view.everyone else math.nan
-        panels.append(rows.profile(scope or "Overall", own, limits, metric.title, everyone))
-    keys = [rows.PERSON, rows.GROUP, rows.EVERYONE] if view.people else []
+        panels.append(plots.profile(scope or "Overall", own, limits, metric.title, everyone))
+    legend = [plots.PERSON, plots.GROUP, plots.EVERYONE] if view.people else []
     if view.models:
-        keys.append(rows.MODEL)
+        legend.append(plots.MODEL)
     return Figure(
         "profiles",
         f"{metric.title} by dimension" if len(panels) > 1 else metric.title,
         "Lines are 95% intervals of each cohort’s own figure. Overlap between two of them is no "
         f"test: the matched differences are.{view.narrowed}",
         panels,
-        keys,
+        legend,
     )

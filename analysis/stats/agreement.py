@@ -7,9 +7,9 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from analysis.stats.estimators import Floats, FromSums, ratio, total
 from analysis.stats.sample import Sample
@@ -28,7 +28,7 @@ def pearson(x: ArrayLike, y: ArrayLike) -> float:
 
 def spearman(x: ArrayLike, y: ArrayLike) -> float:
     points = np.round(np.array([x, y], dtype=np.float64), DECIMALS)
-    return pearson(*rankdata(points, axis=1))
+    return pearson(*pd.DataFrame(points).rank(axis=1).to_numpy())
 
 
 def fisher_interval(r: float, n: int) -> tuple[float, float]:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import fdtrc, nctdtr, ndtr, stdtr
-from scipy.stats import studentized_range
 
 from analysis.stats.estimators import Floats
 from analysis.stats.interval import MIN_VARIANCE
@@ -66,6 +65,8 @@ def games_howell(groups: Mapping[str, ArrayLike]) -> list[PairTest]:
 
 
 def _pair(scores: Mapping[str, Floats], k: int) -> PairTest:
+    from scipy.stats import studentized_range  # slow to import, and few studies need it
+
     (a, first), (b, second) = scores.items()
     if reason := _refusal(scores):
         return PairTest(a, b, note=reason)

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from items.spreadsheet_text import escape_cell
@@ -64,7 +65,12 @@ def frame(records: Iterable[Record], layout: Columns) -> "pd.DataFrame":
 
 def records(table: "pd.DataFrame") -> list[Record]:
     names = list(table.columns)
-    return [dict(zip(names, row, strict=True)) for row in table.itertuples(index=False, name=None)]
+    return [dict(zip(names, row, strict=True)) for row in zip(*_values(table), strict=True)]
+
+
+def _values(table: "pd.DataFrame") -> list[list[Any]]:
+    """By column, which is far quicker than by row."""
+    return [column.to_numpy().tolist() for _, column in table.items()]
 
 
 def noted(simulated: bool, *notes: str) -> Record:
@@ -78,7 +84,8 @@ def table_csv(frame: "pd.DataFrame") -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(frame.columns)
-    writer.writerows(map(_cell, row) for row in frame.itertuples(index=False, name=None))
+    cell = cache(_cell)  # most values recur
+    writer.writerows(zip(*(map(cell, column) for column in _values(frame)), strict=True))
     return text.getvalue()
 
 

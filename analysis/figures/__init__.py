@@ -1,1 +1,0 @@
-"""The report's figures. Each is a set of panels no wider than a phone, which the page lays out."""
