@@ -3,7 +3,7 @@
     python -m benchmarks.coverage [--replicates N] [--design TEXT] [--seed N]
 
 It skips the tabulating of trial rows, which would take most of the time, and calls the code that
-follows it. tests/analysis/test_coverage.py checks that this gives the intervals of `analyse`.
+follows it. A test checks that this gives the intervals of `analyse`.
 """
 
 import argparse

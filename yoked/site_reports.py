@@ -120,7 +120,8 @@ def rendered(kept: KeptResults, render: Callable[["Report"], T]) -> T | None:
 
     if not (contents := unchanged(kept).values_list("tables", "facts").first()):
         return None
-    made = render(unpacked_report(*contents))
+    tables, facts = contents
+    made = render(unpacked_report(bytes(tables), facts))
     return made if KeptResults.objects.filter(pk=kept.pk).exists() else None
 
 

@@ -120,7 +120,7 @@ class Panel:
     def place(self, other: "Panel", right: float, down: float) -> None:
         self.artists += [(make, (x + right, y + down)) for make, (x, y) in other.artists]
 
-    def _add(self, artist: type[Artist], *arguments: Any, **properties: Any) -> None:
+    def _add(self, artist: Callable[..., Artist], *arguments: Any, **properties: Any) -> None:
         self.artists.append((partial(artist, *arguments, **properties, zorder=1), (0, 0)))
 
 
