@@ -1,4 +1,4 @@
-"""What a stored study gives to planning: its items' weights, or its data as a pilot."""
+"""What a study gives to planning: its items' weights, or its data as a pilot."""
 
 from analysis.power.pilot import from_pilot
 from analysis.power.precision import Basis, assumed

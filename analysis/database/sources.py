@@ -119,11 +119,11 @@ def _cohort_names(study: Study, taken: set[str]) -> dict[str, str]:
     """Cohorts of two studies stay apart, even under one name."""
     own = list(study.cohorts.values_list("name", flat=True))
     names = {}
-    for stored in own:
-        name = stored
-        while name in taken or (name != stored and name in own):
+    for given in own:
+        name = given
+        while name in taken or (name != given and name in own):
             name += f" [{study.slug}]"
-        names[stored] = name
+        names[given] = name
         taken.add(name)
     return names
 
