@@ -13,7 +13,8 @@ from studies.protocol.steps import MAX_MEASURE_LENGTH
 MAX_REPEATS = 100
 MAX_CONCURRENCY = 256
 DEFAULT_CONCURRENCY = 8
-LIMITS = ("concurrency", "input_price", "output_price", "max_cost", "max_total_tokens")
+CAPS = ("max_cost", "max_total_tokens")
+LIMITS = ("concurrency", "input_price", "output_price", *CAPS)
 """The fields of a ModelJob that a researcher sets."""
 
 

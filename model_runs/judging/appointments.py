@@ -15,7 +15,7 @@ from model_runs.judging.asking import ask_judge, cases_to_judge
 from model_runs.judging.grades import apply_verdicts
 from model_runs.judging.models import Appointment, Judge
 from model_runs.judging.prompt import messages_for
-from model_runs.models import LIMITS, MAX_CONCURRENCY
+from model_runs.models import CAPS, LIMITS, MAX_CONCURRENCY
 from model_runs.providers import find_provider
 from studies.design import lock_study
 from studies.models import Study
@@ -42,14 +42,16 @@ class Estimate:
 
 def plan_appointment(study: Study, provider: str, model: str, **limits: Any) -> Appointment:
     """The study's appointment of this judge with these limits, checked but not saved. A limit
-    that is left out keeps its value if the judge stays the same."""
+    that is left out keeps its value, and a judge that replaces another is held to the same caps."""
     name, model = find_provider(provider).name, model.strip()
     if not 0 < len(model) <= MAX_NAME_LENGTH or not model.isprintable():
         raise InputError(f"A model's id has from 1 to {MAX_NAME_LENGTH} printable characters.")
     known = Judge.objects.filter(provider=name, model=model).first()
     appointment = appointment_of(study)
     if appointment is None or appointment.judge != known:
-        appointment = Appointment(study=study, judge=known or Judge(provider=name, model=model))
+        caps = {cap: getattr(appointment, cap, None) for cap in CAPS}
+        judge = known or Judge(provider=name, model=model)
+        appointment = Appointment(study=study, judge=judge, **caps)
     for limit, value in limits.items():
         setattr(appointment, limit, value)
     if not 1 <= appointment.concurrency <= MAX_CONCURRENCY:

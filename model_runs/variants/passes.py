@@ -25,7 +25,7 @@ from model_runs.chat.completion import Completion, Exchange, Request, chat_reque
 from model_runs.chat.limits import check_limits
 from model_runs.chat.pacing import Q
 from model_runs.chat.sending import Questions, ask_model
-from model_runs.models import LIMITS, VariantPass
+from model_runs.models import CAPS, LIMITS, VariantPass
 from model_runs.providers import find_provider
 from model_runs.variants import prompts
 from studies.jobs.kinds import job
@@ -79,7 +79,7 @@ class VariantPlan:
         a model that takes over from another is held to the same caps."""
         named = {"role": role, "provider": find_provider(provider).name, "model": model}
         passes = VariantPass.objects.filter(job=self._earlier_job())
-        caps: dict[str, Any] = dict(passes.values("max_cost", "max_total_tokens").first() or {})
+        caps: dict[str, Any] = dict(passes.values(*CAPS).first() or {})
         planned = passes.filter(**named).first() or VariantPass(**named, **caps)
         for limit, value in limits.items():
             setattr(planned, limit, value)
@@ -96,7 +96,7 @@ class VariantPlan:
         for each in (writer, checker):
             each.job = job
             each.save(update_fields=LIMITS if each.pk else None)
-        caps = {"max_cost": writer.max_cost, "max_total_tokens": writer.max_total_tokens}
+        caps = {cap: getattr(writer, cap) for cap in CAPS}
         VariantPass.objects.filter(job=job).update(**caps)
         return build_variants.enqueue(
             self.slug,

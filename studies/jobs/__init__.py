@@ -1,5 +1,5 @@
 """Long and periodic work. The database holds its state, so no lost message or process matters.
 
 `kinds` defines and enqueues jobs, `work` does one under a claim, and `poller` finds those that are
-due. docs/architecture.md shows how to add a kind.
+due.
 """

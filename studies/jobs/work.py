@@ -31,6 +31,10 @@ Observer = Callable[[int, int, str], None]
 logger = logging.getLogger(__name__)
 
 
+def _unobserved(done: int, total: int, waiting: str) -> None:
+    pass
+
+
 class ClaimLost(Exception):
     """This process stalled for so long that another may have taken over, or the job is deleted."""
 
@@ -46,7 +50,7 @@ class Later(Exception):
 class Work:
     """What a job's function is given: its job, and the means to report and to save safely."""
 
-    def __init__(self, claim: Claim, stop: threading.Event, observer: Observer | None) -> None:
+    def __init__(self, claim: Claim, stop: threading.Event, observer: Observer) -> None:
         self.claim, self.job = claim, claim.job
         self.key, self.arguments = self.job.key, self.job.arguments
         self.observer = observer
@@ -74,8 +78,7 @@ class Work:
         if is_news or now >= self._next_report:
             self._next_report = now + LOOK_SECONDS
             self.store_progress()
-            if self.observer:
-                self.observer(done, total, waiting)
+            self.observer(done, total, waiting)
 
     def store_progress(self) -> None:
         job = self.job
@@ -89,8 +92,7 @@ class Work:
     def wait_for_database(self) -> None:
         """For a job that outlasts a database error itself, because it holds paid replies."""
         self.interrupted = self.interrupted or self._stop.is_set()
-        if self.observer:
-            self.observer(self.job.done, self.job.total, WAITING_FOR_DATABASE)
+        self.observer(self.job.done, self.job.total, WAITING_FOR_DATABASE)
         if not connection.in_atomic_block:
             connection.close()
         time.sleep(LOOK_SECONDS)
@@ -106,7 +108,7 @@ class Work:
 
 
 def work_on(
-    job_id: int, stop: threading.Event | None = None, observer: Observer | None = None
+    job_id: int, stop: threading.Event | None = None, observer: Observer = _unobserved
 ) -> bool:
     """Claim the job and call its function once. False if it is not due, or another holds it."""
     claim = _take_claim(job_id)
@@ -123,7 +125,7 @@ def work_on(
 
 
 def work_in_foreground(
-    job: Job, stop: threading.Event | None = None, observer: Observer | None = None
+    job: Job, stop: threading.Event | None = None, observer: Observer = _unobserved
 ) -> None:
     """Work on a job, or wait for whoever does, until all work on it ends or `stop` is set.
     It outlasts a database that goes away, since workers would carry on without this process."""
@@ -136,14 +138,12 @@ def work_in_foreground(
             job.refresh_from_db()
             if not (job.active or job.claims.exists()):
                 return
-            waiting = job.why_waiting() if job.active else ""
+            observer(job.done, job.total, job.why_waiting() if job.active else "")
         except DATABASE_AWAY:
             if connection.in_atomic_block:
                 raise
             connection.close()
-            waiting = WAITING_FOR_DATABASE
-        if observer:
-            observer(job.done, job.total, waiting)
+            observer(job.done, job.total, WAITING_FOR_DATABASE)
         stop.wait(LOOK_SECONDS)
 
 

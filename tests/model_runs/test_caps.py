@@ -119,6 +119,8 @@ class TestJudge:
         for options in ((*PRICE_OPTIONS, "--max-cost", 0.5), ()):
             with pytest.raises(InputError, match=r"cap of 0.50 is reached: 0.40 is spent"):
                 command(*JUDGE, *options)
+        with pytest.raises(InputError, match="needs both the input price"):
+            command(*JUDGE, "--model", "another")  # it is held to the same cap
         assert len(chat.requests) == 2
         command(*JUDGE, "--max-cost", 5)
         assert "Spent on this judge: 6 calls, 660 tokens, cost 1.20" in capsys.readouterr().err

@@ -97,10 +97,10 @@ def why_unfinished(job: Job) -> str:
 
 def run_to_end(run: Run) -> str:
     """Returns the summary of a finished run. One that ends otherwise raises InputError."""
-    # With a broker, Celery workers join in. This process works too, so the run never waits for one.
-    start_run(run, background=bool(settings.CELERY_BROKER_URL))
     if (expected := estimate(run)).trials:
         say(expected.summary())
+    # With a broker, Celery workers join in. This process works too, so the run never waits for one.
+    start_run(run, background=bool(settings.CELERY_BROKER_URL))
     follow(run, str(run.cohort))
 
     done, total = progress_of(run)

@@ -8,7 +8,7 @@ from items.errors import InputError
 from items.models import Bank, Rewrite
 from items.variants import KINDS
 from model_runs.chat.limits import usage_of
-from model_runs.models import LIMITS, VariantPass
+from model_runs.models import CAPS, LIMITS, VariantPass
 from model_runs.providers import find_provider
 from model_runs.variants.passes import VariantPlan
 from yoked.management.base import YokedCommand
@@ -67,7 +67,7 @@ def _checker(plan: VariantPlan, writer: VariantPass, options: dict[str, Any]) ->
     provider = options["checker_provider"] or writer.provider
     model = options["checker_model"] or writer.model
     same_model = (find_provider(provider).name, model) == (writer.provider, writer.model)
-    inherited = LIMITS if same_model else ("concurrency", "max_cost", "max_total_tokens")
+    inherited = LIMITS if same_model else ("concurrency", *CAPS)
     limits = {name: getattr(writer, name) for name in inherited}
     for price in ("input_price", "output_price"):
         if options[f"checker_{price}"] is not None:
