@@ -16,6 +16,7 @@ from studies.jobs.models import Claim, Job
 from studies.jobs.work import DATABASE_AWAY, remove_dead_claims, work_on
 
 POLL_SECONDS = 1.0
+RETRY_SECONDS = 5.0
 logger = logging.getLogger(__name__)
 
 shutting_down = threading.Event()
@@ -93,7 +94,8 @@ def repeat_periodic_work(stop: threading.Event) -> None:
         for each in periodic_work():
             if time.monotonic() >= next_call.get(each, 0.0):
                 answered = _attempt(each.function)
-                next_call[each] = time.monotonic() + (each.seconds if answered else 0.0)
+                wait = each.seconds if answered else RETRY_SECONDS
+                next_call[each] = time.monotonic() + wait
         stop.wait(POLL_SECONDS)
     connection.close()
 
