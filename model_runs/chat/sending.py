@@ -169,7 +169,8 @@ class _Loop(Generic[Q]):
         slots. Replies are read after that, while the next requests are under way."""
         sender, allowance, answered = self.sender, self.allowance, self.unstored
         read_first = answered and self.questions.unreadable  # these replies may end the job
-        next_up = [] if self._halted or read_first else sender.next_up(allowance.slots)
+        hold_back = self.work.stopping or self._halted or read_first
+        next_up = [] if hold_back else sender.next_up(allowance.slots)
         wanted = [self.questions.request(question, sender.refused) for question in next_up]
         if not (answered or wanted or allowance.reserved != sender.in_flight):
             return

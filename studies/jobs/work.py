@@ -138,7 +138,7 @@ def work_in_foreground(
             job.refresh_from_db()
             if not (job.active or job.claims.exists()):
                 return
-            observer(job.done, job.total, job.why_waiting() if job.active else "")
+            observer(job.done, job.total, job.waiting)
         except DATABASE_AWAY:
             if connection.in_atomic_block:
                 raise
