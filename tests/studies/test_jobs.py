@@ -194,6 +194,7 @@ def test_one_of_many_gets_the_claim_and_its_heartbeat_keeps_it(define, monkeypat
 def test_periodic_work_goes_on_after_a_failure_and_asks_for_the_backup(
     monkeypatch, settings, tmp_path
 ):
+    Study.objects.create(slug="study", title="Study")  # an empty site is not backed up
     settings.BACKUP_DIR, stop = tmp_path, threading.Event()
     monkeypatch.setattr(kinds, "_periodic", list(kinds.periodic_work()))
     kinds.periodic(seconds=1)(lambda: 1 / 0)
