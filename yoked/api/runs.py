@@ -118,7 +118,7 @@ class Runs(InStudy, ReadOnlyModelViewSet[Run]):  # type: ignore[misc]
         return Response(shown)
 
 
-class Judge(InStudy, APIView):
+class Judge(InStudy, APIView):  # type: ignore[misc]
     serializer_class = JudgeSerializer
 
     def get(self, request: Request, study: str) -> Response:
