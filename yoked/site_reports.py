@@ -70,6 +70,8 @@ def _if_current(options: ReportOptions) -> KeptResults | None:
 
 def current_results(options: ReportOptions) -> KeptResults | None:
     """None while a job is making them. A small study is analysed here and now."""
+    if kept := _if_current(options):
+        return kept
     under_way = analyse_in_background.find(options.job_key)
     if under_way and under_way.active:
         return None
@@ -77,8 +79,6 @@ def current_results(options: ReportOptions) -> KeptResults | None:
         problem = under_way.problem
         under_way.cancel()
         raise AnalysisFailed(f"The analysis failed. {problem} Asking again retries it.")
-    if kept := _if_current(options):
-        return kept
     if not options.large:
         return _analyse(options)
     analyse_in_background.enqueue(

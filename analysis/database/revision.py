@@ -16,7 +16,7 @@ from typing import Any, TypedDict
 
 from django.apps import apps
 from django.db import connection
-from django.db.models import BigIntegerField, Func, Model, QuerySet, Sum
+from django.db.models import Aggregate, Model, QuerySet, TextField
 
 from items.models import Bank
 from studies.models import Study
@@ -64,7 +64,7 @@ def is_current(revision: Revision, studies: Sequence[int]) -> bool:
 
 
 def revision_id(revision: Revision) -> str:
-    return hashlib.sha256(json.dumps(revision, sort_keys=True).encode()).hexdigest()[:20]
+    return _hash(json.dumps(revision, sort_keys=True).encode())
 
 
 @cache
@@ -119,21 +119,21 @@ def _lookup(model: type[Model], owner: type[Model]) -> str | None:
     return None
 
 
-class _RowHash(Func):
-    output_field = BigIntegerField()
+class _Checksum(Aggregate):
+    """Of some columns of all rows. On SQLite a new query plan can change it, which is harmless."""
+
+    name = "Checksum"
+    output_field = TextField()
 
     def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        template = "hashtextextended(ROW(%(expressions)s)::text, 0)"
+        template = "SUM(hashtextextended(ROW(%(expressions)s)::text, 0))::text"
         return self.as_sql(compiler, connection, template=template)
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        template = "yoked_hash(quote(%(expressions)s))"
-        return self.as_sql(compiler, connection, template=template, arg_joiner=") || ',' || quote(")
-
-
-def _hash(text: str) -> int:
-    """32 bits, so that the sum over a table fits SQLite's integers."""
-    return int.from_bytes(hashlib.blake2s(text.encode(), digest_size=4).digest())
+        columns = (compiler.compile(column)[0] for column in self.source_expressions)
+        # One call to Python for each column. Control characters mark nulls and separate values.
+        template = "yoked_hash(CAST(group_concat(ifnull({}, char(30)), char(31)) AS BLOB))"
+        return " || ".join(map(template.format, columns)), []
 
 
 def add_hash_function(connection: Any, **signal: object) -> None:
@@ -142,6 +142,11 @@ def add_hash_function(connection: Any, **signal: object) -> None:
         connection.connection.create_function("yoked_hash", 1, _hash, deterministic=True)
 
 
+def _hash(content: bytes | None) -> str:
+    return hashlib.sha256(content or b"").hexdigest()[:20]
+
+
 def _checksum(table: str, columns: Sequence[str], studies: Sequence[int]) -> str:
-    rows = _rows(_models_by_table()[table], studies)
-    return str(rows.aggregate(checksum=Sum(_RowHash(*dict.fromkeys(["pk", *columns]))))["checksum"])
+    model = _models_by_table()[table]
+    checksum = _Checksum(*dict.fromkeys([model._meta.pk.attname, *columns]))
+    return str(_rows(model, studies).aggregate(checksum=checksum)["checksum"])

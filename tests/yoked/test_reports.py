@@ -19,6 +19,7 @@ from analysis.results import Results
 from analysis.stats.estimators import Mean
 from items.errors import InputError
 from studies import audit
+from studies.jobs.models import Job
 from studies.jobs.poller import work_on_due_jobs
 from studies.models import Respondent
 from tests.analysis.made_up import one, result_table
@@ -118,6 +119,13 @@ def test_a_large_report_is_made_in_the_background(admin_client, study, large):
     assert "6 people" in admin_client.get(url(study)).text
     work_on_due_jobs()
     assert made_at() == newer
+
+
+def test_new_results_count_before_their_job_has_ended(admin_client, study, large):
+    admin_client.get(url(study))
+    work_on_due_jobs()
+    Job.objects.filter(kind="report").update(state=Job.State.ACTIVE)
+    assert "Out of date" not in admin_client.get(url(study)).text
 
 
 def test_waiting_ends_although_answers_keep_coming(admin_client, study, large, while_analysing):
