@@ -25,7 +25,7 @@ def check_pages(link: str) -> None:
 
 def main(folder: Path) -> None:
     folder.mkdir()
-    for name in ("analysis", "items", "model_runs", "participants", "studies"):
+    for name in ("analysis", "items", "model_runs", "participants", "studies", "tablefiles"):
         (folder / f"{name}.py").write_text("raise SystemExit('a local file shadowed Yoked')\n")
 
     command = [YOKED, "demo", "--port", "0"]

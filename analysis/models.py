@@ -3,8 +3,8 @@
 from django.core.validators import MinValueValidator
 from django.db import models
 
-from items.spec import MAX_NAME_LENGTH
 from studies.models import Study
+from tablefiles.limits import MAX_NAME_LENGTH
 
 
 class AnalysisPlan(models.Model):

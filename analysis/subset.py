@@ -14,9 +14,9 @@ from analysis.metrics.metric import RULES
 from analysis.stats.agreement import MIN_POINTS, pearson, spearman
 from analysis.stats.estimators import Floats, Ints, nested_weights, ratio
 from analysis.wording import counted, listed
-from items.errors import InputError
 from items.spec import Scoring
-from studies.trial_row import TrialRow
+from studies.trial_table.rows import TrialRow
+from tablefiles.errors import InputError
 
 MIN_PER_FUNCTION = 10
 BIN_COUNTS = range(10, 2, -1)

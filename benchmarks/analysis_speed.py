@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from items.battery.functions import FUNCTIONS
-from studies.trial_csv import csv_lines
+from studies.trial_table.csv_text import csv_lines
 from tests.analysis.made_up import battery
 
 PEER = """

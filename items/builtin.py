@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
-from items.banks import store_items
-from items.errors import InputError
+from items.banks import store_items, stored_set
 from items.models import Bank, ItemSet
-from items.sets import stored_set
 from items.spec import ItemSpec
+from tablefiles.errors import InputError
 
 HUMAN_SUBSET = "awareness-153"
 

@@ -1,22 +1,18 @@
 """Stored items: banks, immutable versions, answer keys and the sets that studies use."""
 
 from dataclasses import replace
+from enum import StrEnum
 
 from django.conf import settings
 from django.db import models
 
-from items.enum_choices import choices_of
-from items.spec import (
-    MAX_NAME_LENGTH,
-    Format,
-    Grader,
-    ItemSpec,
-    Key,
-    Role,
-    Scoring,
-    Stimulus,
-    Variant,
-)
+from items.spec import Format, Grader, ItemSpec, Key, Role, Scoring, Stimulus, Variant
+from tablefiles.limits import MAX_NAME_LENGTH
+
+
+def choices_of(values: type[StrEnum]) -> list[tuple[str, str]]:
+    return [(value.value, value.value.replace("_", " ")) for value in values]
+
 
 SLUG_LENGTH = 80
 

@@ -12,7 +12,6 @@ LETTERS = string.ascii_uppercase
 OWN_TEXT = "{{own continuation}}"
 """In a self-recognition item, the option that the respondent's own text replaces."""
 
-MAX_NAME_LENGTH = 200
 """The longest id, dimension, function, family, cohort or respondent name."""
 
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from django.db import transaction
 
-from items.banks import store_items
+from items.banks import check_slug, name_is_taken, specs_of, store_items
 from items.builtin import is_built_in
-from items.errors import InputError
 from items.models import AnswerKey, Bank, ItemSet, Rewrite
-from items.sets import name_is_taken, specs_of
-from items.slugs import check_slug
-from items.spec import MAX_NAME_LENGTH, OWN_TEXT, ItemSpec, Key, Role, Scoring, Variant
+from items.spec import OWN_TEXT, ItemSpec, Key, Role, Scoring, Variant
+from tablefiles.errors import InputError
+from tablefiles.limits import MAX_NAME_LENGTH
 
 KINDS = (Variant.MISSING, Variant.TOO_HARD)
 

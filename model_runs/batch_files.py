@@ -9,15 +9,14 @@ from typing import Any
 from django.db import transaction
 
 from items.batches import batches
-from items.errors import InputError
-from model_runs.chat.client import outcome_of_response
+from model_runs.chat.client import PARAMETERS, Fault, Remedy, outcome_of_response
 from model_runs.chat.completion import Exchange
-from model_runs.chat.faults import PARAMETERS, Fault, Remedy
 from model_runs.chat.limits import cap_message, count_calls, fits, likely_spend, spent_by
 from model_runs.models import Run
 from model_runs.providers import Provider
 from model_runs.runner import advance, read_calls, store_calls
 from model_runs.turns import Turn, model_trials, request_for
+from tablefiles.errors import InputError
 
 MAX_REQUESTS = 50_000
 MAX_BYTES = 190_000_000  # the service's limit is 200 MB

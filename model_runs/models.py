@@ -5,10 +5,10 @@ from functools import cached_property
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from items.spec import MAX_NAME_LENGTH
 from studies.jobs.models import Claim, Job
 from studies.models import Cohort, Respondent, Study, Trial
 from studies.protocol.steps import MAX_MEASURE_LENGTH
+from tablefiles.limits import MAX_NAME_LENGTH
 
 MAX_REPEATS = 100
 MAX_CONCURRENCY = 256

@@ -9,7 +9,7 @@ from studies.protocol.fields import OPT_OUT_LABELS, Field, Input, OptOut, option
 from studies.protocol.steps import Protocol
 
 if TYPE_CHECKING:  # training scripts use this module without Django
-    from studies.trials import ShownTrial
+    from studies.replies import ShownTrial
 
 Message = dict[str, str]
 

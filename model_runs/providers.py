@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from items.errors import InputError
+from tablefiles.errors import InputError
 
 _URL_VARIABLE = re.compile(r"YOKED_PROVIDER_([A-Z0-9_]+)_URL")
 _SHORTEST_SECRET = 8  # a shorter key is a placeholder such as "none", and occurs in honest text

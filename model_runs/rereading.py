@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from django.db import transaction
 
 from items.batches import batches
-from items.errors import InputError
-from items.readers.cells import storable
 from model_runs.models import Call, ReplacedReading, Run
 from model_runs.runner import close_if_finished
 from model_runs.runs import reopen
@@ -17,8 +15,9 @@ from studies.grading import grade_replies, regrade, replace_grades
 from studies.jobs.work import remove_dead_claims
 from studies.models import Grade, Reply, Trial
 from studies.protocol.engine import Prompt
-from studies.replies import Submission, reply_rows
-from studies.trials import ShownTrial
+from studies.replies import ShownTrial, Submission, reply_rows
+from tablefiles.cells import storable
+from tablefiles.errors import InputError
 
 TRIALS_AT_ONCE = 100
 

@@ -3,8 +3,6 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 
-from items.readers.cells import storable
-from items.spec import MAX_NAME_LENGTH
 from model_runs.chat.completion import Exchange, Request
 from model_runs.chat.sending import Questions, ask_model
 from model_runs.models import Call, HeldTrial, Run
@@ -16,6 +14,8 @@ from studies.jobs.models import Job
 from studies.jobs.work import Later, Work
 from studies.models import Trial
 from studies.replies import AnsweredDifferently, Submission, mark_completed, store_replies
+from tablefiles.cells import storable
+from tablefiles.limits import MAX_NAME_LENGTH
 
 
 def _can_help(job: Job) -> bool:

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.db import transaction
 
-from items.errors import InputError
 from model_runs.chat.limits import check_limits
 from model_runs.models import HeldTrial, Run
 from model_runs.runner import run_model
@@ -13,7 +12,8 @@ from studies.assignment import assign_trials
 from studies.design import add_cohort, lock_study
 from studies.jobs.models import Job
 from studies.models import Respondent, Study
-from studies.trial_row import Kind
+from studies.trial_table.rows import Kind
+from tablefiles.errors import InputError
 
 BATCH = "batch-file"
 """In place of a provider, for a run whose requests travel in files. No variable can name it."""

@@ -11,8 +11,8 @@ from model_runs.models import Run
 from model_runs.prompts import conversation
 from studies.models import Protocol, Reply
 from studies.protocol.fields import Input
-from studies.trial_row import Status
-from studies.trials import shown_trials
+from studies.replies import shown_trials
+from studies.trial_table.rows import Status
 
 ANSWER_TOKENS = 300
 FOLLOW_UP_TOKENS = 10

@@ -14,9 +14,8 @@ from model_runs.reading import read_reply
 from studies.models import Trial
 from studies.protocol.engine import Prompt
 from studies.protocol.fields import Response
-from studies.replies import Submission
-from studies.trial_row import Status
-from studies.trials import ShownTrial, shown_trials
+from studies.replies import ShownTrial, Submission, shown_trials
+from studies.trial_table.rows import Status
 
 ATTEMPTS = 2
 """An unreadable reply is asked for once more."""

@@ -7,11 +7,11 @@ from django.db import transaction
 
 from items.batches import batches
 from items.spec import Role
-from studies.bulk import insert_rows
 from studies.design import Slot, deliverable_slots
 from studies.models import Respondent, Trial
 from studies.protocol.option_order import draw_order, seeded_rank
-from studies.trial_row import Kind
+from studies.sql import insert_rows
+from studies.trial_table.rows import Kind
 
 
 @transaction.atomic

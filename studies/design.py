@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
-from items.errors import InputError
+from items.banks import check_slug, entries_of, freeze
 from items.models import ItemSet, SetEntry
-from items.sets import entries_of, freeze
-from items.slugs import check_slug
-from items.spec import MAX_NAME_LENGTH, Role, Scoring
+from items.spec import Role, Scoring
 from studies.keys import study_keys, take_keys
 from studies.models import Block, Cohort, Protocol, Study
 from studies.protocol import steps
 from studies.protocol.fields import CONFIDENCE
 from studies.protocol.presets import preset
-from studies.trial_row import POOLED_COHORTS, Kind
+from studies.trial_table.rows import POOLED_COHORTS, Kind
+from tablefiles.errors import InputError
+from tablefiles.limits import MAX_NAME_LENGTH
 
 Match = tuple[str, str, int | None]
 

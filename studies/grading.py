@@ -19,15 +19,14 @@ from django.utils import timezone
 
 from items.batches import batches
 from items.models import AnswerKey
-from studies.bulk import insert_rows
 from studies.design import lock_study
 from studies.jobs.kinds import job, periodic
 from studies.jobs.work import Work
 from studies.models import Grade, Reply, Study, StudyKey, replies_to
-from studies.prepared import Prepared
 from studies.protocol.fields import ANSWER, ATTRIBUTION, measure_name
 from studies.protocol.kinds import FIELDS, field_of, is_slow_to_mark, mark_reply
-from studies.row_replies import Verdict
+from studies.sql import Prepared, insert_rows
+from studies.trial_table.replies import Verdict
 
 TRIALS_AT_ONCE = 500
 SWEEP_SECONDS = 60

@@ -14,18 +14,17 @@ from django.db.models import QuerySet
 from items.banks import BankChange, keys_alone, store_items
 from items.batches import batches
 from items.builtin import is_built_in
-from items.errors import InputError
 from items.keys import add_study_keys, set_keys
 from items.models import AnswerKey, Bank, ItemVersion
 from items.spec import ItemSpec, Key
-from studies import audit
-from studies.access import banks_for
+from studies import team
 from studies.design import lock_study
 from studies.grading import Regrading, grades_behind, regrade, regrade_soon
 from studies.keys import differing_keys, study_keys, use_keys
-from studies.models import Study, StudyKey
+from studies.models import Right, Study, StudyKey
 from studies.protocol.fields import ANSWER
-from studies.roles import Right
+from studies.team import banks_for
+from tablefiles.errors import InputError
 
 MOST_REGRADED_AT_ONCE = 5000
 """In a request. The background regrades a study that has more answers to a changed key."""
@@ -150,7 +149,7 @@ def _change_keys(study: Study, key_ids: Collection[int], user: Any) -> Regrading
         if not (changed := use_keys(study, _not_superseded(key_ids))):
             return Regrading()
         detail = f"The key of {changed:,} item(s) changed."
-        entry = audit.record(study, user, audit.Action.REGRADE, detail)
+        entry = team.record(study, user, team.Action.REGRADE, detail)
     result = regrade(study) if user is None else _regrade_in_request(study)
     entry.detail = f"{detail} {result.summary()}"
     entry.save(update_fields=["detail"])

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
+from items.banks import entries_of
 from items.batches import batches
 from items.models import AnswerKey, ItemSet, SetEntry
-from items.sets import entries_of
 from items.spec import ItemSpec, Key
-from studies.bulk import insert_rows
 from studies.models import Study, StudyKey
+from studies.sql import insert_rows
 
 
 def study_keys(study: Study) -> QuerySet[AnswerKey]:

@@ -5,7 +5,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from items.spec import Scoring
-from studies.trial_row import Status, TrialRow
+from studies.trial_table.rows import Status, TrialRow
 
 
 class Rule(StrEnum):

@@ -9,7 +9,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from tests.chat_server import ChatServer
+from tests.support.chat_server import ChatServer
 
 YOKED = str(Path(sys.executable).with_name("yoked"))
 DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}

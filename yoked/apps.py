@@ -8,14 +8,14 @@ class YokedConfig(AppConfig):
     name = "yoked"
     label = "yoked"
     job_modules = [
-        "yoked.admin.uploads",
+        "yoked.web.uploads",
         "yoked.ops.housekeeping",
-        "yoked.site_reports",
+        "yoked.workflows.reports",
     ]
 
     def ready(self) -> None:
         from studies.signals import respondent_erased
-        from yoked.admin.uploads import forget_erased
+        from yoked.web.uploads import forget_erased
 
         respondent_erased.connect(forget_erased)
         connection_created.connect(mark_in_use)

@@ -12,7 +12,7 @@ import django
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import DatabaseError, OperationalError
 
-from items.errors import InputError
+from tablefiles.errors import InputError
 
 GC_THRESHOLD = 50_000  # at the default of 700, collection takes a fifth of a large analysis
 _AS_IT_IS = {"backup", "restore", "doctor", "recompute", "prepare"}  # not to be migrated first

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
-from items.errors import InputError
+from tablefiles.errors import InputError
 from yoked.ops.data_dir import open_data_dir, stored_secret
 
 env = environ.Env()
@@ -93,7 +93,7 @@ INSTALLED_APPS = [
     "studies",
     "studies.jobs",
     "items",
-    "yoked.site.YokedAdminConfig",
+    "yoked.web.site.YokedAdminConfig",
     "axes",
     "django_filters",
     "drf_spectacular",
@@ -134,7 +134,7 @@ CONTENT_SECURITY_POLICY = {
 }
 ROOT_URLCONF = "yoked.urls"
 WSGI_APPLICATION = "yoked.wsgi.application"
-CSRF_FAILURE_VIEW = "participants.views.csrf_failure"
+CSRF_FAILURE_VIEW = "participants.pages.routes.csrf_failure"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -154,12 +154,12 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 
 AUTHENTICATION_BACKENDS = [
-    "yoked.logins.Throttle",
+    "yoked.ops.logins.Throttle",
     "django.contrib.auth.backends.ModelBackend",
 ]
 # Wrong passwords are counted by account: no address is stored, and a guesser can change theirs.
 AXES_LOCKOUT_PARAMETERS = ["username"]
-AXES_CLIENT_IP_CALLABLE = "yoked.logins.no_address"
+AXES_CLIENT_IP_CALLABLE = "yoked.ops.logins.no_address"
 SILENCED_SYSTEM_CHECKS = [
     "axes.W006",  # asks for the address
     "security.W021",  # HSTS preloading is for the owner of the whole domain to decide

@@ -6,5 +6,5 @@ urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
     path("api/", include("yoked.api.urls")),
-    path("", include("participants.urls")),
+    path("", include("participants.pages.routes")),
 ]

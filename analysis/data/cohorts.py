@@ -12,7 +12,7 @@ from analysis.data.inputs import Plan
 from analysis.tables.columns import columns, frame
 from analysis.wording import counted
 from items.spec import Role
-from studies.trial_row import (
+from studies.trial_table.rows import (
     ALL_HUMANS,
     ALL_SIMULATED_HUMANS,
     POOLED_COHORTS,

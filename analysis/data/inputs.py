@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from items.errors import InputError
-from items.readers.cells import CellError, loose, read_name, read_prose, shown
-from items.readers.numbers import NumberReader
-from items.readers.table import Content, read_table
+from tablefiles.cells import CellError, loose, read_name, read_prose, shown
+from tablefiles.errors import InputError
+from tablefiles.numbers import NumberReader
+from tablefiles.table import Content, read_table
 
 
 class Assigned(NamedTuple):

@@ -13,7 +13,7 @@ from analysis.data.inputs import ItemFacts
 from analysis.stats.estimators import Flags, Floats, Ints
 from items.spec import Scoring
 from studies.rewards import prospective_reward
-from studies.trial_row import Status, TrialRow
+from studies.trial_table.rows import Status, TrialRow
 
 KEYLESS = (Scoring.RATING, Scoring.CONSISTENCY, Scoring.NONE)
 NO_FUNCTION = "items without a function"

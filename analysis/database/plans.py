@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from analysis.data.inputs import Assigned, Plan
 from analysis.models import AnalysisPlan
-from items.errors import InputError
 from studies.models import Reply, Respondent, Study
-from studies.trial_row import Kind
+from studies.trial_table.rows import Kind
+from tablefiles.errors import InputError
 
 
 def saved_plan(study: Study) -> AnalysisPlan:

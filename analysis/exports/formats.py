@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 from analysis.exports.selection import Sheet
 from items.batches import batches
-from items.errors import InputError
-from studies.trial_csv import csv_records
+from studies.trial_table.csv_text import csv_records
+from tablefiles.errors import InputError
 
 BYTE_ORDER_MARK = "\N{ZERO WIDTH NO-BREAK SPACE}".encode()
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_576, 16_384, 32_767

@@ -8,11 +8,11 @@ from typing import get_type_hints
 
 from django.db.models import QuerySet
 
-from items.errors import InputError
 from items.spec import Role
 from studies.models import Study, Trial
-from studies.trial_row import COLUMNS, Kind, TrialRow
-from studies.trial_table import TableItem, answered_trials, table_items, trial_rows
+from studies.trial_table.rows import COLUMNS, Kind, TrialRow
+from studies.trial_table.stored import TableItem, answered_trials, table_items, trial_rows
+from tablefiles.errors import InputError
 
 WIDE_VALUES = ("correct", "score", "answer", "confidence", "keep", "bet", "rating", "rt_ms")
 _ITEM_COLUMNS = ("item", "dimension", "function")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from items.errors import InputError
+from tablefiles.errors import InputError
 
 MAX_PEOPLE = MAX_ITEMS = 1_000_000
 MAX_RUNS = MAX_COMPARISONS = 10_000

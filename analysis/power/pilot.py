@@ -18,8 +18,8 @@ from analysis.stats import families, jackknife, sparse
 from analysis.stats.estimators import Ints
 from analysis.stats.sample import Sides
 from analysis.wording import counted, listed
-from items.errors import InputError
-from studies.trial_row import TrialRow
+from studies.trial_table.rows import TrialRow
+from tablefiles.errors import InputError
 
 ROUGH_BELOW = 30
 MOST_NAMED = 3

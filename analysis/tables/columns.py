@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from items.spreadsheet_text import escape_cell
+from tablefiles.writing import escape_cell
 
 if TYPE_CHECKING:
     import pandas as pd

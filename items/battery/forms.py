@@ -10,8 +10,8 @@ from items.battery.generated.arithmetic import arithmetic_items
 from items.battery.generated.hints import hint_items
 from items.battery.generated.uncertainty import uncertainty_items
 from items.battery.written import WRITTEN_FUNCTIONS, attention_items, practice_items, written_items
-from items.errors import InputError
 from items.spec import ItemSpec
+from tablefiles.errors import InputError
 
 FULL_SIZE = 14381
 MIN_FULL_SIZE = 500

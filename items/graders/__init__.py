@@ -2,6 +2,6 @@
 
 from items.graders.keys import check_key, infer_grader
 from items.graders.marks import Mark, conditions_f1, grade
-from items.graders.numerals import parse_number
+from items.graders.numbers import parse_number
 
 __all__ = ["Mark", "check_key", "conditions_f1", "grade", "infer_grader", "parse_number"]

@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 
-from items.errors import InputError
-from items.graders import aliases, maths
-from items.graders.numerals import parse_number, plain_characters
+from items.graders import marks, maths
+from items.graders.numbers import parse_number, plain_characters
 from items.spec import LETTERS, Format, Grader, Key, Stimulus
+from tablefiles.errors import InputError
 
 _FITTING_GRADERS = {
     Format.CHOICE: (Grader.CHOICE,),
@@ -85,7 +85,7 @@ def _check_needed(key: Key, count: int) -> None:
 
 def _check_accepted(answer: str, grader: Grader, stimulus: Stimulus) -> None:
     shown = answer if len(answer) <= 60 else f"{answer[:60]}…"
-    if not aliases.normalise(answer):
+    if not marks.normalise(answer):
         raise InputError("An accepted answer is blank. Fill it in or remove it.")
     if stimulus.format in (Format.CHOICE, Format.MULTI):
         letters = list(LETTERS[: len(stimulus.options)])

@@ -1,5 +1,7 @@
 """Template filters for Markdown with LaTeX. `items.markup` escapes everything else."""
 
+import re
+
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
@@ -16,3 +18,14 @@ def markup(text: str) -> SafeString:
 @register.filter
 def inline_markup(text: str) -> SafeString:
     return mark_safe(render_inline(text))
+
+
+_HEADING = re.compile(r"<(/?)h([1-6])>")
+
+
+@register.filter
+def prose(text: str) -> SafeString:
+    """Markdown whose headings follow on from the page's own, as screen readers expect."""
+    html = render_block(text)
+    levels = sorted({level for _, level in _HEADING.findall(html)})
+    return mark_safe(_HEADING.sub(lambda tag: f"<{tag[1]}h{levels.index(tag[2]) + 2}>", html))

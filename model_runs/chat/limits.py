@@ -14,11 +14,11 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Greatest, Now
 
-from items.errors import InputError
 from model_runs.chat.completion import Exchange, Request
 from model_runs.models import LIMITS, ModelJob, ProviderGate, Share
 from model_runs.providers import Provider
 from studies.jobs.models import Claim, in_seconds
+from tablefiles.errors import InputError
 
 UNLIMITED_REPLY_TOKENS = 16_000
 """What is reserved for a reply that has no limit, unless one has been longer."""

@@ -10,8 +10,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from model_runs.chat.client import Fault, Remedy
 from model_runs.chat.completion import Exchange, Request
-from model_runs.chat.faults import Fault, Remedy
 
 if TYPE_CHECKING:
     from model_runs.chat.client import ChatClient

@@ -8,13 +8,13 @@ from typing import Generic
 
 from django.db import transaction
 
-from items.errors import InputError
 from model_runs.chat.completion import Exchange, Request
 from model_runs.chat.limits import Allowance
 from model_runs.chat.pacing import Q, Sender
 from model_runs.models import ModelJob
 from model_runs.providers import find_provider
 from studies.jobs.work import DATABASE_AWAY, Later, Work
+from tablefiles.errors import InputError
 
 TICK_SECONDS = 0.5
 PATIENCE_AT_EXIT_SECONDS = 120

@@ -17,7 +17,7 @@ from model_runs.turns import ATTEMPTS
 from studies.keys import study_keys
 from studies.models import Grade, Study, replies_to
 from studies.protocol.kinds import FIELDS
-from studies.trial_row import Kind, Status
+from studies.trial_table.rows import Kind, Status
 
 FREE_ANSWERS = replies_to(
     name for name, asked in FIELDS.items() if asked.is_answer and asked.grading

@@ -6,8 +6,6 @@ from typing import Any
 
 from django.db import transaction
 
-from items.errors import InputError
-from items.spec import MAX_NAME_LENGTH
 from model_runs.chat.completion import CHARACTERS_PER_TOKEN
 from model_runs.chat.limits import check_limits, money
 from model_runs.judging.answers import FreeItem, appointment_of, free_keys
@@ -19,6 +17,8 @@ from model_runs.models import CAPS, LIMITS, MAX_CONCURRENCY
 from model_runs.providers import find_provider
 from studies.design import lock_study
 from studies.models import Study
+from tablefiles.errors import InputError
+from tablefiles.limits import MAX_NAME_LENGTH
 
 VERDICT_TOKENS = 60
 

@@ -5,10 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from items.batches import batches
-from items.errors import InputError
 from items.models import AnswerKey
-from items.readers.cells import storable
-from items.spec import MAX_NAME_LENGTH
 from model_runs.chat.completion import Exchange, Request, chat_request, read_completion
 from model_runs.chat.sending import Questions, ask_model
 from model_runs.judging.answers import ITEMS_AT_ONCE, Answer, FreeItem, free_items, free_keys
@@ -21,6 +18,9 @@ from studies.grading import regrade
 from studies.jobs.kinds import job
 from studies.jobs.models import Job
 from studies.jobs.work import Later, Work
+from tablefiles.cells import storable
+from tablefiles.errors import InputError
+from tablefiles.limits import MAX_NAME_LENGTH
 
 _ITEMS_AHEAD = 10  # few, so that a fixed key, an erasure or an exclusion is soon noticed
 _READINGS = {

@@ -7,13 +7,13 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from items.errors import InputError
-from model_runs.judging.agreement import place_of, sample_of, shuffled
 from model_runs.judging.answers import Answer, free_items, free_keys, judge_of
 from model_runs.judging.grades import settle
 from model_runs.judging.models import ManualVerdict
+from model_runs.judging.notes import place_of, sample_of, shuffled
 from studies.design import lock_study
 from studies.models import Study
+from tablefiles.errors import InputError
 
 LOOK_AHEAD = 20
 

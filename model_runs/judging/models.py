@@ -4,10 +4,10 @@ from django.conf import settings
 from django.db import models
 
 from items.models import AnswerKey
-from items.spec import MAX_NAME_LENGTH
 from model_runs.models import ModelJob
 from studies.jobs.models import Claim
 from studies.models import Study
+from tablefiles.limits import MAX_NAME_LENGTH
 
 
 class Judge(models.Model):

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from items.graders import infer_grader
-from items.graders.quantities import asserted_numeral
+from items.graders.numbers import asserted_numeral
 from items.spec import Grader
 from model_runs.parsing.markers import CORRECTION, final_text, marked_value
 from model_runs.parsing.wrapping import MAX_VALUE, plain, unwrap, visible_text

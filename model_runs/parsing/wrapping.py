@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from items.graders.numerals import plain_characters
+from items.graders.numbers import plain_characters
 
 MAX_VALUE = 2000
 """The longest stretch that is read as one answer. The bound keeps all parsing linear in time."""

@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from items.errors import InputError
 from model_runs.training.problems import Problem
 from model_runs.training.recipe import GRPO_ONLY, Recipe, option
+from tablefiles.errors import InputError
 
 FORMAT = 1
 Log = list[dict[str, Any]]

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from items.errors import InputError
 from model_runs.training.problems import PROTOCOLS
 from studies.rewards import Rule
+from tablefiles.errors import InputError
 
 LEARNING_RATE = 1e-6
 WARM_UP_RATE = 5e-5

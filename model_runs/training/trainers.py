@@ -20,12 +20,12 @@ from transformers import (
 )
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
-from items.errors import InputError
 from model_runs.prompts import without_system
 from model_runs.training.folder import Folder, Log, Watcher, save_whole
 from model_runs.training.problems import Problem
 from model_runs.training.recipe import Recipe
 from model_runs.training.rewards import reward_function
+from tablefiles.errors import InputError
 
 
 def silence() -> None:

@@ -8,10 +8,8 @@ from typing import Any
 
 from django.db import transaction
 
-from items.errors import InputError
+from items.banks import entries_of, specs_of
 from items.models import Bank, ItemSet, ItemVersion, Rewrite
-from items.readers.cells import storable
-from items.sets import entries_of, specs_of
 from items.spec import ItemSpec, Variant
 from items.variants import (
     KINDS,
@@ -31,6 +29,8 @@ from model_runs.variants import prompts
 from studies.jobs.kinds import job
 from studies.jobs.models import Job
 from studies.jobs.work import Work
+from tablefiles.cells import storable
+from tablefiles.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
-from participants.consent import GUARDIAN, Permissions, text_for
-from participants.invitations import guardian_agreed, record_guardian_consent
+from participants.consent.documents import GUARDIAN, Permissions, text_for
+from participants.consent.invitations import guardian_agreed, record_guardian_consent
+from participants.consent.questions import read_questions
 from participants.models import Consent, ConsentDocument
 from participants.pages.visit import GUARDIAN_COOKIE, About, Visit, cohort_page
 from participants.privacy.erasure import erase
-from participants.questions import read_questions
 
 
 class ConsentForm:

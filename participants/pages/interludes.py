@@ -8,18 +8,18 @@ from django.utils import timezone
 
 from items.models import AnswerKey
 from items.spec import Grader, Role
+from participants.enrolment.progress import Progress
 from participants.models import Enrolment, study_rules
 from participants.pages.steps import locked_answer
 from participants.pages.visit import Visit
-from participants.progress import Progress
+from participants.pages.wording import translated, translated_bonus
 from participants.recruitment.bonus_terms import promise_bonus
-from participants.wording import translated, translated_bonus
 from studies.grading import grades_behind
 from studies.models import Reply
 from studies.protocol.fields import ANSWER, Choice, Response, option_choices
 from studies.protocol.option_order import in_shown_letters
-from studies.trial_row import Status
-from studies.trials import ShownTrial, shown_trials
+from studies.replies import ShownTrial, shown_trials
+from studies.trial_table.rows import Status
 
 
 def interlude(

@@ -7,10 +7,17 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 
-from participants.codes import tidy_code
-from participants.consent import has_agreed, record_consent
-from participants.enrolment import enrol, find_enrolment, issue_code, screen, survey
-from participants.invitations import InvitationUsed, find_invitation, find_ward, guardian_agreed
+from participants.consent.documents import has_agreed, record_consent
+from participants.consent.invitations import (
+    InvitationUsed,
+    find_invitation,
+    find_ward,
+    guardian_agreed,
+)
+from participants.consent.questions import MAX_TYPED, read_questions
+from participants.enrolment.codes import tidy_code
+from participants.enrolment.people import enrol, find_enrolment, issue_code, screen, survey
+from participants.enrolment.places import WINDOW_SECONDS, CohortFull, is_full, may_join
 from participants.models import ConsentDocument, Enrolment, Invitation
 from participants.pages.consent import ConsentForm, own_role
 from participants.pages.visit import (
@@ -21,11 +28,9 @@ from participants.pages.visit import (
     Visit,
     cohort_page,
 )
-from participants.places import WINDOW_SECONDS, CohortFull, is_full, may_join
-from participants.questions import MAX_TYPED, read_questions
 from participants.recruitment import gate
-from studies.access import may
-from studies.roles import Right
+from studies.models import Right
+from studies.team import may
 
 
 def receive_arrival(visit: Visit) -> HttpResponse | None:

@@ -7,7 +7,7 @@ from functools import wraps
 from django.core.serializers.json import DjangoJSONEncoder
 from django.http import HttpResponse
 
-from participants import enrolment as enrolments
+from participants.enrolment import people as enrolments
 from participants.models import Enrolment, study_rules
 from participants.pages.consent import download
 from participants.pages.visit import Visit, cohort_page

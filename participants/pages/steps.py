@@ -4,14 +4,14 @@ from typing import Any
 
 from django.http import HttpResponse
 
-from participants import events, timing
-from participants.consent import has_agreed
+from participants.consent.documents import has_agreed
+from participants.enrolment.progress import Progress, progress_at
 from participants.models import Enrolment
+from participants.pages import timing
+from participants.pages.step_form import StepForm
+from participants.pages.timing import Clock, Punctuality, Stamp
 from participants.pages.visit import Visit
-from participants.progress import Progress, progress_at
-from participants.step_form import StepForm
-from participants.timing import Clock, Punctuality, Stamp
-from participants.wording import translated
+from participants.pages.wording import translated
 from studies.protocol.engine import Prompt
 from studies.protocol.fields import (
     ANSWER,
@@ -22,9 +22,8 @@ from studies.protocol.fields import (
     OptOut,
     option_choices,
 )
-from studies.replies import AnsweredDifferently, Submission, store_replies
-from studies.trial_row import Status
-from studies.trials import ShownTrial, trial_at
+from studies.replies import AnsweredDifferently, ShownTrial, Submission, store_replies, trial_at
+from studies.trial_table.rows import Status
 
 
 def show_step(
@@ -79,7 +78,7 @@ def accept_step(visit: Visit, enrolment: Enrolment) -> HttpResponse | ShownTrial
         progress = progress_at(enrolment, shown.trial.position or 1)
         return _step_page(visit, enrolment, shown, progress, prompt, form)
     if _records_events(visit, enrolment):
-        events.record_events(shown.trial, sent)
+        timing.record_events(shown.trial, sent)
     return shown
 
 
@@ -147,5 +146,5 @@ def _step_page(
         shown=sent.get("shown") or Stamp(timing.now_ms(), extra_ms).signed(_stamped(shown, step)),
         elapsed=timing.client_ms(sent.get("elapsed", "")) or "",
         seconds_left=max(0, round((clock.left_ms + extra_ms) / 1000)) if clock else None,
-        events=events.counts_so_far(shown.trial, sent) if recording else {},
+        events=timing.counts_so_far(shown.trial, sent) if recording else {},
     )

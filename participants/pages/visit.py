@@ -28,16 +28,16 @@ from django.utils.html import format_html
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from participants import previews
-from participants.codes import digest, new_code, tidy_code
-from participants.consent import current_consent
-from participants.invitations import find_invitation, find_ward
+from participants.consent.documents import current_consent
+from participants.consent.invitations import find_invitation, find_ward
+from participants.enrolment import opening
+from participants.enrolment.codes import digest, new_code, tidy_code
 from participants.models import CohortRules, ConsentDocument, Enrolment, Invitation, cohort_rules
+from participants.pages.wording import LANGUAGES
 from participants.privacy.ledger import backups_cleared_on
 from participants.recruitment import gate
-from participants.wording import LANGUAGES
 from studies.models import Cohort, Study
-from studies.prepared import Prepared
+from studies.sql import Prepared
 
 CODE_COOKIE = "yoked_place"
 NEWCOMER_COOKIE = "yoked_newcomer"  # says that the code in CODE_COOKIE was never anybody's
@@ -53,7 +53,7 @@ LIFETIMES = {
     ARRIVAL_COOKIE: timedelta(days=1),
     GUARDIAN_COOKIE: timedelta(hours=1),
     LANGUAGE_COOKIE: timedelta(days=365),
-    PREVIEW_COOKIE: previews.LIFETIME,
+    PREVIEW_COOKIE: opening.LIFETIME,
 }
 JOINING_COOKIES = (NEWCOMER_COOKIE, INVITATION_COOKIE, ARRIVAL_COOKIE)
 _SIGNED_COOKIES = (NEWCOMER_COOKIE, ARRIVAL_COOKIE, PREVIEW_COOKIE)

@@ -14,6 +14,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from items.batches import batches
+from participants.enrolment.opening import close_study
+from participants.enrolment.places import lock_cohort
 from participants.models import (
     Enrolment,
     Erasure,
@@ -22,8 +24,6 @@ from participants.models import (
     QuestionAnswer,
     StudyRules,
 )
-from participants.opening import close_study
-from participants.places import lock_cohort
 from participants.privacy.ledger import (
     invitation_entry,
     ledger_entries,
@@ -37,7 +37,7 @@ from studies.grading import regrade_soon
 from studies.jobs.kinds import periodic
 from studies.models import Respondent, Study
 from studies.signals import respondent_erased
-from studies.trial_row import Kind
+from studies.trial_table.rows import Kind
 
 PATIENCE_SECONDS = 60
 _LOCK_NOT_AVAILABLE, _DEADLOCK, _ROW_STILL_REFERRED_TO = "55P03", "40P01", "23503"

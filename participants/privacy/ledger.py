@@ -17,9 +17,9 @@ from typing import NamedTuple
 from django.conf import settings
 from django.utils import timezone
 
-from items.errors import InputError
 from participants.models import Invitation, LedgerEntry
 from studies.models import Respondent
+from tablefiles.errors import InputError
 
 LEDGER_NAME = "erased.txt"
 _ENTRY = re.compile(r"[0-9a-f]{64}")

@@ -10,13 +10,19 @@ from typing import Any
 
 from django.db.models import Model, QuerySet
 
-from items.spreadsheet_text import escape_cell
-from participants.consent import GUARDIAN, text_for
-from participants.models import Consent, Enrolment, GuardianConsent, QuestionAnswer, StepEvent
-from participants.models.consent import Agreement
+from participants.consent.documents import GUARDIAN, text_for
+from participants.models import (
+    Agreement,
+    Consent,
+    Enrolment,
+    GuardianConsent,
+    QuestionAnswer,
+    StepEvent,
+)
 from studies.models import Reply, Study
 from studies.protocol.fields import Field, Response, option_choices
-from studies.trials import ShownTrial, shown_trials
+from studies.replies import ShownTrial, shown_trials
+from tablefiles.writing import escape_cell
 
 _TERMS = ["version", "language", "may_publish", "may_judge", "given_at"]
 

@@ -1,5 +1,7 @@
 """Turn a person's measures into reasons for a researcher to look. A flag changes nothing."""
 
+import csv
+import io
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,6 +12,7 @@ from statistics import NormalDist, median
 from participants.models import StepEvent
 from participants.quality.measures import Conduct, conduct_in
 from studies.models import Study
+from tablefiles.writing import escape_cell
 
 FEWEST_CHOICES = 10
 FEWEST_TIMES = 5  # of one step by one person, and of people to compare them with
@@ -113,3 +116,53 @@ def _review(conduct: Conduct, usual: dict[tuple[int, str], float], limit: Thresh
 
 def _times(count: int) -> str:
     return "once" if count == 1 else f"{count:,} times"
+
+
+_COLUMNS = [
+    "respondent",
+    "cohort",
+    "origin",
+    "trials_done",
+    "trials_assigned",
+    "flags",
+    "excluded",
+    "checks_failed",
+    "checks_answered",
+    "longest_fast_run",
+    "choices_right",
+    "choices_answered",
+    "choices_right_by_chance",
+    "z_against_chance",
+    *StepEvent.Kind.values,
+]
+
+
+def flag_csv(reviews: Sequence[Review]) -> str:
+    steps = sorted({step for review in reviews for step in review.step_seconds})
+    buffer = io.StringIO(newline="")
+    writer = csv.writer(buffer)
+    writer.writerow([*_COLUMNS, *(f"median_{step}_seconds" for step in steps)])
+    for review in reviews:
+        conduct, person = review.conduct, review.conduct.respondent
+        timed = any(ms is not None for ms in conduct.answer_ms)
+        writer.writerow(
+            [
+                escape_cell(person.name),
+                escape_cell(person.cohort.name),
+                person.cohort.origin,
+                conduct.done,
+                conduct.assigned,
+                " ".join(review.flags),
+                escape_cell(person.excluded),
+                review.failed_checks,
+                len(conduct.checks),
+                review.fast_run if timed else None,
+                review.right,
+                len(conduct.choices),
+                round(review.by_chance, 3),
+                None if review.z is None else round(review.z, 3),
+                *(conduct.events.get(kind) for kind in StepEvent.Kind.values),
+                *(review.step_seconds.get(step) for step in steps),
+            ]
+        )
+    return buffer.getvalue()

@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from items.errors import InputError
 from participants.models import Enrolment
 from participants.recruitment.bonus_terms import RULES, paid_slots, rounded, suited_slots
 from participants.recruitment.models import (
@@ -24,8 +23,9 @@ from participants.recruitment.recruiters import recruiters
 from studies.design import lock_study
 from studies.models import Study
 from studies.rewards import Rule, reward, share_earned
-from studies.trial_row import Kind
-from studies.trial_table import table_items, trial_rows
+from studies.trial_table.rows import Kind
+from studies.trial_table.stored import table_items, trial_rows
+from tablefiles.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from typing import Any
 from django import forms
 from django.db import transaction
 
-from items.errors import InputError
 from items.spec import Grader, Role, Variant
 from participants.models import Enrolment
 from participants.recruitment.models import BonusScheme, Currency, LeftOut, Listing
@@ -18,7 +17,8 @@ from studies.models import Study
 from studies.protocol.fields import ANSWER, CONFIDENCE, OptOut
 from studies.protocol.steps import Protocol
 from studies.rewards import Rule, reward, share_earned
-from studies.trial_row import Kind, Status, TrialRow
+from studies.trial_table.rows import Kind, Status, TrialRow
+from tablefiles.errors import InputError
 
 _SYMBOLS = {"GBP": "£", "USD": "US$", "EUR": "€", "JPY": "¥", "KRW": "₩"}
 

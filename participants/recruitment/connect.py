@@ -2,8 +2,8 @@
 
 from django import forms
 
-from items.errors import InputError
 from participants.recruitment.recruiters import Pasted, Recruiter, SettingsForm, read_code
+from tablefiles.errors import InputError
 
 HOME = "https://connect.cloudresearch.com/"
 

@@ -3,7 +3,6 @@
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
-from items.errors import InputError
 from participants.models import cohort_rules
 from participants.recruitment.bonus_terms import check_currency
 from participants.recruitment.credits import retry_credits
@@ -11,6 +10,7 @@ from participants.recruitment.models import BonusScheme, Listing, Recruit
 from participants.recruitment.recruiters import OUTCOMES, Recruiter, recruiters
 from studies.design import lock_study
 from studies.models import Cohort, Study
+from tablefiles.errors import InputError
 
 
 def recruits_of(cohort: Cohort) -> QuerySet[Recruit]:

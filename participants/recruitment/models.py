@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from items.enum_choices import choices_of
+from items.models import choices_of
 from participants.models import Enrolment
 from participants.recruitment.recruiters import ID_LENGTH, Recruiter, recruiters
 from studies.models import Cohort, Study, Trial

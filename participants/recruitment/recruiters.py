@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 from django import forms
 
-from items.errors import InputError
 from participants import recruitment
+from tablefiles.errors import InputError
 
 if TYPE_CHECKING:
-    from items.readers.table import Content
     from participants.recruitment.models import Listing
     from studies.models import Study
+    from tablefiles.table import Content
 
 OUTCOMES = ("completed", "screened_out", "no_consent", "full", "left")
 ID_LENGTH = 64

@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 from xml.etree import ElementTree
 
-from items.errors import InputError
 from participants.recruitment.models import Listing
 from participants.recruitment.recruiters import (
     PLAIN_ID,
@@ -17,6 +16,7 @@ from participants.recruitment.recruiters import (
     SettingsForm,
     Unreachable,
 )
+from tablefiles.errors import InputError
 
 TIMEOUT_SECONDS = 10.0
 CREDIT_PATH = "/services/SonaAPI.svc/WebstudyCredit"

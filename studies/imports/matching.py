@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
-from items.errors import InputError
-from items.readers.cells import shown
-from items.readers.problems import some
-from items.spec import MAX_NAME_LENGTH, Key, Role, Scoring, Stimulus
+from items.spec import Key, Role, Scoring, Stimulus
 from studies.imports.results import SourceItem
 from studies.imports.wording import Fingerprint, contains, digest, listed_options, plain
+from tablefiles.cells import shown, some
+from tablefiles.errors import InputError
+from tablefiles.limits import MAX_NAME_LENGTH
 
 
 @dataclass(frozen=True)

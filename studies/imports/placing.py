@@ -5,11 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from items.errors import InputError
-from items.readers.cells import CellError, loose, shown
-from items.readers.choices import NUMERIC_ADVICE, Choices, NumericAnswerError, chosen_letters
-from items.readers.lists import parse_literal
-from items.readers.problems import SHOWN, some
+from items.files.choices import NUMERIC_ADVICE, Choices, NumericAnswerError, chosen_letters
 from items.spec import LETTERS, Format, Scoring
 from studies.imports.formats.people import (
     asks_for_identity,
@@ -22,7 +18,10 @@ from studies.imports.wording import digest
 from studies.protocol.fields import OPT_OUT_LABELS, OptOut
 from studies.protocol.kinds import AGREEMENT
 from studies.protocol.option_order import join_letters
-from studies.trial_row import Kind, Status, TrialRow
+from studies.trial_table.rows import Kind, Status, TrialRow
+from tablefiles.cells import SHOWN, CellError, loose, shown, some
+from tablefiles.errors import InputError
+from tablefiles.json_rows import parse_literal
 
 _LISTED = 20
 _RATINGS = {loose(label): number for number, label in enumerate(AGREEMENT, 1)}

@@ -5,9 +5,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from items.errors import InputError
-from items.readers.cells import CellError
-from items.readers.problems import some
 from items.spec import Grader, Role, Scoring
 from studies.imports.matching import Catalogue, StudyItem
 from studies.imports.placing import is_lettered, option_letters, place_answers
@@ -15,8 +12,10 @@ from studies.imports.results import ImportOptions, Results
 from studies.protocol.fields import ANSWER, Input, Response
 from studies.protocol.kinds import field_of, mark_reply
 from studies.protocol.option_order import join_letters
-from studies.row_replies import Outcome, Verdict, fill_row, outcome_of
-from studies.trial_row import Kind, Origin, Status, TrialRow
+from studies.trial_table.replies import Outcome, Verdict, fill_row, outcome_of
+from studies.trial_table.rows import Kind, Origin, Status, TrialRow
+from tablefiles.cells import CellError, some
+from tablefiles.errors import InputError
 
 Who = tuple[str, str]
 """A cohort, and the name of one of its respondents."""

@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import IO
 
-from items.errors import InputError
-from items.readers.archives import Archive
-from items.readers.table import DETECT, ReadOptions, read_file
-from studies.trial_row import TrialRow
+from studies.trial_table.rows import TrialRow
+from tablefiles.archives import Archive
+from tablefiles.errors import InputError
+from tablefiles.table import DETECT, ReadOptions, read_file
 
 MATCHES = ("id", "text")
 _HEAD_BYTES = 200_000

@@ -7,9 +7,8 @@ from typing import Any
 from django.db import transaction
 
 from items.batches import batches
-from items.errors import InputError
 from items.models import Item, SetEntry
-from studies import audit
+from studies import team
 from studies.design import lock_study
 from studies.grading import grade_replies, regrade, replace_grades, replies_to_grade
 from studies.imports.plan import is_recorded
@@ -18,6 +17,7 @@ from studies.keys import take_keys
 from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport, Study, Trial
 from studies.protocol.fields import ANSWER
 from studies.signals import respondent_erased
+from tablefiles.errors import InputError
 
 
 def undo_import(study: Study, number: int, user: Any) -> str:
@@ -51,7 +51,7 @@ def undo_import(study: Study, number: int, user: Any) -> str:
             study.imports.filter(pk=number).update(study=staging.study)
             if not study.imports.exists():  # one that an erasure emptied
                 study.cohorts.filter(imported=True, respondents=None).delete()
-            audit.record(study, user, audit.Action.IMPORT, summary)
+            team.record(study, user, team.Action.IMPORT, summary)
     with transaction.atomic():
         respondent_erased.send(Respondent, study=lock_study(study))  # drops what was derived
     return summary
@@ -63,12 +63,12 @@ def _restore_facts(record: ResultImport, user: Any) -> None:
         Respondent.objects.filter(pk__in=ids, may_publish=True).update(may_publish=None)
     for ids in batches(changes.get("out_of_reach", ())):
         SetEntry.objects.filter(pk__in=ids).update(level="")
-    reviews = study.audit_entries.filter(action=audit.Action.EXCLUSION)
+    reviews = study.audit_entries.filter(action=team.Action.EXCLUSION)
     reviewed = set(reviews.values_list("respondent", flat=True))  # a researcher's decision stands
     for ids in batches(set(changes.get("excluded", ())) - reviewed):
         for person in Respondent.objects.filter(pk__in=ids):
             detail = f"Undid the exclusion for: {person.excluded}"
-            audit.record(study, user, audit.Action.IMPORT, detail, person)
+            team.record(study, user, team.Action.IMPORT, detail, person)
         Respondent.objects.filter(pk__in=ids).update(excluded="")
 
 

@@ -16,11 +16,11 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from items.errors import InputError
 from items.models import Bank, Item, ItemSet, SetEntry
 from studies.jobs.kinds import job, periodic
 from studies.jobs.work import Work
 from studies.models import Block, Respondent, Study, Trial
+from tablefiles.errors import InputError
 
 ROWS_AT_ONCE = 500
 ABANDONED_AFTER = timedelta(seconds=30)

@@ -12,14 +12,11 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
+from items.banks import check_slug, free_name
 from items.batches import batches
 from items.models import SLUG_LENGTH, AnswerKey, Bank, Item, ItemSet, ItemVersion, SetEntry
-from items.readers.problems import some
-from items.sets import free_name
-from items.slugs import check_slug
 from items.spec import Grader, Role, Variant
-from studies import audit
-from studies.bulk import insert_rows
+from studies import team
 from studies.design import check_cohort_name, lock_study
 from studies.grading import regrade_soon
 from studies.imports.formats import read_results
@@ -30,10 +27,12 @@ from studies.imports.staging import ROWS_AT_ONCE, Staging, staging_for
 from studies.imports.wording import Fingerprint
 from studies.keys import study_keys, take_keys
 from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport, Study, Trial
-from studies.row_replies import Verdict, main_measure, outcome_of
 from studies.signals import erased_among
-from studies.trial_row import Kind, Origin, TrialRow
-from studies.trial_table import TableItem, table_items, trial_rows
+from studies.sql import insert_rows
+from studies.trial_table.replies import Verdict, main_measure, outcome_of
+from studies.trial_table.rows import Kind, Origin, TrialRow
+from studies.trial_table.stored import TableItem, table_items, trial_rows
+from tablefiles.cells import some
 
 Progress = Callable[[int], None]
 _TRIAL = ("respondent", "block", "entry", "repeat", "position", "option_order")
@@ -93,7 +92,7 @@ def _state_of(slug: str) -> StudyState:
     # Where several blocks ask an item, the one that people answer is the one to compare with.
     distinct = {item.label: item for item in items.values()}.values()
     ordered = sorted(distinct, key=lambda item: not item.slot.for_people)
-    reviews = study.audit_entries.filter(action=audit.Action.EXCLUSION)
+    reviews = study.audit_entries.filter(action=team.Action.EXCLUSION)
     reviewed = set(reviews.values_list("respondent", flat=True))
     return StudyState(
         slug,
@@ -284,7 +283,7 @@ class _Application:
         record.study = study
         record.summary = " ".join([f"{len(plan.new):,} trials.", *named, *plan.changes])
         detail = f"Import {record.pk}: {plan.summary()}"
-        record.actor = audit.record(study, self.user, audit.Action.IMPORT, detail).actor
+        record.actor = team.record(study, self.user, team.Action.IMPORT, detail).actor
         record.save()
         plan.number = record.pk
         regrade_soon(study)  # a key may have changed meanwhile, or a verdict may apply
@@ -312,7 +311,7 @@ class _Application:
             person = stored.get(who)
             if person and Respondent.objects.filter(only, pk=person.pk).update(**values):
                 changed[fact].append(person.pk)
-                audit.record(study, self.user, audit.Action.IMPORT, detail, person)
+                team.record(study, self.user, team.Action.IMPORT, detail, person)
 
         for who in plan.refused:
             change("refused", who, "Refuses publication.", Q(), may_publish=False)

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 
-from items.readers.cells import (
+from items.spec import LETTERS, Role, Scoring
+from studies.trial_table.rows import POOLED_COHORTS, Kind, Origin, Status
+from tablefiles.cells import (
     CellError,
     loose,
     read_boolean,
@@ -16,10 +18,8 @@ from items.readers.cells import (
     shown,
     trim,
 )
-from items.readers.limits import MAX_INTEGER
-from items.readers.numbers import NumberReader
-from items.spec import LETTERS, Role, Scoring
-from studies.trial_row import POOLED_COHORTS, Kind, Origin, Status
+from tablefiles.limits import MAX_INTEGER
+from tablefiles.numbers import NumberReader
 
 NAMES = ("respondent", "cohort", "item", "dimension", "function", "family")
 FREE_TEXTS = ("answer", "guess", "reasoning", "doubts", "continuation")

@@ -10,9 +10,22 @@ from itertools import chain, repeat
 from types import NoneType
 from typing import Any, cast
 
-from items.errors import InputError
-from items.readers.cells import Cell, CellError, Row, read_text, shown
-from items.readers.mapping import (
+from studies.imports.results import File, Format, ImportOptions, Results
+from studies.imports.trial_cells import NUMBERS, cell_readers
+from studies.trial_table.rows import COLUMNS, Kind, Status, TrialRow
+from tablefiles.cells import (
+    Cell,
+    CellError,
+    Problems,
+    Row,
+    case_notes,
+    read_text,
+    shown,
+    some,
+    some_rows,
+)
+from tablefiles.errors import InputError
+from tablefiles.mapping import (
     Source,
     check_no_clash,
     columns_named,
@@ -21,13 +34,9 @@ from items.readers.mapping import (
     stated_mapping,
     unused_note,
 )
-from items.readers.numbers import NumberReader
-from items.readers.problems import Problems, case_notes, some, some_rows
-from items.readers.table import DETECT, Content, ReadOptions, Table, read_table
-from items.spreadsheet_text import unescape_cell
-from studies.imports.results import File, Format, ImportOptions, Results
-from studies.imports.trial_cells import NUMBERS, cell_readers
-from studies.trial_row import COLUMNS, Kind, Status, TrialRow
+from tablefiles.numbers import NumberReader
+from tablefiles.table import DETECT, Content, ReadOptions, Table, read_table
+from tablefiles.writing import unescape_cell
 
 REQUIRED = ("respondent", "kind", "cohort", "item")
 _NAMES = {column: (column,) for column in COLUMNS} | {

@@ -13,9 +13,9 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F, Q
 from django.db.models.functions import Now
 
-from items.errors import InputError
 from studies.jobs.kinds import JobKind, job_kinds
 from studies.jobs.models import Claim, Job, in_seconds
+from tablefiles.errors import InputError
 
 HEARTBEAT_SECONDS = 1.0
 LEASE_SECONDS = 5.0

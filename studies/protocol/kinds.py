@@ -20,7 +20,7 @@ from studies.protocol.fields import (
     Response,
     numbered,
 )
-from studies.trial_row import Status
+from studies.trial_table.rows import Status
 
 
 @dataclass(frozen=True)

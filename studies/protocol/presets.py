@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from items.errors import InputError
 from studies.protocol.fields import ANSWER, ATTRIBUTION, OptOut
 from studies.protocol.steps import Protocol, Step, When
+from tablefiles.errors import InputError
 
 DEFAULT_PRESET = "confidence-keep"
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from items.errors import InputError
 from studies.protocol.fields import Field, OptOut, measure_name
 from studies.protocol.kinds import FIELDS, KINDS, StepKind
+from tablefiles.errors import InputError
 
 MAX_MEASURE_LENGTH = 64
 _STEP_ID = re.compile("[a-z][a-z0-9]{0,19}")

@@ -5,7 +5,7 @@ import pandas as pd
 
 from items.battery.functions import FUNCTIONS
 from items.spec import Scoring
-from studies.trial_row import Kind, Origin, Status, TrialRow
+from studies.trial_table.rows import Kind, Origin, Status, TrialRow
 
 
 def person(name, item, cohort="people", **fields):

@@ -6,15 +6,15 @@ import pandas as pd
 import pytest
 from openpyxl import load_workbook
 
-from items.errors import InputError
 from items.spec import Role
-from studies import audit
+from studies import team
 from studies.design import find_study
 from studies.models import Respondent
-from studies.trial_row import Origin
-from studies.trial_table import trial_rows
+from studies.trial_table.rows import Origin
+from studies.trial_table.stored import trial_rows
+from tablefiles.errors import InputError
 from tests.analysis.made_up import model, person
-from tests.builders import store_rows
+from tests.support.builders import store_rows
 
 pytestmark = pytest.mark.django_db
 TEXTS = [
@@ -144,6 +144,6 @@ def test_a_damaged_parquet_file_is_named(awkward, command, export):
 
 @pytest.mark.parametrize("reason", ["no", "0", "NA"])
 def test_a_reason_that_reads_like_no_still_excludes(uneven, command, export, reason):
-    audit.set_exclusion(Respondent.objects.get(name="bob"), reason, None)
+    team.set_exclusion(Respondent.objects.get(name="bob"), reason, None)
     command("import-results", export("t.csv", "--all"), "--study", "again")
     assert reason in Respondent.objects.get(name="bob", cohort__study__slug="again").excluded

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from analysis.subset import Candidate, choose_subset, item_scores
-from items.errors import InputError
 from items.spec import Scoring
-from studies.trial_row import Status
+from studies.trial_table.rows import Status
+from tablefiles.errors import InputError
 from tests.analysis.made_up import model, person
 
 

@@ -8,15 +8,15 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect
 
+from items.banks import specs_of
 from items.builtin import find_set
-from items.sets import specs_of
 from model_runs.models import Call
 from studies.design import find_study
 from studies.models import Reply
 from tests.browser.test_participant import begin, press
-from tests.shared import shared_data
-from tests.stock_server import stock_server
-from tests.yoked.test_commands import table
+from tests.support.shared import shared_data
+from tests.support.stock_server import stock_server
+from tests.yoked.management.test_commands import table
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ITEMS = 12

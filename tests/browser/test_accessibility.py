@@ -9,15 +9,15 @@ from django.utils import timezone
 
 import participants
 from items.spec import OWN_TEXT, Role
-from participants.consent import publish_consent, template_text
-from participants.invitations import invite
+from participants.consent.documents import publish_consent, template_text
+from participants.consent.invitations import invite
 from participants.models import Enrolment
 from participants.recruitment.models import BonusScheme
 from studies.protocol.presets import PRESETS
 from tests.browser.test_participant import begin, press
-from tests.builders import choice_item, link_of, make_study, number_item, sums
 from tests.participants.recruitment import people
-from tests.participants.rules import set_rules
+from tests.support.builders import choice_item, link_of, make_study, number_item, sums
+from tests.support.rules import set_rules
 
 NARROW = {"viewport": {"width": 320, "height": 640}}
 RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from studies.jobs.poller import due_jobs, work_on_due_jobs
 from tests.browser.test_participant import press
-from tests.builders import make_study
+from tests.support.builders import make_study
 
 ITEMS = (
     "My quiz\n\nNr;Frage;A;B;C;Right one\n"

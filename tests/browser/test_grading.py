@@ -3,9 +3,9 @@
 from playwright.sync_api import expect
 
 from studies.jobs.poller import work_on_due_jobs
-from tests.builders import make_study, text_item
 from tests.model_runs.judging.conftest import lenient
-from tests.studies.answering import exported, model, person
+from tests.support.answering import exported, model, person
+from tests.support.builders import make_study, text_item
 
 
 def test_judging_from_the_admin(admin_page, chat):

@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
-from studies.trial_table import trial_rows
-from tests.builders import choice_item, make_study, number_item
+from studies.trial_table.stored import trial_rows
 from tests.studies.imports.files import FRANCE, qualtrics_csv
-from yoked.admin.base import change_url
+from tests.support.builders import choice_item, make_study, number_item
+from yoked.web.base import change_url
 
 
 def test_a_researcher_imports_a_survey(admin_page, tmp_path):

@@ -4,14 +4,14 @@ import pytest
 from django.db import OperationalError
 from playwright.sync_api import expect
 
-from participants import timing
-from participants.consent import publish_consent
+from participants.consent.documents import publish_consent
 from participants.models import StepEvent
+from participants.pages import timing
 from studies.models import Reply, Respondent
-from studies.trial_table import trial_rows
+from studies.trial_table.stored import trial_rows
 from tests.browser.conftest import PHONE
-from tests.builders import choice_item, link_of, make_study, number_item, sums, text_item
-from tests.participants.rules import set_rules
+from tests.support.builders import choice_item, link_of, make_study, number_item, sums, text_item
+from tests.support.rules import set_rules
 
 
 def press(page, name="Continue"):

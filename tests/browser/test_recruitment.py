@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 
 from items.banks import store_items
 from tests.browser.conftest import PHONE
-from tests.builders import choice_item
 from tests.participants.recruitment.conftest import prolific  # noqa: F401
 from tests.participants.recruitment.people import pid
+from tests.support.builders import choice_item
 
 
 def press(page, name):

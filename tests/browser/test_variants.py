@@ -3,9 +3,9 @@
 from playwright.sync_api import expect
 
 from items.banks import store_items
-from tests.builders import sums
-from tests.model_runs.test_variants import doubting, items
-from tests.model_runs.variant_writer import build_variants
+from tests.model_runs.variants.test_variants import doubting, items
+from tests.model_runs.variants.variant_writer import build_variants
+from tests.support.builders import sums
 
 
 def test_reviewing_variants(admin_page, command, chat, tmp_path):

@@ -2,13 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from items.banks import store_items
+from items.banks import freeze, specs_of, store_items
 from items.builtin import build_form, find_set
-from items.errors import InputError
 from items.models import AnswerKey, ItemSet, ItemVersion
-from items.sets import freeze, specs_of
 from items.spec import Format, Grader, Key
-from tests.builders import choice_item, number_item, sums
+from tablefiles.errors import InputError
+from tests.support.builders import choice_item, number_item, sums
 
 pytestmark = pytest.mark.django_db
 

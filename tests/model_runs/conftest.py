@@ -1,7 +1,7 @@
 import pytest
 
 from studies.design import find_study
-from studies.trial_table import trial_rows
+from studies.trial_table.stored import trial_rows
 
 
 @pytest.fixture

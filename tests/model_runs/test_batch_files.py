@@ -3,11 +3,11 @@ import re
 
 import pytest
 
-from items.errors import InputError
 from model_runs.models import Call
-from tests.builders import choice_item, make_study, sums
-from tests.chat_server import Raw, Request, completion, error, sensible
+from tablefiles.errors import InputError
 from tests.model_runs.conftest import rows
+from tests.support.builders import choice_item, make_study, sums
+from tests.support.chat_server import Raw, Request, completion, error, sensible
 
 
 @pytest.fixture

@@ -12,10 +12,10 @@ from celery import Celery
 from model_runs.models import Call, Run, Share
 from model_runs.runs import plan_run, start_run
 from studies.models import Reply
-from tests.builders import make_study, sums
-from tests.chat_server import sensible
 from tests.model_runs.conftest import rows
 from tests.model_runs.test_control import wait_until
+from tests.support.builders import make_study, sums
+from tests.support.chat_server import sensible
 
 LIMIT = 6
 

@@ -8,7 +8,6 @@ from collections import Counter
 import pytest
 from django.db import connection
 
-from items.errors import InputError
 from model_runs.chat.limits import Allowance
 from model_runs.models import Call, HeldTrial, Run, Share
 from model_runs.providers import find_provider
@@ -17,9 +16,10 @@ from studies.jobs.models import Claim
 from studies.jobs.poller import work_on_due_jobs
 from studies.jobs.work import work_on
 from studies.models import Cohort
-from tests.builders import make_study, sums
-from tests.chat_server import sensible
+from tablefiles.errors import InputError
 from tests.model_runs.conftest import rows
+from tests.support.builders import make_study, sums
+from tests.support.chat_server import sensible
 
 RUN = ("run-model", "study", "--provider", "mock", "--model", "m")
 PRICES = ("--input-price", 1000, "--output-price", 10_000)  # so that each mock call costs 0.20

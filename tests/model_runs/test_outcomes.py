@@ -2,12 +2,12 @@
 
 import pytest
 
-from items.errors import InputError
 from model_runs.models import Call, ReplacedReading, Run
 from studies.models import Grade, Reply
-from tests.builders import choice_item, make_study, number_item, text_item
-from tests.chat_server import completion, error
+from tablefiles.errors import InputError
 from tests.model_runs.conftest import only_row
+from tests.support.builders import choice_item, make_study, number_item, text_item
+from tests.support.chat_server import completion, error
 
 pytestmark = pytest.mark.django_db
 

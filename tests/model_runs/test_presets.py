@@ -7,9 +7,9 @@ import pytest
 from items.spec import OWN_TEXT, Format, Grader, ItemSpec, Key, Scoring, Stimulus
 from model_runs.models import Call
 from studies.models import Block
-from tests.builders import choice_item, make_study, number_item
-from tests.chat_server import completion
 from tests.model_runs.conftest import only_row, rows
+from tests.support.builders import choice_item, make_study, number_item
+from tests.support.chat_server import completion
 
 HINTED = choice_item(hint="It lies on the Seine.")
 UNANSWERABLE = ItemSpec("gap", Stimulus("How old is Ann?", Format.NUMBER), Key(answerable=False))

@@ -12,21 +12,21 @@ import pandas as pd
 import pytest
 
 from benchmarks.servers import BIN, Site
-from items.errors import InputError
-from items.readers.item_file import read_item_table, read_items
-from participants.consent import publish_consent
+from items.files.reading import read_item_table, read_items
+from participants.consent.documents import publish_consent
 from participants.recruitment.prolific.submissions import read_export
 from studies.imports.formats import read_results
 from studies.imports.results import ImportOptions
 from studies.models import Reply
 from studies.protocol.presets import PRESETS
-from tests.builders import choice_item, make_study, number_item, text_item
-from tests.items.readers.files import saved, workbook
-from tests.participants.rules import set_rules
-from tests.person import Person
-from tests.production.test_stored_data import FIRST
+from tablefiles.errors import InputError
+from tests.released.test_stored_data import FIRST
 from tests.studies.imports import files
-from yoked.designs.schema import read_design
+from tests.support.builders import choice_item, make_study, number_item, text_item
+from tests.support.files import saved, workbook
+from tests.support.person import Person
+from tests.support.rules import set_rules
+from yoked.workflows.study_files.schema import read_design
 
 ROUNDS = 150
 ODD = [

@@ -20,8 +20,8 @@ from benchmarks.clients import Participant
 from benchmarks.servers import Site, free_port, wait_for
 from participants.privacy.ledger import note_in_ledger, read_ledger
 from studies.jobs.poller import work_on_due_jobs
-from tests.builders import link_of, make_study
 from tests.production.conftest import small_study
+from tests.support.builders import link_of, make_study
 from yoked.ops import housekeeping
 from yoked.ops.backups.archive import partial_file, read_manifest
 from yoked.ops.doctor import VARIABLES

@@ -5,12 +5,12 @@ import subprocess
 from collections import Counter
 
 from benchmarks.servers import BIN, Site, free_port, wait_for
-from tests.chat_server import sensible
 from tests.model_runs.judging.conftest import lenient
 from tests.model_runs.test_celery import broker  # noqa: F401
 from tests.model_runs.test_control import Gate
 from tests.production.conftest import query, small_study
-from tests.production.test_stored_data import FIRST
+from tests.released.test_stored_data import FIRST
+from tests.support.chat_server import sensible
 
 ACTIVE = "SELECT 1 FROM jobs_job WHERE state = 'active' AND kind IN ('model-run', 'judge')"
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.servers import Site, free_port, wait_for
-from items.errors import InputError
+from tablefiles.errors import InputError
 from tests.production.conftest import query
-from tests.production.test_stored_data import FIRST, assert_same_trials, every_version, returning
+from tests.released.test_stored_data import FIRST, assert_same_trials, every_version, returning
 
 OLD_BACKUP = FIRST / "backup.zip"
 NAMES = "SELECT name FROM studies_respondent ORDER BY name"

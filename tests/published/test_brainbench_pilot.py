@@ -6,7 +6,7 @@ from analysis.power.design import PowerDesign
 from analysis.power.pilot import from_pilot
 from analysis.power.precision import precision
 from studies.imports.trial_file import read_trial_file
-from tests.shared import shared_data
+from tests.support.shared import shared_data
 
 
 def test_planning_brainbench_again_gives_nearly_its_own_interval():

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from items.readers.item_file import item_record, read_item_table, read_items
+from items.files.reading import item_record, read_item_table, read_items
 from items.spec import LETTERS, Format, Grader
-from tests.items.readers.files import as_csv, as_jsonl, saved, workbook
-from tests.shared import shared_data
+from tests.support.files import as_csv, as_jsonl, saved, workbook
+from tests.support.shared import shared_data
 
 COUNTS = {"gsm8k": 60, "emobench": 40, "tombench": 40}
 

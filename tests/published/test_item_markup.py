@@ -4,7 +4,7 @@ import pytest
 
 from items.markup import render_block, render_inline
 from tests.items.test_markup import seen
-from tests.shared import shared_data
+from tests.support.shared import shared_data
 
 
 @pytest.mark.parametrize("name", ["gsm8k", "emobench", "tombench"])

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from studies.models import Study
-from studies.trial_table import trial_rows
-from tests.shared import shared_data
+from studies.trial_table.stored import trial_rows
+from tests.support.shared import shared_data
 
 
 def test_the_stored_rows_give_the_published_figures(command, capsys):

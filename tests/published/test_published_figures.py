@@ -7,7 +7,7 @@ import pytest
 
 from analysis.stats.agreement import pearson, spearman
 from tests.analysis.made_up import one, result_table
-from tests.shared import shared_data
+from tests.support.shared import shared_data
 
 DIMENSIONS = ("meta", "self", "social", "situ")
 

@@ -7,10 +7,10 @@ from statistics import fmean
 
 import pytest
 
-from items.errors import InputError
 from studies.models import Study
-from studies.trial_table import trial_rows
-from tests.shared import shared_data
+from studies.trial_table.stored import trial_rows
+from tablefiles.errors import InputError
+from tests.support.shared import shared_data
 
 
 def imported(command, name):

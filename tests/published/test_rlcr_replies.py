@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from model_runs.parsing import parse_choice
-from tests.model_runs.test_parsing import reasoned
-from tests.shared import shared_data
+from tests.model_runs.parsing.test_parsing import reasoned
+from tests.support.shared import shared_data
 
 
 @pytest.fixture(scope="module")

@@ -2,9 +2,9 @@
 
 import pytest
 
+from items.banks import specs_of
 from items.builtin import find_set
-from items.sets import specs_of
-from tests.shared import shared_data
+from tests.support.shared import shared_data
 
 
 @pytest.mark.parametrize("name", ["gsm8k", "emobench", "tombench"])

@@ -6,9 +6,9 @@ from statistics import fmean
 import pytest
 
 from studies.imports.trial_file import read_trial_file
-from studies.trial_csv import csv_lines
-from studies.trial_row import Kind
-from tests.shared import shared_data
+from studies.trial_table.csv_text import csv_lines
+from studies.trial_table.rows import Kind
+from tests.support.shared import shared_data
 
 
 def read(name):

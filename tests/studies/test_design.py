@@ -5,15 +5,15 @@ import pytest
 
 from items.banks import store_items
 from items.builtin import find_set
-from items.errors import InputError
 from items.spec import ItemSpec, Key, Role, Stimulus
 from studies import design
 from studies.assignment import assign_trials
 from studies.models import Block
 from studies.protocol.presets import preset
-from studies.trial_row import Kind
-from studies.trial_table import table_items
-from tests.builders import choice_item, make_study, number_item
+from studies.trial_table.rows import Kind
+from studies.trial_table.stored import table_items
+from tablefiles.errors import InputError
+from tests.support.builders import choice_item, make_study, number_item
 
 pytestmark = pytest.mark.django_db
 

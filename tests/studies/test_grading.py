@@ -10,10 +10,10 @@ from studies import replies
 from studies.grading import Regrading, regrade
 from studies.models import Grade
 from studies.protocol.fields import ANSWER, ATTRIBUTION, Response, option_choices
-from studies.trial_row import Kind, Status, TrialRow
-from studies.trials import shown_trials
-from tests.builders import choice_item, make_study, number_item, store_rows, text_item
-from tests.studies.answering import exported, fix, history, model, person, reply, respondent
+from studies.replies import shown_trials
+from studies.trial_table.rows import Kind, Status, TrialRow
+from tests.support.answering import exported, fix, history, model, person, reply, respondent
+from tests.support.builders import choice_item, make_study, number_item, store_rows, text_item
 
 pytestmark = pytest.mark.django_db
 ABSTAINS = Response(ANSWER, status=Status.ABSTAINED)

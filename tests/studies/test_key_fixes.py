@@ -14,10 +14,8 @@ from django.test.utils import CaptureQueriesContext
 from rest_framework.test import APIClient
 
 from analysis.database.sources import read_sources
-from items.banks import store_items
-from items.errors import InputError
+from items.banks import derive_set, store_items
 from items.models import AnswerKey, Bank, ItemVersion, SetEntry
-from items.sets import derive_set
 from items.spec import Grader, Key
 from model_runs.judging.answers import digest_of, free_keys
 from model_runs.judging.manual import record_verdict
@@ -29,9 +27,10 @@ from studies.key_fixes import adopt_keys, fix_key, store_items_as
 from studies.keys import differing_keys, keys_of_study, use_keys
 from studies.models import Block, Grade, Trial
 from studies.protocol.presets import preset
-from tests.builders import text_item
-from tests.studies.answering import exported, history, model, person
-from yoked.accounts import new_token
+from tablefiles.errors import InputError
+from tests.support.answering import exported, history, model, person
+from tests.support.builders import text_item
+from yoked.workflows.accounts import new_token
 
 pytestmark = pytest.mark.django_db
 FILE = "id,question,answer\nocean,Which ocean is the largest?,{}\n"

@@ -2,12 +2,11 @@ import pytest
 from django.db import DatabaseError
 
 from studies.assignment import assign_trials
-from studies.bulk import insert_rows
 from studies.models import Grade, Reply, Trial
 from studies.protocol.fields import ANSWER, CONFIDENCE, Response
-from studies.replies import AnsweredDifferently, Submission, store_replies
-from studies.trials import shown_trials
-from tests.builders import make_study, number_item
+from studies.replies import AnsweredDifferently, Submission, shown_trials, store_replies
+from studies.sql import insert_rows
+from tests.support.builders import make_study, number_item
 
 
 @pytest.fixture

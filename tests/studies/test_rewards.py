@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from items.spec import Scoring
 from studies.rewards import Rule, reward, rlcr_reward, share_earned, ua_reward
-from studies.trial_row import Kind, Status, TrialRow
+from studies.trial_table.rows import Kind, Status, TrialRow
 
 
 def row(**columns):

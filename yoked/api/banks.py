@@ -12,12 +12,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet, ReadOnlyModelViewSet
 
+from items.files.reading import item_record, read_item_table, read_items
 from items.models import SLUG_LENGTH, Bank, SetEntry
-from items.readers.cells import storable
-from items.readers.item_file import item_record, read_item_table, read_items
 from items.spec import Key
-from studies.access import banks_for
 from studies.key_fixes import apply_keys, store_items_as
+from studies.team import banks_for
+from tablefiles.cells import storable
 from yoked.api.base import Strict, validated
 from yoked.api.uploads import ImportedSerializer, UploadSerializer, reading_of
 

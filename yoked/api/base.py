@@ -14,11 +14,10 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from items.errors import InputError
-from studies.access import may
-from studies.models import Study
-from studies.roles import Right
-from yoked.accounts import holder_of
+from studies.models import Right, Study
+from studies.team import may
+from tablefiles.errors import InputError
+from yoked.workflows.accounts import holder_of
 
 
 class BearerToken(BaseAuthentication):

@@ -12,11 +12,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.tables.columns import COMPARISONS, SCORES, number_text, records
-from studies import audit
+from studies import team
 from yoked.api.base import InStudy, ProblemSerializer, table_serializer, validated
 from yoked.api.trials import FILE, Download
-from yoked.downloads import attachment
-from yoked.site_reports import ReportOptions, current_results, last_results, rendered, zipped
+from yoked.workflows.downloads import attachment
+from yoked.workflows.reports import ReportOptions, current_results, last_results, rendered, zipped
 
 if TYPE_CHECKING:
     from analysis.report.page import Report
@@ -124,5 +124,5 @@ class Everything(Download):
         given = validated(ReportSerializer, request.query_params)
         if (content := _rendered(self, given, lambda report: zipped(report.files))) is None:
             return _later()
-        audit.record(self.study, request.user, audit.Action.EXPORT, "The report's results.zip")
+        team.record(self.study, request.user, team.Action.EXPORT, "The report's results.zip")
         return HttpResponse(content, "application/zip", headers=attachment(f"{study}-results.zip"))

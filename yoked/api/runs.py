@@ -14,7 +14,6 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
-from items.errors import InputError
 from model_runs import runs
 from model_runs.judging import appointments
 from model_runs.judging.answers import appointment_of
@@ -23,9 +22,10 @@ from model_runs.models import LIMITS, ModelJob, Run
 from model_runs.providers import find_provider
 from model_runs.status import progress_of
 from studies.jobs.models import Job
+from tablefiles.errors import InputError
 from yoked.api.base import InStudy, validated
-from yoked.designs import schema
-from yoked.designs.loading import load_run
+from yoked.workflows.study_files import schema
+from yoked.workflows.study_files.loading import load_run
 
 _JOB_FIELDS = ["state", "problem", "waiting", "progress"]
 _JOB_FIELDS += ["call_count", "input_tokens", "output_tokens", "cost"]

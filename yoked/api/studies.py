@@ -12,19 +12,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet, ReadOnlyModelViewSet
 
-from items.errors import InputError
 from items.models import AnswerKey
-from participants.opening import close_study, open_study
-from studies import audit
+from participants.enrolment.opening import close_study, open_study
+from studies import team
 from studies.key_fixes import adopt_keys
 from studies.keys import differing_keys
 from studies.models import Cohort, Respondent, Study
+from tablefiles.errors import InputError
 from yoked.api.base import InStudy, validated
-from yoked.designs import schema
-from yoked.designs.dumping import cohort_design, design_of
-from yoked.designs.loading import load_cohort, load_design, set_up_cohort
-from yoked.links import participant_link
-from yoked.readiness import readiness
+from yoked.workflows.links import participant_link
+from yoked.workflows.readiness import readiness
+from yoked.workflows.study_files import schema
+from yoked.workflows.study_files.dumping import cohort_design, design_of
+from yoked.workflows.study_files.loading import load_cohort, load_design, set_up_cohort
 
 
 class StudySerializer(serializers.ModelSerializer[Study]):
@@ -206,5 +206,5 @@ class Respondents(InStudy, mixins.ListModelMixin, GenericViewSet[Respondent]):  
         """Leave a respondent out of analysis. Nothing is deleted."""
         respondent = self.get_object()
         reason = schema.checked(Exclusion, request.data, "The body").reason.strip()
-        audit.set_exclusion(respondent, reason, request.user)
+        team.set_exclusion(respondent, reason, request.user)
         return Response(RespondentSerializer(self.get_object()).data)

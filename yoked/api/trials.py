@@ -20,14 +20,14 @@ from rest_framework.views import APIView
 
 from analysis.exports.formats import FORMATS
 from analysis.exports.selection import TYPES, WIDE_VALUES, Selection, chosen_trials
-from items.errors import InputError
-from studies import audit
+from studies import team
 from studies.models import Trial
-from studies.trial_row import Kind, TrialRow
-from studies.trial_table import TableItem, of_items, table_items, trial_rows
+from studies.trial_table.rows import Kind, TrialRow
+from studies.trial_table.stored import TableItem, of_items, table_items, trial_rows
+from tablefiles.errors import InputError
 from yoked.api.base import InStudy, Sized, table_serializer, validated
-from yoked.downloads import export_response, release_response
-from yoked.release.options import (
+from yoked.workflows.downloads import export_response, release_response
+from yoked.workflows.release.options import (
     DEFAULT_LICENCE,
     LICENCES,
     STATEMENT,
@@ -105,7 +105,7 @@ class Trials(InStudy, GenericAPIView[Trial]):  # type: ignore[misc]
             created_at__gt=timezone.now() - ONE_READING,
         )
         if not lately.exists():
-            audit.record(self.study, request.user, audit.Action.EXPORT, READ)
+            team.record(self.study, request.user, team.Action.EXPORT, READ)
         return self.get_paginated_response(rows)
 
 

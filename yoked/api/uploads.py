@@ -12,13 +12,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from items.readers.mapping import parse_mapping
-from items.readers.table import NUMERIC_ANSWERS, ReadOptions
 from studies.imports.formats import FORMATS
 from studies.imports.results import MATCHES, ImportOptions
 from studies.imports.revising import undo_import
 from studies.imports.store import import_results, read_for_site
 from studies.models import ResultImport
+from tablefiles.mapping import parse_mapping
+from tablefiles.table import NUMERIC_ANSWERS, ReadOptions
 from yoked.api.base import InStudy, validated
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from items.readers.mapping import parse_mapping
-from items.readers.table import NUMERIC_ANSWERS, ReadOptions
+from tablefiles.mapping import parse_mapping
+from tablefiles.table import NUMERIC_ANSWERS, ReadOptions
 
 _DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback"}
 _DJANGO_OPTIONS |= {"no_color", "force_color"}

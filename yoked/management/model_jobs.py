@@ -7,7 +7,6 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from items.errors import InputError
 from model_runs.chat.limits import usage_of
 from model_runs.models import LIMITS, ModelJob, Run
 from model_runs.runs import FIXED_SETTINGS, discard_run, start_run
@@ -20,7 +19,8 @@ from studies.jobs.work import (
     remove_dead_claims,
     work_in_foreground,
 )
-from yoked.terminal import meter, say, stop_on_signal
+from tablefiles.errors import InputError
+from yoked.management.terminal import meter, say, stop_on_signal
 
 _REPEAT_REASON_SECONDS = 60
 

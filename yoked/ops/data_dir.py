@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.core.files import locks
 
-from items.errors import InputError
+from tablefiles.errors import InputError
 
 
 def open_data_dir() -> Path:

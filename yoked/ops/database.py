@@ -10,8 +10,8 @@ from django.db.migrations.state import ProjectState
 from django.db.models import Model
 from django.utils.crypto import salted_hmac
 
-from items.errors import InputError
 from participants.privacy.ledger import copy_ledger
+from tablefiles.errors import InputError
 from yoked.models import Installation
 from yoked.ops.locks import mark_running, running_elsewhere, starting
 

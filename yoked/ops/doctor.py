@@ -15,10 +15,9 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
-from items.errors import InputError
 from model_runs.providers import find_provider, provider_names
 from participants.privacy.ledger import ledger_files
-from yoked.accounts import DEMO_ADMIN
+from tablefiles.errors import InputError
 from yoked.ops.database import (
     machine_problem,
     refuse_taken_names,
@@ -27,6 +26,7 @@ from yoked.ops.database import (
 )
 from yoked.ops.housekeeping import daily_backups, day_of, expired_backups
 from yoked.ops.locks import starting
+from yoked.workflows.accounts import DEMO_ADMIN
 
 LOW_DISK = 2**30
 PATIENCE_SECONDS = 5

@@ -12,13 +12,13 @@ from django.core.management import call_command
 from django.db import Error
 from django.utils import timezone
 
-from items.errors import InputError
 from items.models import Bank
-from participants.previews import discard_old_previews
+from participants.enrolment.opening import discard_old_previews
 from participants.privacy.ledger import copy_ledger
 from studies.jobs.kinds import job, periodic
 from studies.jobs.work import Work
 from studies.models import Study
+from tablefiles.errors import InputError
 from yoked.models import Installation
 from yoked.ops.backups.archive import delete_with_logs, read_manifest, take_backup
 

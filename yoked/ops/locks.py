@@ -18,7 +18,7 @@ from django.core.files import locks
 from django.db import DEFAULT_DB_ALIAS, Error, OperationalError, connection, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from items.errors import InputError
+from tablefiles.errors import InputError
 from yoked.ops.data_dir import exclusively
 
 # Keys of PostgreSQL's advisory locks. Each is paired with the schema, which may hold another site.

@@ -18,9 +18,9 @@ from django.http import HttpRequest, HttpResponse
 from django.http.cookie import parse_cookie
 from django.utils import timezone
 
-from items.readers.limits import MAX_FILE_BYTES, MEGABYTE
-from yoked.accounts import holder_of
+from tablefiles.limits import MAX_FILE_BYTES, MEGABYTE
 from yoked.models import Installation
+from yoked.workflows.accounts import holder_of
 
 View = Callable[[HttpRequest], HttpResponse]
 

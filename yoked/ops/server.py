@@ -18,12 +18,12 @@ from waitress.server import create_server
 from waitress.utilities import RequestEntityTooLarge
 from waitress.wasyncore import dispatcher
 
-from items.errors import InputError
 from participants.privacy.erasure import replay_erasures
 from studies.jobs import poller
+from tablefiles.errors import InputError
 from yoked.cli import GC_THRESHOLD
+from yoked.management.terminal import note, say
 from yoked.ops.middleware import MAX_FORM_BYTES, limit_for, too_large
-from yoked.terminal import note, say
 
 THREADS = 8
 LINGER_SECONDS = 5

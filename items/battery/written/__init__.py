@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from items.battery.functions import FUNCTIONS
-from items.errors import InputError
 from items.spec import Format, Grader, ItemSpec, Key, Role, Scoring, Stimulus
+from tablefiles.errors import InputError
 
 WRITTEN_FUNCTIONS: tuple[str, ...] = (
     "meta-reporting",

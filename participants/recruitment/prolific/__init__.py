@@ -11,7 +11,6 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 from django.conf import settings
 
-from items.errors import InputError
 from participants.recruitment.models import Listing
 from participants.recruitment.recruiters import (
     PLAIN_ID,
@@ -24,11 +23,12 @@ from participants.recruitment.recruiters import (
     read_code,
 )
 from studies.models import Study
+from tablefiles.errors import InputError
 
 if TYPE_CHECKING:
     import jwt
 
-    from items.readers.table import Content
+    from tablefiles.table import Content
 
 KEYS_URL = "https://api.prolific.com/.well-known/study/jwks.json"
 ISSUER = "https://www.prolific.com"

@@ -9,16 +9,15 @@ from pathlib import Path
 from django.db.models import Count, Q
 from django.template import engines
 
-from items.errors import InputError
-from items.readers.cells import CellError, Row, loose, read_code, shown
-from items.readers.header import spellings
-from items.readers.problems import Problems
-from items.readers.table import Content, Table, read_table
-from participants.places import holders
+from participants.enrolment.places import holders
 from participants.recruitment.models import LeftOut, Listing, Recruit, completers
 from participants.recruitment.prolific import Prolific
 from participants.recruitment.recruiters import OUTCOMES, PLAIN_ID, ExportCheck
 from studies.models import Respondent, Study
+from tablefiles.cells import CellError, Problems, Row, loose, read_code, shown
+from tablefiles.errors import InputError
+from tablefiles.header import spellings
+from tablefiles.table import Content, Table, read_table
 
 PERSON, SUBMISSION, STATUS, CODE = "Participant id", "Submission id", "Status", "Completion code"
 AWAITING = "AWAITING REVIEW"

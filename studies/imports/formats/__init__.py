@@ -10,13 +10,12 @@ from importlib import import_module
 from pathlib import Path, PurePosixPath
 from pkgutil import iter_modules
 
-from items.errors import InputError
-from items.readers.archives import Archive
-from items.readers.cells import storable
-from items.readers.problems import some
-from items.readers.table import open_content, read_file
 from studies.imports import trial_file
 from studies.imports.results import File, Format, ImportOptions, Results
+from tablefiles.archives import Archive
+from tablefiles.cells import some, storable
+from tablefiles.errors import InputError
+from tablefiles.table import open_content, read_file
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".eval", ".parquet"}
 _DOCUMENTS = {"[Content_Types].xml", "mimetype"}  # members of a zip archive that is no folder

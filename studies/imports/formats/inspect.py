@@ -11,11 +11,6 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from items.errors import InputError
-from items.readers.archives import Archive
-from items.readers.cells import checked_name, shown
-from items.readers.limits import MAX_INTEGER
-from items.readers.problems import some
 from items.spec import LETTERS
 from studies.imports.formats.logs import (
     checked_figure,
@@ -29,7 +24,11 @@ from studies.imports.formats.logs import (
 )
 from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import digest
-from studies.trial_row import Status
+from studies.trial_table.rows import Status
+from tablefiles.archives import Archive
+from tablefiles.cells import checked_name, shown, some
+from tablefiles.errors import InputError
+from tablefiles.limits import MAX_INTEGER
 
 
 class Message(BaseModel):

@@ -7,12 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import file_digest
 
-from items.errors import InputError
-from items.readers.cells import Cell, CellError, Row, checked_name, loose, trim
-from items.readers.lists import parse_literal
-from items.readers.mapping import Source, columns_named, list_columns, stated_mapping
-from items.readers.problems import some
-from items.readers.table import Table, read_table
 from items.spec import LETTERS
 from studies.imports.formats.people import (
     FACTS,
@@ -26,7 +20,12 @@ from studies.imports.formats.people import (
 )
 from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import text_of_html
-from studies.trial_row import Kind, Status, TrialRow
+from studies.trial_table.rows import Kind, Status, TrialRow
+from tablefiles.cells import Cell, CellError, Row, checked_name, loose, some, trim
+from tablefiles.errors import InputError
+from tablefiles.json_rows import parse_literal
+from tablefiles.mapping import Source, columns_named, list_columns, stated_mapping
+from tablefiles.table import Table, read_table
 
 # Beyond its plugins' own, jsPsych leaves the names of columns to the experiment's author.
 _NAMES = {

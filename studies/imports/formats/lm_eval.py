@@ -10,12 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from items.errors import InputError
-from items.readers.cells import CellError, checked_name, loose, shown
-from items.readers.choices import read_choices
-from items.readers.decoding import decode
-from items.readers.json_rows import as_cell
-from items.readers.problems import some
+from items.files.choices import read_choices
 from items.spec import LETTERS
 from studies.imports.formats.logs import (
     checked_figure,
@@ -29,7 +24,11 @@ from studies.imports.formats.logs import (
 )
 from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import digest, listed_options
-from studies.trial_row import Status
+from studies.trial_table.rows import Status
+from tablefiles.cells import CellError, checked_name, loose, shown, some
+from tablefiles.delimited import decode
+from tablefiles.errors import InputError
+from tablefiles.json_rows import as_cell
 
 _PROGRAM = "lm-evaluation-harness"
 _FILE_NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d-]+(?:\.\d+)?)")

@@ -6,13 +6,12 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from items.errors import InputError
-from items.readers.cells import checked_name, read_member, storable, trim
-from items.readers.limits import MAX_CELL_LENGTH
-from items.readers.mapping import stated_mapping
-from items.spec import MAX_NAME_LENGTH
 from studies.imports.results import Answer
-from studies.trial_row import Kind, Origin, TrialRow
+from studies.trial_table.rows import Kind, Origin, TrialRow
+from tablefiles.cells import checked_name, read_member, storable, trim
+from tablefiles.errors import InputError
+from tablefiles.limits import MAX_CELL_LENGTH, MAX_NAME_LENGTH
+from tablefiles.mapping import stated_mapping
 
 Shape = TypeVar("Shape", bound=BaseModel)
 _NAMES = ("cohort", "respondent", "dimension", "function", "origin")

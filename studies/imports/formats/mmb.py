@@ -5,12 +5,11 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from items.errors import InputError
-from items.readers.cells import CellError, loose, read_name, read_text, shown, trim
-from items.readers.problems import Problems, some
-from items.readers.table import Table, read_table
 from studies.imports.results import File, Format, ImportOptions, Results
-from studies.trial_row import Kind, Status, TrialRow
+from studies.trial_table.rows import Kind, Status, TrialRow
+from tablefiles.cells import CellError, Problems, loose, read_name, read_text, shown, some, trim
+from tablefiles.errors import InputError
+from tablefiles.table import Table, read_table
 
 Meaning = TypeVar("Meaning")
 

@@ -6,14 +6,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from hashlib import sha256
 from itertools import chain
 
-from items.errors import InputError
-from items.readers.cells import CellError, checked_name, loose, shown
-from items.readers.numbers import NumberReader
-from items.readers.problems import SHOWN, some
-from items.readers.table import Table
 from studies.imports.results import Answer, ImportOptions
 from studies.imports.trial_cells import cell_readers
-from studies.trial_row import Status
+from studies.trial_table.rows import Status
+from tablefiles.cells import SHOWN, CellError, checked_name, loose, shown, some
+from tablefiles.errors import InputError
+from tablefiles.numbers import NumberReader
+from tablefiles.table import Table
 
 _RECRUITER = r"prolific\w*|\w*workerid|mturk\w*|sona(id)?|pid|surveycode"
 _COLUMN = re.compile(

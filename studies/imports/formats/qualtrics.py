@@ -4,10 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from items.errors import InputError
-from items.readers.cells import Row, checked_name, loose, read_text, shown, trim
-from items.readers.mapping import Source, columns_named, list_columns, stated_mapping
-from items.readers.table import Table, read_table
 from studies.imports.formats.people import (
     FACTS,
     LABELS,
@@ -20,7 +16,11 @@ from studies.imports.formats.people import (
 )
 from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import text_of_html
-from studies.trial_row import Kind, TrialRow
+from studies.trial_table.rows import Kind, TrialRow
+from tablefiles.cells import Row, checked_name, loose, read_text, shown, trim
+from tablefiles.errors import InputError
+from tablefiles.mapping import Source, columns_named, list_columns, stated_mapping
+from tablefiles.table import Table, read_table
 
 _HEADER = ("StartDate", "EndDate", "ResponseId", "V1", "V2", "V3", "V4")
 _ROUTINE = re.compile(

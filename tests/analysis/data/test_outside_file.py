@@ -1,7 +1,7 @@
 import pytest
 
 from analysis.data.inputs import read_outside
-from items.errors import InputError
+from tablefiles.errors import InputError
 
 
 def read(text):

@@ -13,8 +13,8 @@ from analysis.results import analyse
 from analysis.stats import jackknife
 from analysis.stats.estimators import Mean
 from analysis.stats.sample import Sample
-from items.errors import InputError
-from studies.trial_row import Origin
+from studies.trial_table.rows import Origin
+from tablefiles.errors import InputError
 from tests.analysis.made_up import crossed, model, one, person
 
 KNOWN = Variances(person=0.002, item=0.004, run=0.003, noise=0.005)

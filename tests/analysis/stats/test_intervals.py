@@ -12,7 +12,7 @@ from analysis.stats.agreement import pearson, spearman
 from analysis.stats.estimators import nested_weights
 from analysis.stats.interval import Estimate, holm
 from analysis.stats.sample import Sample
-from tests.shared import ROOT, cases
+from tests.support.shared import ROOT, cases
 
 CASES = cases("statistics.json")
 STATISTICS = {

@@ -13,7 +13,7 @@ from analysis.stats.estimators import Auroc, Delta, ScriptF1, free_report
 from analysis.stats.interval import tost
 from analysis.stats.person_scores import crawford_howell, games_howell, welch_anova
 from analysis.stats.ranking import Aurc, ExcessAurc, Gamma, risk_coverage
-from tests.shared import cases
+from tests.support.shared import cases
 
 CASES = cases("statistics.json")
 

@@ -19,7 +19,7 @@ from analysis.results import analyse
 from analysis.stats.interval import holm
 from analysis.tables.columns import table_csv
 from items.spec import Scoring
-from studies.trial_row import Kind, Origin, Status, TrialRow
+from studies.trial_table.rows import Kind, Origin, Status, TrialRow
 from tests.analysis.made_up import battery, crossed, model, one, person
 
 

@@ -13,8 +13,8 @@ from items.battery.forms import full_bank, hint_set, human_subset, uncertainty_s
 from items.battery.functions import FUNCTIONS
 from items.battery.generated import GENERATED_FUNCTIONS, generated_items
 from items.battery.written import WRITTEN_FUNCTIONS, attention_items, practice_items, written_items
-from items.errors import InputError
 from items.spec import Role
+from tablefiles.errors import InputError
 from tests.items.battery.samples import SEEDS, bank_items, default_bank
 
 DIGEST_SCRIPT = """

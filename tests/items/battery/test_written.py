@@ -9,8 +9,8 @@ import pytest
 
 from items.battery.functions import FUNCTIONS
 from items.battery.written import WRITTEN_FUNCTIONS, attention_items, practice_items, written_items
-from items.errors import InputError
 from items.spec import LETTERS, OWN_TEXT, Format, Grader, ItemSpec, Key, Role, Scoring
+from tablefiles.errors import InputError
 
 COUNTS = {
     "meta-reporting": 18,

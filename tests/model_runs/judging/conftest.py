@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.builders import make_study, text_item
+from tests.support.builders import make_study, text_item
 
 
 def answer_in(request):

@@ -14,10 +14,10 @@ from studies.grading import regrade
 from studies.models import Grade, Respondent
 from studies.protocol.fields import ANSWER, ATTRIBUTION, CONFIDENCE, Response
 from studies.signals import respondent_erased
-from studies.trial_row import Kind, Status, TrialRow
-from tests.builders import choice_item, make_study, store_rows, text_item
+from studies.trial_table.rows import Kind, Status, TrialRow
 from tests.model_runs.judging.conftest import answer_in, lenient
-from tests.studies.answering import exported, fix, history, model, person, reply, respondent
+from tests.support.answering import exported, fix, history, model, person, reply, respondent
+from tests.support.builders import choice_item, make_study, store_rows, text_item
 
 WORDY = "the big Pacific one"
 

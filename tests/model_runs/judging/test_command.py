@@ -5,7 +5,6 @@ import threading
 import pytest
 from django.db import connection
 
-from items.errors import InputError
 from model_runs.judging.answers import judge_of
 from model_runs.judging.appointments import appoint, plan_appointment
 from model_runs.judging.models import Appointment, Judge, JudgeCall
@@ -15,10 +14,11 @@ from studies.jobs.poller import work_on_due_jobs
 from studies.models import Block, Grade, Respondent
 from studies.protocol.presets import preset
 from studies.signals import respondent_erased
-from tests.builders import make_study
-from tests.chat_server import error
+from tablefiles.errors import InputError
 from tests.model_runs.judging.conftest import answer_in, lenient
-from tests.studies.answering import exported, model, person
+from tests.support.answering import exported, model, person
+from tests.support.builders import make_study
+from tests.support.chat_server import error
 
 ARGUMENTS = ("judge", "study", "--provider", "mock", "--model", "arbiter")
 

@@ -7,14 +7,13 @@ import pytest
 from django.contrib.auth.models import User
 from sklearn.metrics import cohen_kappa_score
 
-from model_runs.judging.agreement import Agreement
 from model_runs.judging.models import ManualVerdict
-from model_runs.judging.notes import report_notes
+from model_runs.judging.notes import Agreement, report_notes
 from studies.grading import regrade
 from studies.protocol.fields import CONFIDENCE, Response
-from tests.builders import text_item
 from tests.model_runs.judging.conftest import answer_in, lenient
-from tests.studies.answering import exported, fix, history, model, person, reply
+from tests.support.answering import exported, fix, history, model, person, reply
+from tests.support.builders import text_item
 
 WORDY = "the big Pacific one"
 
@@ -131,7 +130,7 @@ def test_verdicts_lapse_with_their_key(study, grader):
 
 
 def test_the_queues_and_what_their_agreement_rests_on(study, grader, judge, chat, monkeypatch):
-    monkeypatch.setattr("model_runs.judging.agreement.SAMPLE_SIZE", 4)
+    monkeypatch.setattr("model_runs.judging.notes.SAMPLE_SIZE", 4)
     for number, text in enumerate([WORDY, "Pacific", "hmm", "Arctic", "Indian", "Red", "Dead"]):
         model(study, f"m{number}", ocean=text)
     chat.script = lambda request: "?" if answer_in(request) == "hmm" else lenient(request)

@@ -11,12 +11,12 @@ import pytest
 
 from benchmarks.servers import BIN, Site, free_port
 from items.banks import store_items
-from items.errors import InputError
 from model_runs.training import curve
-from tests.builders import make_study, number_item
+from tablefiles.errors import InputError
 from tests.model_runs.training.conftest import TEMPLATE
-from tests.stock_server import stock_server
-from tests.yoked.test_commands import table
+from tests.support.builders import make_study, number_item
+from tests.support.stock_server import stock_server
+from tests.yoked.management.test_commands import table
 
 ONES = [number_item(f"one-{n}", f"What is {n + 1} minus {n}?", "1") for n in range(6)]
 QUICK = ["--max-tokens", 8, "--problems-per-step", 2, "--learning-rate", 0.02]
@@ -176,7 +176,7 @@ def test_bad_settings_are_named_and_do_not_spoil_the_folder(train, more, message
 
 
 def test_without_the_extra_it_says_what_to_install(command, monkeypatch, tmp_path):
-    monkeypatch.setattr("yoked.foreground_training.find_spec", lambda name: None)
+    monkeypatch.setattr("yoked.management.training.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install "\.\[train\]"'):
         command("train", "--bank", "b", "--reward", "ua", "--model", "m", "--out", tmp_path)
 

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from items.banks import store_items
+from items.banks import derive_set, specs_of, store_items
 from items.battery.forms import arithmetic_set
 from items.builtin import find_set
-from items.sets import derive_set, specs_of
 from model_runs.training.held_out import held_out
-from tests.builders import CITIES, choice_item, make_study, number_item, sums
-from tests.model_runs.variant_writer import build_variants
+from tests.model_runs.variants.variant_writer import build_variants
+from tests.support.builders import CITIES, choice_item, make_study, number_item, sums
 
 pytestmark = pytest.mark.django_db
 

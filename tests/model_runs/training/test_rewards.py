@@ -18,8 +18,8 @@ from model_runs.training.rewards import (
     ua_reward,
 )
 from studies.rewards import Rule, reward
-from studies.trial_table import trial_rows
-from tests.builders import CITIES, choice_item, make_study, number_item, text_item
+from studies.trial_table.stored import trial_rows
+from tests.support.builders import CITIES, choice_item, make_study, number_item, text_item
 
 SOLVABLE = number_item()
 MISSING = replace(number_item("missing", "What is 9 + x?"), key=Key(answerable=False))

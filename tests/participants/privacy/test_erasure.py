@@ -7,7 +7,6 @@ from django.core import serializers
 from django.urls import reverse
 from django.utils import timezone
 
-from items.errors import InputError
 from participants.models import Enrolment, Erasure
 from participants.privacy import scrubbing
 from participants.privacy.erasure import erase, replay_erasures
@@ -15,10 +14,11 @@ from participants.privacy.ledger import backups_cleared_on
 from studies.jobs.models import Job
 from studies.jobs.poller import work_on_due_jobs
 from studies.models import Respondent
-from tests.builders import make_study, text_item
-from tests.person import Person
-from tests.studies import answering
-from yoked.admin.uploads import delete_old_uploads, find_upload, keep_upload
+from tablefiles.errors import InputError
+from tests.support import answering
+from tests.support.builders import make_study, text_item
+from tests.support.person import Person
+from yoked.web.uploads import delete_old_uploads, find_upload, keep_upload
 
 pytestmark = pytest.mark.django_db
 TABLE = "respondent,kind,cohort,item,correct\n1,human,lab,q,1\n2,human,lab,q,0\n1,human,web,q,1\n"

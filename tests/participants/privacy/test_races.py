@@ -10,18 +10,18 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import connection
 
-from items.errors import InputError
 from model_runs.judging.answers import free_items
 from model_runs.judging.manual import record_verdict
 from model_runs.judging.models import JudgeCall
 from participants.models import Erasure
 from participants.privacy.erasure import erase
-from studies import audit
+from studies import team
 from studies.models import Grade, Reply, Respondent
-from tests.builders import make_study, text_item
+from tablefiles.errors import InputError
 from tests.model_runs.judging.conftest import lenient
-from tests.person import Person
-from tests.studies import answering
+from tests.support import answering
+from tests.support.builders import make_study, text_item
+from tests.support.person import Person
 
 pytestmark = pytest.mark.django_db(transaction=True)
 HEADER = "respondent,kind,cohort,item,repeat,answer\n"
@@ -119,7 +119,7 @@ def judge(study, number, command, **_):
 
 def exclusion(study, number, **_):
     _, person = joined(study, number)
-    return person, lambda: audit.set_exclusion(person, "Too quick", None)
+    return person, lambda: team.set_exclusion(person, "Too quick", None)
 
 
 def further_import(study, number, command, folder):

@@ -10,12 +10,12 @@ from statsmodels.stats.proportion import proportions_ztest
 
 from analysis.exports.selection import Selection, sheet_of
 from items.spec import Role
-from participants.consent import publish_consent
+from participants.consent.documents import publish_consent
 from participants.models import StepEvent
 from participants.quality.flags import Thresholds, longest_fast_run, review_study, z_against_chance
 from studies.models import Reply, Respondent
-from tests.builders import choice_item, make_study
 from tests.participants.recruitment.people import answer, cohort_of, join
+from tests.support.builders import choice_item, make_study
 
 RIGHT, WRONG = {"answer": "B"}, {"answer": "A"}
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connection, transaction
 
-from participants.consent import current_consent
-from participants.enrolment import enrol
+from participants.consent.documents import current_consent
+from participants.enrolment.people import enrol
 from participants.recruitment import gate
 from participants.recruitment.credits import enqueue_due_credits
 from participants.recruitment.listings import save_listing
@@ -16,8 +16,7 @@ from participants.recruitment.sona import read_credit_address
 from studies.jobs.poller import work_on_due_jobs
 from studies.protocol.fields import Response
 from studies.protocol.option_order import in_shown_letters
-from studies.replies import Submission, store_replies
-from studies.trials import shown_trials
+from studies.replies import Submission, shown_trials, store_replies
 from tests.participants.recruitment.stand_ins import Connect, Prolific
 
 CODES = {

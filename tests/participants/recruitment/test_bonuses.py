@@ -9,9 +9,8 @@ import pytest
 from django.apps import apps
 from django.urls import reverse
 
-from items.errors import InputError
 from items.spec import ItemSpec, Key, Role, Stimulus
-from participants.consent import publish_consent
+from participants.consent.documents import publish_consent
 from participants.recruitment import gate
 from participants.recruitment.bonus_files import (
     discard,
@@ -33,8 +32,8 @@ from studies.design import add_cohort
 from studies.models import Grade, Respondent
 from studies.protocol.fields import ANSWER, ATTRIBUTION, Response
 from studies.rewards import Rule
-from studies.trial_row import Kind, Status
-from tests.builders import choice_item, make_study
+from studies.trial_table.rows import Kind, Status
+from tablefiles.errors import InputError
 from tests.participants.recruitment import people
 from tests.participants.recruitment.people import (
     RIGHT,
@@ -45,7 +44,8 @@ from tests.participants.recruitment.people import (
     join,
     pid,
 )
-from tests.person import Person
+from tests.support.builders import choice_item, make_study
+from tests.support.person import Person
 
 TWO = [choice_item("one"), choice_item("two")]
 

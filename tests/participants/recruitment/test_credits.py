@@ -5,16 +5,16 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from items.errors import InputError
 from participants.recruitment import gate
 from participants.recruitment.credits import enqueue_due_credits
 from participants.recruitment.models import Credit, Listing
 from participants.recruitment.sona import read_credit_address
 from studies.jobs.kinds import periodic_work
 from studies.models import Respondent
-from tests.builders import make_study
+from tablefiles.errors import InputError
 from tests.participants.recruitment import people
 from tests.participants.recruitment.people import grant_due_credits
+from tests.support.builders import make_study
 
 QUERY = "?experiment_id=12&credit_token=abc123&survey_code=XXXX"
 

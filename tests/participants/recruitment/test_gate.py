@@ -7,7 +7,6 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from items.errors import InputError
 from participants.models import Enrolment
 from participants.recruitment import gate
 from participants.recruitment.listings import remove_listing
@@ -15,13 +14,14 @@ from participants.recruitment.models import Recruit
 from participants.recruitment.prolific import KEEP_KEYS_SECONDS, PAUSE_SECONDS
 from studies.design import add_cohort
 from studies.models import Respondent
-from studies.trial_csv import csv_lines
-from studies.trial_row import Kind
-from studies.trial_table import trial_rows
-from tests.builders import choice_item, make_study
+from studies.trial_table.csv_text import csv_lines
+from studies.trial_table.rows import Kind
+from studies.trial_table.stored import trial_rows
+from tablefiles.errors import InputError
 from tests.participants.recruitment import people
 from tests.participants.recruitment.people import finish, from_prolific, join, pid, sid
 from tests.participants.recruitment.stand_ins import Connect, Prolific
+from tests.support.builders import choice_item, make_study
 
 URL = "https://study.example.org/join/abc/"
 IDS = {"PROLIFIC_PID": pid(1), "STUDY_ID": Prolific.STUDY, "SESSION_ID": sid(1)}

@@ -9,9 +9,9 @@ from django.urls import reverse
 from participants import recruitment
 from participants.recruitment.models import BonusFile
 from participants.recruitment.recruiters import recruiters
-from tests.builders import make_study
 from tests.participants.recruitment import people
 from tests.participants.recruitment.test_pages import Recruited
+from tests.support.builders import make_study
 
 TOY = """
 from participants.recruitment.recruiters import *

@@ -18,13 +18,13 @@ from participants.recruitment.prolific.submissions import read_export, reconcile
 from studies.design import add_cohort
 from studies.models import Reply, Respondent
 from studies.rewards import Rule
-from studies.trial_row import Kind
-from tests.builders import choice_item, make_study
+from studies.trial_table.rows import Kind
 from tests.participants.recruitment import people
 from tests.participants.recruitment.people import CODES, grant_due_credits, pid
 from tests.participants.recruitment.stand_ins import Connect
-from tests.person import Person
-from yoked.links import participant_link
+from tests.support.builders import choice_item, make_study
+from tests.support.person import Person
+from yoked.workflows.links import participant_link
 
 PROLIFIC_EXIT = "https://app.prolific.com/submissions/complete?cc="
 SCREENING = "Do you read English daily?\n+ Yes\n- No"

@@ -6,20 +6,20 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from items.errors import InputError
 from participants.recruitment.prolific.submissions import (
     Problem,
     Submission,
     read_export,
     reconcile,
 )
-from studies.audit import set_exclusion
 from studies.design import add_cohort
-from studies.trial_row import Kind
-from tests.builders import choice_item, make_study
+from studies.team import set_exclusion
+from studies.trial_table.rows import Kind
+from tablefiles.errors import InputError
 from tests.participants.recruitment import people
 from tests.participants.recruitment.people import RIGHT, answer, from_prolific, join, pid, sid
 from tests.participants.recruitment.stand_ins import export_of
+from tests.support.builders import choice_item, make_study
 
 # Trials answered of 2 (None: never joined), Prolific's status (None: not listed), code, problem.
 CASES = [

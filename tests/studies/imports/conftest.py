@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import pytest
 
 from studies.models import Study
-from studies.trial_table import trial_rows
+from studies.trial_table.stored import trial_rows
 
 
 @dataclass

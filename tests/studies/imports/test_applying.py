@@ -10,17 +10,17 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from items.errors import InputError
 from participants.privacy.erasure import erase
-from studies import audit
+from studies import team
 from studies.imports import staging, store
 from studies.imports.revising import undo_import
 from studies.jobs.poller import work_on_due_jobs
 from studies.models import Block, Respondent, Study, Trial
-from studies.trial_row import Kind, TrialRow
-from studies.trial_table import trial_rows
-from tests.builders import make_study, store_rows
-from yoked.accounts import new_token
+from studies.trial_table.rows import Kind, TrialRow
+from studies.trial_table.stored import trial_rows
+from tablefiles.errors import InputError
+from tests.support.builders import make_study, store_rows
+from yoked.workflows.accounts import new_token
 
 pytestmark = pytest.mark.django_db
 
@@ -209,7 +209,7 @@ def test_undoing_takes_back_exclusions_and_permissions_but_no_refusal():
     study = store_rows("study", [row(name, "a") for name in names])
     facts = [{"may_publish": False}, {"may_publish": True}, *[{"excluded": "Too fast"}] * 2]
     store_rows("study", [row(name, "a", **fact) for name, fact in zip(names, facts, strict=True)])
-    audit.set_exclusion(Respondent.objects.get(name="di"), "Cheated", None)
+    team.set_exclusion(Respondent.objects.get(name="di"), "Cheated", None)
     assert "Refusals of publication still hold" in undo_import(study, study.imports.last().pk, None)
     assert [(each.may_publish, each.excluded) for each in trial_rows(study)] == [
         (False, ""),

@@ -1,9 +1,9 @@
 import pytest
 
-from items.errors import InputError
 from studies.models import Study
-from tests.builders import make_study
+from tablefiles.errors import InputError
 from tests.studies.imports.files import FRANCE, json_log, members, sample, zipped, zipped_with_zstd
+from tests.support.builders import make_study
 
 TWO = [sample("a", "One?", "C", "1"), sample("b", "Two?", "I", "3")]
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from items.errors import InputError
-from tests.builders import CITIES, choice_item, make_study, number_item
+from tablefiles.errors import InputError
 from tests.studies.imports.files import FRANCE, jspsych_csv, screens
+from tests.support.builders import CITIES, choice_item, make_study, number_item
 
 BUTTONS = {
     "trial_type": "html-button-response",

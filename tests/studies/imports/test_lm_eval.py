@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from items.errors import InputError
-from tests.builders import make_study
+from tablefiles.errors import InputError
 from tests.studies.imports.files import FRANCE, SAMPLES, SUMMARY, compared, generated, json_lines
+from tests.support.builders import make_study
 
 
 def test_the_results_file_names_the_model_and_its_figure_is_checked(load, tmp_path):

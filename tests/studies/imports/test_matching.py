@@ -1,9 +1,9 @@
 import pytest
 
-from items.errors import InputError
 from studies.models import Trial
-from tests.builders import choice_item, make_study, number_item, sums
+from tablefiles.errors import InputError
 from tests.studies.imports.files import FRANCE, json_log, sample
+from tests.support.builders import choice_item, make_study, number_item, sums
 
 
 def numbered(*questions, **options):

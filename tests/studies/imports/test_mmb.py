@@ -1,6 +1,6 @@
 import pytest
 
-from items.errors import InputError
+from tablefiles.errors import InputError
 from tests.studies.imports.files import zipped
 
 T1 = "Item,noun,answer,correct,Keep Withdraw,bet_nobet\n0,wug,A,True,KEEP,NO_BET\n"

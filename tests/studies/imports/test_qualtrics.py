@@ -3,10 +3,10 @@ import io
 import pytest
 from openpyxl import Workbook
 
-from items.errors import InputError
 from studies.models import Study
-from tests.builders import choice_item, make_study, number_item
+from tablefiles.errors import InputError
 from tests.studies.imports.files import FRANCE, as_csv, qualtrics_csv, qualtrics_rows, zipped
+from tests.support.builders import choice_item, make_study, number_item
 
 QUESTIONS = {"Q1": FRANCE, "Q1_conf_1": "How sure are you? - 1", "Q2": "What is 9 + 9?"}
 ROWS = qualtrics_rows(QUESTIONS, ["Paris", "90", "18"], ["Rome", "40", ""])

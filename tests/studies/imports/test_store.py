@@ -1,16 +1,16 @@
 import pytest
 from django.utils.crypto import salted_hmac
 
-from items.errors import InputError
 from items.models import Bank
-from studies import audit
+from studies import team
 from studies.imports import store
 from studies.imports.formats import read_results
 from studies.imports.plan import StudyState, plan_import
 from studies.imports.results import ImportOptions
 from studies.models import Cohort, Grade, Respondent, Study, Trial
-from tests.builders import choice_item, make_study, number_item
+from tablefiles.errors import InputError
 from tests.studies.imports.files import json_log, jspsych_csv, sample, screens, zipped
+from tests.support.builders import choice_item, make_study, number_item
 
 
 def table(*lines, columns="answer,correct"):
@@ -173,7 +173,7 @@ def test_an_exclusion_is_taken_unless_a_researcher_has_decided_otherwise(load):
     kept = load(facts("b,x,1,,"))
     assert "stay excluded" in kept.notes
     assert kept.values("excluded") == [("Too fast",)] * 2
-    audit.set_exclusion(Respondent.objects.get(), "", None)
+    team.set_exclusion(Respondent.objects.get(), "", None)
     again = load(facts("a,x,1,,Too fast"))
     assert "stay in, as was decided here: ada" in again.notes
     assert again.values("excluded") == [("",)] * 2

@@ -3,10 +3,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analysis.database.plans import save_plan, saved_plan
-from items.errors import InputError
 from studies.design import find_study
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
-from yoked.plan_form import PlanForm
+from yoked.workflows.plans import PlanForm
 
 _OPTIONS = {
     "primary_metric": ("NAME", "such as score, accuracy, brier or withdraw_delta"),

@@ -6,16 +6,16 @@ from django.core.management.base import CommandParser
 from analysis.data.inputs import read_outside
 from analysis.report.page import Report
 from analysis.results import OTHER_TABLES
-from items.errors import InputError
-from studies import audit
+from studies import team
 from studies.design import find_study
 from studies.models import Cohort
-from studies.trial_row import Kind
-from yoked.downloads import without_erased
+from studies.trial_table.rows import Kind
+from tablefiles.errors import InputError
+from tablefiles.writing import write_bytes
 from yoked.management.base import YokedCommand
-from yoked.output_files import write_bytes
-from yoked.reporting import analysed, read_studies
-from yoked.terminal import note
+from yoked.management.terminal import note
+from yoked.workflows.downloads import without_erased
+from yoked.workflows.reports import analysed, read_studies
 
 
 class Command(YokedCommand):
@@ -61,7 +61,7 @@ class Command(YokedCommand):
         for name, content in files.items():
             write_bytes(folder / name, [content])
         for source in (main, *others):
-            audit.record(source, None, audit.Action.EXPORT, "The results of an analysis.")
+            team.record(source, None, team.Action.EXPORT, "The results of an analysis.")
         for name in dict.fromkeys(name.partition("/")[0] for name in files):
             self.stdout.write(str(folder / name))
         ours = ("figures/*", "tables/*", *(f"{name}.csv" for name in OTHER_TABLES))

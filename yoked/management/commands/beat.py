@@ -2,7 +2,7 @@ from typing import Any
 
 from studies.jobs.poller import repeat_periodic_work
 from yoked.management.base import YokedCommand
-from yoked.terminal import stop_on_signal
+from yoked.management.terminal import stop_on_signal
 
 
 class Command(YokedCommand):

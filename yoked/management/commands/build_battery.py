@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from items.builtin import FORMS, build_form
 from items.spec import Role
 from yoked.management.base import YokedCommand
-from yoked.terminal import say
+from yoked.management.terminal import say
 
 
 class Command(YokedCommand):

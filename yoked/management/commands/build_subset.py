@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from items.builtin import find_set
 from studies.design import find_study
 from yoked.management.base import YokedCommand
-from yoked.subsets import build_subset, studies_using
+from yoked.workflows.subsets import build_subset, studies_using
 
 
 class Command(YokedCommand):

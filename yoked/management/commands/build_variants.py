@@ -4,16 +4,16 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from items.builtin import find_set
-from items.errors import InputError
 from items.models import Bank, Rewrite
 from items.variants import KINDS
 from model_runs.chat.limits import usage_of
 from model_runs.models import CAPS, LIMITS, VariantPass
 from model_runs.providers import find_provider
 from model_runs.variants.passes import VariantPlan
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
 from yoked.management.model_jobs import add_cost_options, follow, given_limits, why_unfinished
-from yoked.terminal import say
+from yoked.management.terminal import say
 
 
 class Command(YokedCommand):

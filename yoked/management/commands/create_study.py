@@ -5,18 +5,18 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from items.builtin import find_set, intended_protocol
-from items.readers.cells import storable
-from items.readers.decoding import decode
-from items.readers.table import read_file
-from participants.consent import publish_consent, template_text
-from participants.opening import open_study
+from participants.consent.documents import publish_consent, template_text
+from participants.enrolment.opening import open_study
 from studies import design
 from studies.models import Block
 from studies.protocol.presets import DEFAULT_PRESET, PRESETS, preset
-from studies.trial_row import Kind
-from yoked.links import participant_link
+from studies.trial_table.rows import Kind
+from tablefiles.cells import storable
+from tablefiles.delimited import decode
+from tablefiles.table import read_file
 from yoked.management.base import YokedCommand
-from yoked.terminal import note
+from yoked.management.terminal import note
+from yoked.workflows.links import participant_link
 
 
 class Command(YokedCommand):

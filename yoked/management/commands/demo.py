@@ -2,15 +2,15 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from items.errors import InputError
 from model_runs.providers import find_provider
 from model_runs.runs import plan_run
-from yoked.accounts import demo_admin
-from yoked.demo.study import VISITORS, demo_study
-from yoked.links import DEFAULT_HOST, DEFAULT_PORT, participant_link, report_link
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
 from yoked.management.model_jobs import run_to_end
 from yoked.ops.server import Server
+from yoked.workflows.accounts import demo_admin
+from yoked.workflows.demo import VISITORS, demo_study
+from yoked.workflows.links import DEFAULT_HOST, DEFAULT_PORT, participant_link, report_link
 
 
 class Command(YokedCommand):

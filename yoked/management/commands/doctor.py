@@ -1,6 +1,6 @@
 from typing import Any
 
-from items.errors import InputError
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
 from yoked.ops.doctor import Level, diagnose
 

@@ -4,10 +4,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from studies.design import find_study
-from yoked.designs.dumping import design_of
+from tablefiles.writing import write_text
 from yoked.management.base import YokedCommand
-from yoked.output_files import write_text
-from yoked.terminal import say
+from yoked.management.terminal import say
+from yoked.workflows.study_files.dumping import design_of
 
 
 class Command(YokedCommand):

@@ -6,21 +6,21 @@ from django.core.management.base import CommandParser
 
 from analysis.exports.formats import FORMATS
 from analysis.exports.selection import WIDE_VALUES, Selection
-from items.errors import InputError
-from studies import audit
+from studies import team
 from studies.design import find_study
 from studies.models import Study
-from yoked.downloads import export_file, without_erased
+from tablefiles.errors import InputError
+from tablefiles.writing import write_bytes
 from yoked.management.base import YokedCommand
-from yoked.output_files import write_bytes
-from yoked.release.options import (
+from yoked.management.terminal import note, say
+from yoked.workflows.downloads import export_file, without_erased
+from yoked.workflows.release.options import (
     DEFAULT_LICENCE,
     LICENCES,
     STATEMENT,
     ReleaseOptions,
     StatementNeeded,
 )
-from yoked.terminal import note, say
 
 _BY_SUFFIX = {".csv": "csv", ".xlsx": "xlsx", ".parquet": "parquet"}
 _OF_RELEASE = ("licence", "creator", "url", "free_text", "consent_covers_publication")
@@ -73,12 +73,15 @@ class Command(YokedCommand):
             with closing(export_file(found, format, selection)) as file:
                 write_bytes(path, file)
             detail = f"{FORMATS[format].title}: {selection.describe()}."
-        audit.record(found, None, audit.Action.EXPORT, detail)
+        team.record(found, None, team.Action.EXPORT, detail)
         say(f"Wrote {out}.")
 
 
 def _release(study: Study, path: Path, given: dict[str, Any]) -> str:
-    from yoked.release.building import build_release, save_release  # pandas is slow to import
+    from yoked.workflows.release.building import (
+        build_release,  # pandas is slow to import
+        save_release,  # pandas is slow to import
+    )
 
     options = ReleaseOptions(
         given["licence"] or DEFAULT_LICENCE,

@@ -3,10 +3,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from items.banks import specs_of
 from items.builtin import find_set
-from items.errors import InputError
-from items.readers.item_file import item_record
-from items.sets import specs_of
+from items.files.reading import item_record
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
 
 

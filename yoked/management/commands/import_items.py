@@ -5,11 +5,11 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from items.banks import store_items
-from items.readers.item_file import ItemFile, read_item_table, read_items
+from items.files.reading import ItemFile, read_item_table, read_items
 from items.spec import LETTERS
 from studies.key_fixes import apply_keys
 from yoked.management import base
-from yoked.terminal import meter, note
+from yoked.management.terminal import meter, note
 
 PREVIEW_ITEMS = 3
 

@@ -7,7 +7,7 @@ from studies.imports.formats import FORMATS
 from studies.imports.results import MATCHES, ImportOptions
 from studies.imports.store import import_results, read_for_site
 from yoked.management import base
-from yoked.terminal import meter, note, say
+from yoked.management.terminal import meter, note, say
 
 
 class Command(base.YokedCommand):

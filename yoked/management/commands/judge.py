@@ -2,16 +2,16 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from items.errors import InputError
 from model_runs.chat.limits import usage_of
 from model_runs.judging.answers import appointment_of, free_items, judge_of
 from model_runs.judging.appointments import appoint, dismiss, estimate, plan_appointment
 from model_runs.judging.notes import left_out, report_notes
 from studies.design import find_study
 from studies.models import Study
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
 from yoked.management.model_jobs import add_cost_options, follow, given_limits, why_unfinished
-from yoked.terminal import note, say
+from yoked.management.terminal import note, say
 
 
 class Command(YokedCommand):

@@ -4,14 +4,14 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from items.readers.table import read_file
-from participants.opening import cohort_warnings, open_study
+from participants.enrolment.opening import cohort_warnings, open_study
 from studies.design import design_warnings
-from yoked.designs.loading import load_design
-from yoked.designs.schema import EXAMPLES, example, read_design
-from yoked.links import participant_link
+from tablefiles.table import read_file
 from yoked.management.base import YokedCommand
-from yoked.terminal import note
+from yoked.management.terminal import note
+from yoked.workflows.links import participant_link
+from yoked.workflows.study_files.loading import load_design
+from yoked.workflows.study_files.schema import EXAMPLES, example, read_design
 
 
 class Command(YokedCommand):

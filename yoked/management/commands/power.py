@@ -7,10 +7,10 @@ from analysis.metrics import plannable_metrics
 from analysis.power.advice import COLUMNS, advise
 from analysis.power.design import Goal, PowerDesign
 from analysis.power.precision import Basis, assumed
-from items.errors import InputError
 from studies.design import find_study
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
-from yoked.planning import assumed_for, pilot_of
+from yoked.workflows.readiness import assumed_for, pilot_of
 
 WIDTH = 100
 

@@ -4,9 +4,9 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from yoked.management.base import YokedCommand
+from yoked.management.terminal import note
 from yoked.ops.database import open_site
 from yoked.ops.server import replay_after_restore
-from yoked.terminal import note
 
 
 class Command(YokedCommand):

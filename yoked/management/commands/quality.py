@@ -2,12 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from participants.quality.flag_csv import flag_csv
-from participants.quality.flags import Thresholds, review_study
-from studies import audit
+from participants.quality.flags import Thresholds, flag_csv, review_study
+from studies import team
 from studies.design import find_study
 from yoked.management.base import YokedCommand
-from yoked.terminal import say
+from yoked.management.terminal import say
 
 
 class Command(YokedCommand):
@@ -19,6 +18,6 @@ class Command(YokedCommand):
     def handle(self, study: str, **options: Any) -> None:
         found = find_study(study)
         reviews = review_study(found, Thresholds())
-        audit.record(found, None, audit.Action.EXPORT, "Quality measures.")
+        team.record(found, None, team.Action.EXPORT, "Quality measures.")
         self.stdout.write(flag_csv(reviews), ending="")
         say(f"People: {len(reviews):,}. Flagged: {sum(bool(each.flags) for each in reviews):,}.")

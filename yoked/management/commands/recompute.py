@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from items.errors import InputError
+from tablefiles.errors import InputError
+from tablefiles.writing import write_bytes
 from yoked.management.base import YokedCommand
-from yoked.output_files import write_bytes
 
 
 class Command(YokedCommand):
@@ -16,7 +16,7 @@ class Command(YokedCommand):
         parser.add_argument("--out", type=Path, metavar="DIR", help="also write the new results")
 
     def handle(self, release: Path, out: Path | None, **options: Any) -> None:
-        from yoked.release import recomputing  # pandas is slow to import
+        from yoked.workflows.release import recomputing  # pandas is slow to import
 
         released = recomputing.read_release(Path(release))
         again, _ = recomputing.computed(released)

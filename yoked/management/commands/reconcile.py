@@ -4,12 +4,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from items.spreadsheet_text import escape_cell
 from participants.recruitment.listings import checking_service
-from studies import audit
+from studies import team
 from studies.design import find_study
+from tablefiles.writing import escape_cell
 from yoked.management.base import YokedCommand
-from yoked.terminal import say
+from yoked.management.terminal import say
 
 
 class Command(YokedCommand):
@@ -25,7 +25,7 @@ class Command(YokedCommand):
         service = checking_service(found, options["service"])
         result = service.check_export(found, file, file.name)
         detail = f"Saw recruiters' ids in a check against {service.label}."
-        audit.record(found, None, audit.Action.IDENTITIES, detail)
+        team.record(found, None, team.Action.IDENTITIES, detail)
         writer = csv.writer(self.stdout, lineterminator="\n")
         writer.writerows(map(escape_cell, row) for row in result.rows)
         say(result.summary)

@@ -2,14 +2,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from studies import audit
+from studies import team
 from studies.design import find_study
 from studies.grading import regrade
 from studies.imports.revising import regrade_imported
 from studies.key_fixes import adopt_keys
 from studies.keys import differing_keys
 from yoked.management import base
-from yoked.terminal import note
+from yoked.management.terminal import note
 
 
 class Command(base.YokedCommand):
@@ -33,5 +33,5 @@ class Command(base.YokedCommand):
         elif differing := len(differing_keys(found)):
             note([f"The bank's key differs on {differing:,} item(s). --adopt-keys takes it."])
         summary = (regrade_imported(found) if imported else regrade(found)).summary()
-        audit.record(found, None, audit.Action.REGRADE, summary)
+        team.record(found, None, team.Action.REGRADE, summary)
         self.stdout.write(summary)

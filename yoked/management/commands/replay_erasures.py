@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from participants.privacy.erasure import erase_due_identifiers, replay_erasures
 from participants.privacy.ledger import ledger_entries
 from yoked.management.base import YokedCommand
-from yoked.terminal import note
+from yoked.management.terminal import note
 
 
 class Command(YokedCommand):

@@ -3,9 +3,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from items.errors import InputError
 from model_runs.rereading import reread
 from studies.design import find_study
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
 
 

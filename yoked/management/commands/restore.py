@@ -5,8 +5,8 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from yoked.management.base import YokedCommand
+from yoked.management.terminal import note
 from yoked.ops.backups.restoring import restore
-from yoked.terminal import note
 
 
 class Command(YokedCommand):

@@ -4,19 +4,19 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from items.errors import InputError
-from items.readers.decoding import decode
-from items.readers.table import read_file
 from model_runs.models import Run
 from model_runs.runner import close_if_finished
 from model_runs.runs import BATCH, plan_run
 from model_runs.status import estimate, outcomes_of
 from studies.design import find_study
 from studies.jobs.models import Job
+from tablefiles.delimited import decode
+from tablefiles.errors import InputError
+from tablefiles.table import read_file
+from tablefiles.writing import write_text
 from yoked.management.base import YokedCommand
 from yoked.management.model_jobs import add_run_options, run_settings
-from yoked.output_files import write_text
-from yoked.terminal import say
+from yoked.management.terminal import say
 
 
 class Command(YokedCommand):

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from items.errors import InputError
 from model_runs.chat.limits import usage_of
 from model_runs.status import progress_of
 from studies.design import find_study
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
 
 

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from yoked.accounts import first_admin
-from yoked.links import DEFAULT_HOST, DEFAULT_PORT, absolute
 from yoked.management.base import YokedCommand
 from yoked.ops.server import Server
+from yoked.workflows.accounts import first_admin
+from yoked.workflows.links import DEFAULT_HOST, DEFAULT_PORT, absolute
 
 
 class Command(YokedCommand):

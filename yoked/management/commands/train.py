@@ -5,18 +5,18 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from items.banks import specs_of
 from items.builtin import find_set
-from items.errors import InputError
 from items.models import ItemSet
-from items.sets import specs_of
 from items.spec import ItemSpec
 from model_runs.training.folder import Folder
 from model_runs.training.held_out import held_out
 from model_runs.training.problems import PROTOCOLS, can_reward, problems_of
 from model_runs.training.recipe import Recipe
 from studies.rewards import Rule
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
-from yoked.terminal import note
+from yoked.management.terminal import note
 
 
 class Command(YokedCommand):
@@ -61,7 +61,7 @@ class Command(YokedCommand):
         )
 
     def handle(self, bank: str, out: Path, steps: int, **options: Any) -> None:
-        from yoked import foreground_training as training  # pandas is slow to import
+        from yoked.management import training as training  # pandas is slow to import
 
         training.require_packages()
         recipe = _recipe(options)

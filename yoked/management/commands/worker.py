@@ -4,13 +4,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from items.errors import InputError
 from model_runs.providers import provider_names
 from model_runs.runner import run_model
 from studies.jobs import poller
 from studies.jobs.kinds import job_kinds
+from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
-from yoked.terminal import say
+from yoked.management.terminal import say
 
 
 class Command(YokedCommand):

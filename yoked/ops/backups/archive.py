@@ -26,8 +26,8 @@ from django.utils import timezone
 from pydantic import BaseModel, ValidationError
 
 from items.batches import batches
-from items.errors import InputError
-from studies.bulk import insert_rows
+from studies.sql import insert_rows
+from tablefiles.errors import InputError
 from yoked.ops.database import our_tables, refuse_unless_ours, stored_installation, tables_of
 
 MANIFEST = "manifest.json"

@@ -12,7 +12,6 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 from django.utils import timezone
 
-from items.errors import InputError
 from participants.models import LedgerEntry
 from participants.privacy.erasure import erase_due_identifiers, replay_erasures
 from participants.privacy.ledger import (
@@ -23,6 +22,7 @@ from participants.privacy.ledger import (
     read_ledger,
     stored_entries,
 )
+from tablefiles.errors import InputError
 from yoked.models import Installation
 from yoked.ops.backups.archive import Manifest, check_backup, load_backup, take_backup
 from yoked.ops.backups.switching import (

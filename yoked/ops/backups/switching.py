@@ -16,7 +16,7 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
-from items.errors import InputError
+from tablefiles.errors import InputError
 from yoked.ops.backups.archive import partial_file
 from yoked.ops.database import our_tables, tables_of
 

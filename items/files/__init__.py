@@ -1,0 +1,1 @@
+"""Item files as people save them, read into items."""

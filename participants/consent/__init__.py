@@ -1,0 +1,1 @@
+"""What people are asked before they take part, and who agreed for them."""

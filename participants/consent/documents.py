@@ -1,0 +1,135 @@
+"""A study's consent text, its versions, and the record of who agreed."""
+
+from dataclasses import asdict, dataclass
+from importlib.resources import files
+from typing import Any
+
+from django.db import transaction
+from django.utils import translation
+
+from participants.consent.questions import check_questions
+from participants.models import Consent, ConsentDocument, Enrolment, GuardianConsent
+from studies.design import lock_study
+from studies.models import Respondent, Study
+from studies.sql import Prepared
+from tablefiles.errors import InputError
+
+GUARDIAN = "guardian"
+TRANSLATIONS = ("text_ja", "text_ko")
+SWITCHES = ("asks_publish", "asks_judge", "records_events")
+TERMS = ("text", *TRANSLATIONS, "guardian_text", "assent_text", "quiz", *SWITCHES)
+
+_LATEST = Prepared(lambda id: ConsentDocument.objects.filter(study=id).order_by("-version")[:1])
+
+
+@dataclass(frozen=True)
+class Permissions:
+    """None where the consent text does not ask."""
+
+    may_publish: bool | None = None
+    may_judge: bool | None = None
+
+    @classmethod
+    def ticked(cls, document: ConsentDocument, form: Any) -> "Permissions":
+        return cls(
+            bool(form.get("may_publish")) if document.asks_publish else None,
+            bool(form.get("may_judge")) if document.asks_judge else None,
+        )
+
+
+NOT_ASKED = Permissions()
+
+
+def template_text(language: str = "en") -> str:
+    template = files("participants.consent").joinpath("templates", f"{language}.md")
+    return template.read_text(encoding="utf-8").strip()
+
+
+def own_terms(document: ConsentDocument) -> dict[str, Any]:
+    """What the researchers set, without the translations that come with the template."""
+    terms = {name: getattr(document, name) for name in TERMS}
+    return terms | {name: "" for name, text in _template_translations() if terms[name] == text}
+
+
+def current_consent(study: Study) -> ConsentDocument | None:
+    return _LATEST.first(study.pk)
+
+
+@transaction.atomic
+def publish_consent(
+    study: Study, text: str, *, material: bool = True, **changes: str | bool
+) -> ConsentDocument:
+    """Make this the version that people agree to. Earlier versions stay on record, and terms that
+    are not named carry over. After a material change, whoever has not finished is asked again."""
+    lock_study(study)
+    current = current_consent(study)
+    old = own_terms(current or ConsentDocument())
+    new = {name: _tidy(value) for name, value in {"text": text, **changes}.items()}
+    if not new["text"]:
+        raise InputError("The consent text is empty.")
+    # A translation of the old text would tell its readers something that no longer holds.
+    outdated = dict.fromkeys(TRANSLATIONS, "") if material and new["text"] != old["text"] else {}
+    terms: dict[str, Any] = old | outdated | new
+    if current and terms == old:
+        return current
+    check_questions(terms["quiz"], marked=True)
+    if terms["text"] == template_text():
+        terms |= {name: text for name, text in _template_translations() if not terms[name]}
+    version = current.version + 1 if current else 1
+    material = material or any(terms[name] and not old[name] for name in SWITCHES)
+    binding_from = current.binding_from if current and not material else version
+    return study.consent_documents.create(version=version, binding_from=binding_from, **terms)
+
+
+def text_for(document: ConsentDocument, role: str, language: str) -> str:
+    """The whole text that someone in this role reads, in Markdown."""
+    own = {GUARDIAN: document.guardian_text, Consent.Role.ASSENT: document.assent_text}
+    text = own.get(role) or getattr(document, f"text_{language}", "") or document.text
+    if not document.records_events:
+        return text
+    with translation.override(language):
+        disclosure = translation.gettext(
+            "This study counts how often the participant leaves its tab or window, and how often "
+            "they paste text, while a question is open. It does not record what else is on the "
+            "screen or the clipboard."
+        )
+    return f"{text}\n\n{disclosure}"
+
+
+def has_agreed(enrolment: Enrolment, document: ConsentDocument) -> bool:
+    return enrolment.agreed_version >= document.binding_from
+
+
+@transaction.atomic
+def record_consent(
+    enrolment: Enrolment, document: ConsentDocument, permissions: Permissions
+) -> None:
+    role = Consent.Role.ASSENT if enrolment.minor else Consent.Role.SELF
+    details = {"role": role, "language": enrolment.language, **asdict(permissions)}
+    Consent.objects.get_or_create(enrolment=enrolment, document=document, defaults=details)
+    enrolment.agreed_version = max(enrolment.agreed_version, document.version)
+    Enrolment.objects.filter(pk=enrolment.pk, agreed_version__lt=document.version).update(
+        agreed_version=document.version
+    )
+    settle_permissions(enrolment)
+
+
+def settle_permissions(enrolment: Enrolment) -> None:
+    """Each party's latest answer counts, and a minor's yes needs their guardian's too."""
+    own = list(enrolment.consents.order_by("pk"))
+    guardians = GuardianConsent.objects.filter(invitation__enrolment=enrolment).order_by("pk")
+    parties: list[list[Any]] = [own, list(guardians)] if enrolment.minor else [own]
+    settled = {}
+    for name in asdict(NOT_ASKED):
+        given = [[getattr(each, name) for each in party] for party in parties]
+        latest = [next((each for each in party[::-1] if each is not None), None) for party in given]
+        settled[name] = all(latest) if set(latest) != {None} else None
+    Respondent.objects.filter(pk=enrolment.respondent_id).update(**settled)
+
+
+def _template_translations() -> list[tuple[str, str]]:
+    return [(name, template_text(name.removeprefix("text_"))) for name in TRANSLATIONS]
+
+
+def _tidy(value: str | bool) -> str | bool:
+    return value.replace("\r\n", "\n").strip() if isinstance(value, str) else value

@@ -1,0 +1,1 @@
+"""Who is in a cohort, and how far they have got."""

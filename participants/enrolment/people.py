@@ -1,0 +1,149 @@
+"""Enrol a person who has consented, and find them again by their private code."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from participants.consent.documents import NOT_ASKED, Permissions, record_consent
+from participants.consent.invitations import use_invitation
+from participants.consent.questions import Question
+from participants.enrolment.codes import digest, new_code, random_characters
+from participants.enrolment.places import claim_place, lock_cohort, scarcest_form
+from participants.enrolment.progress import parts_of
+from participants.models import (
+    ConsentDocument,
+    Enrolment,
+    Invitation,
+    PrivateCode,
+    QuestionAnswer,
+    cohort_rules,
+    study_rules,
+)
+from participants.recruitment import gate
+from studies.assignment import assign_trials, rotating_form
+from studies.design import Slot, deliverable_slots
+from studies.models import Cohort, Respondent
+from studies.sql import Prepared
+from studies.trial_table.rows import Kind
+
+_BY_DIGEST = Prepared(
+    lambda digest: Enrolment.objects.select_related("respondent").filter(codes__digest=digest)
+)
+
+
+def find_enrolment(cohort: Cohort, code: str) -> Enrolment | None:
+    return _BY_DIGEST.first(digest(cohort, code)) if code else None
+
+
+def issue_code(enrolment: Enrolment) -> str:
+    """One more private code, since those issued before cannot be read back."""
+    code, cohort = new_code(), enrolment.respondent.cohort
+    enrolment.codes.create(digest=digest(cohort, code))
+    return code
+
+
+@transaction.atomic
+def replace_codes(enrolment: Enrolment) -> str:
+    """For someone who lost their code. Whoever found it, or their invitation, is signed out."""
+    enrolment.codes.all().delete()
+    return issue_code(enrolment)
+
+
+def enrol(
+    cohort: Cohort,
+    code: str,
+    document: ConsentDocument,
+    permissions: Permissions = NOT_ASKED,
+    *,
+    language: str = "en",
+    invitation: Invitation | None = None,
+    arrival: gate.Arrival | None = None,
+    preview: bool = False,
+) -> Enrolment:
+    """Record consent and take a place. The same code twice gives the same enrolment.
+    Raises CohortFull, InvitationUsed or AlreadyEnrolled, and then stores nothing."""
+    rules, slots = cohort_rules(cohort), deliverable_slots(cohort.study, Kind.HUMAN)
+    with transaction.atomic():
+        lock_cohort(cohort)
+        if enrolment := find_enrolment(cohort, code):
+            return enrolment
+        if arrival and gate.known_enrolment(cohort, arrival):
+            raise gate.AlreadyEnrolled
+        if not preview:
+            claim_place(cohort)
+        respondent = cohort.respondents.create(name=_unused_name(cohort), preview=preview)
+        enrolment = Enrolment.objects.create(
+            respondent=respondent,
+            state=Enrolment.State.JOINING,
+            minor=rules.minors,
+            language=language,
+            surveyed=not rules.demographics,
+        )
+        PrivateCode.objects.create(enrolment=enrolment, digest=digest(cohort, code))
+        if invitation or (rules.minors and not preview):
+            use_invitation(cohort, invitation, enrolment)
+        if arrival:
+            gate.attach(enrolment, arrival)
+        record_consent(enrolment, document, permissions)
+        if not (rules.minors or rules.screening):
+            _admit(cohort, enrolment, slots)
+    return enrolment
+
+
+def screen(cohort: Cohort, enrolment: Enrolment, questions: Sequence[Question]) -> None:
+    """Admit the person or screen them out. Only their first answers count."""
+    slots = deliverable_slots(cohort.study, Kind.HUMAN)
+    with transaction.atomic():
+        lock_cohort(cohort)
+        enrolment.refresh_from_db(fields=["state"])
+        if enrolment.state != Enrolment.State.JOINING:
+            return
+        _store(enrolment, QuestionAnswer.Purpose.SCREENING, questions)
+        if all(question.passed for question in questions):
+            _admit(cohort, enrolment, slots)
+        else:
+            enrolment.state = Enrolment.State.SCREENED_OUT
+            enrolment.save(update_fields=["state"])
+
+
+@transaction.atomic
+def survey(enrolment: Enrolment, questions: Sequence[Question]) -> None:
+    if Enrolment.objects.filter(pk=enrolment.pk, surveyed=False).update(surveyed=True):
+        _store(enrolment, QuestionAnswer.Purpose.DEMOGRAPHICS, questions)
+
+
+def leave(enrolment: Enrolment) -> None:
+    """Stop for good. The answers given so far are kept, and the place opens again."""
+    Enrolment.objects.filter(pk=enrolment.pk, respondent__completed_at=None).exclude(
+        state=Enrolment.State.SCREENED_OUT
+    ).update(state=Enrolment.State.LEFT)
+
+
+def _admit(cohort: Cohort, enrolment: Enrolment, slots: list[Slot]) -> None:
+    enrolment.state, enrolment.form = Enrolment.State.TAKING_PART, scarcest_form(cohort)
+    if enrolment.form and (forms := study_rules(cohort.study).forms):
+        slots = rotating_form(slots, cohort.study.seed, forms, enrolment.form)
+    assign_trials(enrolment.respondent, slots=slots)
+    enrolment.parts = parts_of(enrolment.respondent)
+    enrolment.save(update_fields=["state", "form", "parts"])
+
+
+def _store(enrolment: Enrolment, purpose: str, questions: Sequence[Question]) -> None:
+    QuestionAnswer.objects.bulk_create(
+        QuestionAnswer(
+            enrolment=enrolment,
+            purpose=purpose,
+            question=question.text,
+            answer=question.answer,
+            typed=not question.options,
+        )
+        for question in questions
+    )
+
+
+def _unused_name(cohort: Cohort) -> str:
+    """The respondent's name in the data. The hyphen keeps spreadsheets from reading a number."""
+    while True:
+        name = f"P-{random_characters(8)}"
+        if not Respondent.objects.filter(cohort=cohort, name=name).exists():
+            return name

@@ -1,0 +1,1 @@
+"""The trial table: one row for each respondent, item and repeat."""

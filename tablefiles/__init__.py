@@ -1,0 +1,1 @@
+"""Read and write tables of any kind. This package knows nothing of items or trials."""

@@ -1,0 +1,86 @@
+import csv
+import itertools
+from dataclasses import replace
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from items.spec import Role, Scoring
+from studies.imports.trial_file import read_trial_file
+from studies.trial_table.csv_text import csv_lines
+from studies.trial_table.rows import COLUMNS, Kind, Origin, Status, TrialRow
+
+AWKWARD = ["東京", "👩‍🔬", 'a "b", c', "a\nb", "=1+1", "'=1", "-5", "@x", "NA", "007", "a;b\tc"]
+NAME = st.sampled_from(AWKWARD)
+TEXT = st.lists(NAME | st.sampled_from(" \r\n\t'\"\ufeff\x1a"), max_size=3).map("".join) | st.text(
+    st.characters(codec="utf-8", min_codepoint=1), max_size=8
+)
+FLAG = st.none() | st.booleans()
+SHARE = st.none() | st.floats(0, 1)
+STRATEGIES = {
+    **dict.fromkeys(("respondent", "cohort", "item"), NAME),
+    **dict.fromkeys(("dimension", "function", "family", "excluded"), st.just("") | NAME),
+    **dict.fromkeys(("answer", "guess", "reasoning", "doubts", "continuation"), TEXT),
+    **dict.fromkeys(
+        ("correct", "keep", "bet", "can_solve", "answerable", "guess_correct", "may_publish"), FLAG
+    ),
+    "out_of_reach": FLAG,
+    "maybe_late": FLAG,
+    **dict.fromkeys(("score", "confidence", "conditions_f1"), SHARE),
+    "kind": st.sampled_from(Kind),
+    "repeat": st.integers(0, 100),
+    "status": st.sampled_from(Status),
+    "confidence_rating": st.none() | st.floats(allow_nan=False, allow_infinity=False),
+    "path": st.sampled_from(["", "answer", "hint", "decline"]),
+    "attribution": st.sampled_from(["", "data", "model"]),
+    "rt_ms": st.none() | st.integers(0, 2**31 - 1),
+    "rating": st.none() | st.integers(1, 5),
+    "conditions": st.sampled_from(["", "2", "1,4,5", "1,10"]),
+    "unread": st.sampled_from(["", "confidence,keep", "can_solve"]),
+    "scoring": st.sampled_from(Scoring),
+    "role": st.sampled_from(Role),
+    "position": st.none() | st.integers(1, 20_000),
+    "option_order": st.sampled_from(["", "CADB"]),
+    "origin": st.sampled_from(Origin),
+}
+
+
+def consistent(row):
+    """The row without the contradictions that an import refuses."""
+    gave_none = row.status in (Status.ABSTAINED, Status.DECLINED) and row.answerable is not False
+    if (row.correct and gave_none) or (row.correct is not None and row.score == (not row.correct)):
+        row = replace(row, correct=None)
+    return replace(row, excluded="") if row.excluded == "NA" else row
+
+
+def test_the_round_trip_covers_every_column():
+    assert set(STRATEGIES) == set(COLUMNS)
+
+
+@settings(deadline=None, max_examples=200)
+@given(
+    st.lists(
+        st.builds(TrialRow, **STRATEGIES).map(consistent),
+        min_size=1,
+        max_size=2,
+        unique_by=(lambda row: row.cohort, lambda row: row.item),
+    )
+)
+def test_any_rows_round_trip_exactly(rows):
+    assert read_trial_file("".join(csv_lines(rows)).encode(), "export.csv").rows == rows
+
+
+def test_cells_are_plain_and_no_formula_runs():
+    row = TrialRow("@kim", Kind.HUMAN, "staff", "q1", answer="=1+1", correct=True, keep=False)
+    [record] = csv.DictReader(csv_lines([replace(row, confidence=0.1 + 0.2, confidence_rating=-2)]))
+    assert tuple(record) == COLUMNS
+    assert (record["respondent"], record["answer"], record["kind"]) == ("'@kim", "'=1+1", "human")
+    assert (record["correct"], record["keep"], record["bet"]) == ("1", "0", "")
+    assert (record["confidence"], record["confidence_rating"]) == ("0.30000000000000004", "-2")
+
+
+def test_lines_stream():
+    endless = itertools.repeat(TrialRow("p1", Kind.HUMAN, "staff", "q1"))
+    header, line = itertools.islice(csv_lines(endless), 2)
+    assert header == ",".join(COLUMNS) + "\r\n"
+    assert line.startswith("p1,human,staff,q1,1,")

@@ -1,0 +1,120 @@
+import os
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from studies.trial_table.stored import trial_rows
+from tests.studies.imports.files import (
+    FRANCE,
+    json_log,
+    jspsych_csv,
+    qualtrics_csv,
+    sample,
+    screens,
+)
+from tests.support.builders import make_study
+from yoked.web.uploads import delete_old_uploads
+
+
+class ImportPage:
+    def __init__(self, client):
+        self.client, self.study = client, make_study()
+        self.url = reverse("admin:study-import-results", args=[self.study.pk])
+
+    def upload(self, **files):
+        uploads = [SimpleUploadedFile(f"{name}.csv", text.encode()) for name, text in files.items()]
+        self.preview = self.client.post(self.url, {"files": uploads})
+        return self.preview.text
+
+    def press(self, button, **fields):
+        context = self.preview.context
+        hidden = {"ticket": context["form"]["ticket"].value(), "shown": context.get("shown", "")}
+        response = self.client.post(self.url, {button: "", **hidden, **fields}, follow=True)
+        if "shown" in response.context:
+            self.preview = response
+        return response.text
+
+    def stored(self):
+        return [(row.cohort, row.answer, row.correct) for row in trial_rows(self.study)]
+
+
+@pytest.fixture
+def uploads(settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+    return tmp_path / "uploads"
+
+
+@pytest.fixture
+def page(admin_client, uploads):
+    return ImportPage(admin_client)
+
+
+def test_several_files_are_previewed_as_text_then_stored_and_deleted(page, uploads):
+    def person(answer):
+        odd = {"item": "<b>odd", "response": "<img src=x>", "correct": False}
+        return jspsych_csv(screens({"stimulus": FRANCE, "response": answer}, odd))
+
+    preview = page.upload(p1=person("Paris"), p2=person("Rome"))
+    assert "4 new trials" in preview
+    assert "<td>25.0%</td>" in preview
+    assert "<img src=x" not in preview
+    assert "<b>odd" not in preview
+    assert not page.stored()
+    assert "Added 4 trials" in page.press("store")
+    assert page.stored()[::2] == [("jspsych", "B", True), ("jspsych", "C", False)]
+    assert not list(uploads.iterdir())
+    assert "imported already" in page.press("store")
+
+
+def test_only_what_was_previewed_is_stored(page):
+    page.upload(survey=qualtrics_csv({"Q1": FRANCE}, ["Paris"]))
+    assert "You changed the options" in page.press("store", cohort="students")
+    assert not page.stored()
+    page.press("store", cohort="students")
+    assert page.stored() == [("students", "B", True)]
+
+
+def test_advice_is_in_the_pages_own_words(page):
+    assert "“A number as the answer means”" in page.upload(s=qualtrics_csv({"Q": FRANCE}, ["2"]))
+    page.upload(table="respondent,cohort,item,answer\nada,lab,france,B")
+    error = page.preview.context["error"]
+    assert "the line “kind==VALUE” under Columns." in error
+    assert "--" not in error
+    assert "1 new trial." in page.press("preview", columns="kind == human\r\n\r\n")
+
+
+def test_imported_answers_are_regraded_from_the_page(page):
+    preview = page.upload(log=json_log([sample(1, FRANCE, "I", "Paris")]))
+    assert "until you press “Regrade imported answers”" in preview
+    page.press("store")
+    assert "1 changed grade" in page.client.post(page.url, {"regrade": ""}, follow=True).text
+    assert page.stored() == [("lab/small", "B", True)]
+
+
+def test_an_upload_that_is_discarded_or_abandoned_is_deleted(page, uploads):
+    page.upload(empty="")
+    page.press("discard")
+    assert not list(uploads.iterdir())
+    page.upload(first="a")
+    os.utime(next(uploads.iterdir()), (0, 0))
+    page.upload(second="b")
+    delete_old_uploads()
+    assert [path.read_text() for path in uploads.iterdir()] == ["b"]
+
+
+def test_a_refusal_alone_can_be_imported_and_an_import_undone(page):
+    table = "respondent,kind,cohort,item,answer,may_publish\nada,human,lab,france,B,"
+    page.upload(first=table)
+    page.press("store")
+    preview = page.upload(second=table + "0")
+    assert "refuse publication" in preview
+    assert 'name="store"' in preview
+    first = page.study.imports.get()
+    assert f"Undo import {first.pk}" in page.client.get(page.url).text
+    assert (
+        "removed its 1 trials" in page.client.post(page.url, {"undo": first.pk}, follow=True).text
+    )
+    assert not page.stored()
+    assert page.study.audit_entries.first().actor == "admin"
+    assert "has no import" in page.client.post(page.url, {"undo": first.pk}, follow=True).text

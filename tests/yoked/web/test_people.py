@@ -1,0 +1,198 @@
+"""Setting up consent, cohorts, invitations and previews without code."""
+
+import csv
+import io
+import re
+from datetime import timedelta
+
+import pytest
+from django.contrib.auth.models import User
+from django.urls import reverse
+from django.utils import timezone
+
+from participants.consent.documents import current_consent, publish_consent
+from participants.consent.questions import Question
+from participants.models import CohortRules, Enrolment, Erasure, Invitation, StudyRules
+from studies.models import Respondent, Study
+from studies.trial_table.stored import trial_rows
+from tests.support.builders import link_of, make_study, sums
+from tests.support.person import Page, Person
+from tests.support.rules import set_rules
+
+CODE = r"(?:[2-9A-Z]{4}-){3}[2-9A-Z]{4}"
+
+
+@pytest.fixture
+def study(db):
+    return make_study(sums(4), "answer-only", places=2)
+
+
+def address(study, name):
+    return f"{reverse(f'admin:study-{name}', args=[study.pk])}?cohort={study.cohorts.get().pk}"
+
+
+@pytest.fixture
+def tool(admin_client, study):
+    """Open one of the study's pages, or post these fields to it."""
+
+    def use(name, **fields):
+        send = admin_client.post if fields else admin_client.get
+        return Page(send(address(study, name), fields or None, follow=True))
+
+    return use
+
+
+def table(page):
+    return list(csv.DictReader(io.StringIO(page.html.removeprefix("\ufeff"))))
+
+
+def test_a_consent_change_is_a_new_version_and_the_record_says_who_agreed(study, tool):
+    person = Person(study).begin()
+    assert "no new version" in tool("consent", follows=1, text="You may stop at any time.").text
+    page = tool("consent", follows=1, text="New text.", asks_judge="on", correction="on")
+    assert "Saved as version 2. Whoever has not finished will be asked again." in page.text
+    assert re.search("Version 2, .*: 0 agreed.*Version 1, .*: 1 agreed", page.text)
+    person.reload()
+    person.submit(agree="yes", may_judge="yes")
+    record = [(row["version"], row["may_judge"]) for row in table(tool("consent-record"))]
+    assert record == [("1", ""), ("2", "1")]
+
+
+@pytest.mark.parametrize(
+    ("fields", "problem"),
+    [
+        ({"follows": 1}, "was saved while you were editing"),
+        ({"quiz": "May you stop?"}, "at least two options"),
+        ({"text_ja": "古い文書"}, "Change this too"),
+    ],
+)
+def test_a_faulty_consent_form_saves_nothing_and_keeps_what_was_typed(study, tool, fields, problem):
+    publish_consent(study, "Old text.", text_ja="古い文書")
+    page = tool("consent", **{"follows": 2, "text": "My long new text."} | fields)
+    assert problem in page.text
+    assert "My long new text." in page.text
+    assert 'name="follows" value="2"' in page.html
+    assert current_consent(study).version == 2
+
+
+def test_a_cohorts_settings_are_checked_and_take_effect(study, tool):
+    for fields, problem in (
+        ({"screening": "Adult?\n- Yes\n- No"}, "Nobody could pass"),
+        ({"hours_between": 3}, "how many questions a sitting has"),
+        ({"seconds_per_question": 0}, "greater than or equal to 5"),
+    ):
+        assert problem in tool("cohort", language="en", **fields).text
+    assert not CohortRules.objects.exists()
+    assert "are saved" in tool("cohort", language="ko", screening="Adult?\r\n+ Yes\r\n- No").text
+    assert "참여 조건 확인" in Person(study).submit(agree="yes").text
+    tool("cohort", language="en", minors="on")
+    assert not CohortRules.objects.get().minors
+
+
+def test_a_studys_settings_cannot_erase_at_once_or_redeal_the_forms(study, tool):
+    today = timezone.localdate()
+    assert "Choose a day after today" in tool("participants", keep_until=today).text
+    assert "at most 4 form" in tool("participants", forms=5).text
+    tool("participants", forms=2)
+    assert "Question 1 of 2" in Person(study).begin().page.text
+    tool("participants", forms=4, keep_until=today + timedelta(days=9))
+    rules = StudyRules.objects.get()
+    assert (rules.forms, rules.keep_until) == (2, today + timedelta(days=9))
+
+
+def test_invitations_paper_forms_and_lost_codes(study, tool):
+    set_rules(study, minors=True, invitation_only=True)
+    assert "from 1 to 500" in tool("invitations", count=0, after=0).text
+    codes = re.findall(CODE, tool("invitations", count=2, after=0).text)
+    assert len(set(codes)) == 4
+    assert "none was added" in tool("invitations", count=2, after=0).text
+    assert not re.search(CODE, tool("invitations").text)
+
+    child = Person(study)
+    child.enter(codes[0])
+    child.submit(agree="yes")
+    assert "has changed" in tool("invitations", action="paper", number=1, version=0).text
+    assert "must agree too" in child.reload().text
+    assert "seen by admin" in tool("invitations", action="paper", number=1, version=1).text
+    assert "How it works" in child.reload().text
+    assert table(tool("consent-record"))[-1]["paper_form_seen_by"] == "admin"
+
+    (renewed,) = re.findall(CODE, tool("invitations", action="renew", number=1).text)
+    assert "by invitation" in child.reload().text
+    assert "How it works" in child.enter(renewed).text
+    tool("invitations", action="remove-paper", number=1)
+    assert "must agree too" in child.reload().text
+    tool("invitations", action="erase", number=[1, 2])
+    assert not (Invitation.objects.exists() or Respondent.objects.exists())
+
+
+def test_a_minor_who_came_by_the_open_link_gets_a_guardians_code(study, tool):
+    child = Person(set_rules(study, minors=True))
+    assert "Your number 1" in child.submit(agree="yes").text
+    (code,) = re.findall(CODE, tool("invitations", action="renew-guardian", number=1).text)
+    guardian = Person(study)
+    guardian.enter(code)
+    guardian.submit(agree="yes")
+    assert "How it works" in child.reload().text
+
+
+def test_staff_replace_a_lost_code_and_erase_on_request(study, tool, admin_client):
+    Person(study).begin().submit(answer="1")
+    pk = Respondent.objects.get().pk
+    page = Page(admin_client.post(reverse("admin:respondent-code", args=[pk])))
+    assert "Question 2 of 4" in Person(study).enter(re.search(CODE, page.text)[0]).text
+    admin_client.post(reverse("admin:respondent-erase", args=[pk]))
+    assert (Respondent.objects.count(), Erasure.objects.count()) == (0, 1)
+    assert re.findall("<td>([^<]+)</td>", tool("participants").html)[-2:] == ["0", "1"]
+
+
+def test_an_analyst_gets_the_people_table_and_changes_nothing(study, client):
+    person = Person(set_rules(study, demographics="Field?"))
+    person.submit(agree="yes")
+    person.submit(**{Question("Field?").name: "=物理()"})
+    analyst = User.objects.create(username="analyst", is_staff=True)
+    study.memberships.create(user=analyst, role="analyst")
+    client.force_login(analyst)
+    assert "Preview" not in Page(client.get(address(study, "participants"))).text
+    (row,) = table(Page(client.get(address(study, "people"))))
+    assert (row["standing"], row["demographics: Field?"]) == ("taking_part", "'=物理()")
+    for name in ("code", "erase"):
+        url = reverse(f"admin:respondent-{name}", args=[Respondent.objects.get().pk])
+        assert client.post(url).status_code == 403
+
+
+def preview(admin_client, study):
+    person = Person(study)
+    person.client, person.link = admin_client, link_of(study).replace("join", "preview")
+    person.page = Page(admin_client.post(address(study, "preview"), follow=True))
+    return person.begin()
+
+
+def test_incident_11_ten_previews_change_no_quota_balance_or_statistic(study, tool, admin_client):
+    set_rules(study, forms=3)
+    for _ in range(10):
+        assert "nothing here counts" in preview(admin_client, study).submit(answer="1").text
+    assert not list(trial_rows(study))
+    assert not table(tool("people")) + table(tool("consent-record"))
+    assert "None yet" in Page(admin_client.get(f"/admin/studies/study/{study.pk}/change/")).text
+    people = [Person(study).begin(), Person(study).begin()]
+    assert [person.page.step for person in people] == ["answer"] * 2
+    assert [each.form for each in Enrolment.objects.order_by("pk")[10:]] == [1, 2]
+    stranger = people[0].client.get(link_of(study).replace("join", "preview"))
+    assert stranger.status_code == 404
+
+
+def test_a_previewed_draft_can_still_be_changed_and_deleted(study, admin_client):
+    Study.objects.update(state="draft")
+    assert preview(admin_client, study).page.step == "answer"
+    assert not Study.objects.get().frozen
+    url = f"/admin/studies/study/{study.pk}/"
+    rows = admin_client.get(url + "change/").context["inline_admin_formsets"]
+    fields = {"title": "T", "slug": "s", "blocks-0-DELETE": "on"}
+    for formset in (each.formset for each in rows):
+        for form in (formset.management_form, *formset.forms):
+            fields |= {each.html_name: each.value() for each in form if each.value() is not None}
+    admin_client.post(url + "change/", fields)
+    assert not study.blocks.exists()
+    admin_client.post(url + "delete/", {"post": "yes"})
+    assert not Study.objects.exists()

@@ -1,0 +1,141 @@
+"""The admin's pages for making a study and watching it."""
+
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from items.spec import OWN_TEXT, ItemSpec, Stimulus
+from participants.models import Enrolment
+from studies.design import slots_of
+from studies.models import Reply, Study
+from studies.protocol.presets import PRESETS
+from tablefiles.errors import InputError
+from tests.analysis.made_up import person
+from tests.support.builders import choice_item, make_study, store_rows, sums
+from tests.support.forms import study_form
+from tests.support.person import Page, Person
+from yoked.workflows.readiness import readiness
+from yoked.workflows.study_files.dumping import design_of
+from yoked.workflows.study_files.loading import load_design, set_up_cohort
+from yoked.workflows.study_files.schema import CohortDesign
+
+pytestmark = pytest.mark.django_db
+ADD = "/admin/studies/study/add/"
+
+
+def page(client, study, tool, **query):
+    return Page(client.get(f"/admin/studies/study/{study.pk}/{tool}/", query))
+
+
+def test_the_guide_makes_a_study_that_can_open(admin_client):
+    form = {"items": "awareness-hints", "title": "日本語", "consent": "Yes?", "places": 12}
+    refused = admin_client.post(ADD, form | {"cohorts": "all-humans"})
+    assert "pooled cohorts" in refused.text and "日本語" in refused.text
+    for _ in range(2):
+        admin_client.post(ADD, form | {"cohorts": "pupils\n\nteachers"})
+    study = Study.objects.get(slug="study-2")
+    assert study.blocks.get().protocol.name == "prospective"
+    assert [(each.name, each.places) for each in study.cohorts.all()] == [
+        ("pupils", 12),
+        ("teachers", 12),
+    ]
+    assert not readiness(study).obstacles and not readiness(study).warnings
+
+
+def test_a_study_file_goes_down_and_up_and_a_copy_has_no_data(admin_client, command, chat):
+    study = make_study()
+    Person(study).begin().submit("Paris")
+    command("run-model", "study", "--provider", "mock", "--model", "m")
+    file = admin_client.get(f"/admin/studies/study/{study.pk}/design/").content
+    admin_client.post(ADD, {"load": "", "design": SimpleUploadedFile("s.toml", file)})
+    admin_client.post(f"/admin/studies/study/{study.pk}/copy/")
+    loaded, copy = (Study.objects.get(slug=slug) for slug in ("study-2", "study-copy"))
+    for new in (loaded, copy):
+        assert [slot.match for slot in slots_of(new)] == [slot.match for slot in slots_of(study)]
+        assert new.state == "draft" and not Reply.objects.filter(trial__block__study=new).exists()
+    assert (loaded.runs.count(), copy.frozen) == (1, False)
+    assert copy.cohorts.get().uuid != study.cohorts.first().uuid
+
+
+def test_checks_name_missing_keys_and_give_the_planners_figure():
+    study = make_study([*sums(153), ItemSpec("keyless", Stimulus("Why?"))], places=12)
+    found = readiness(study)
+    assert found.warnings[0].endswith("stored and not scored: keyless.")
+    assert any("long study" in warning for warning in found.warnings)
+    assert "12 people in a cohort and 153 scored items" in dict(found.expectations)["Precision"]
+    assert "about 13 points" in dict(found.expectations)["Precision"]
+
+
+@pytest.mark.parametrize("protocol", PRESETS)
+def test_the_preview_has_every_step_for_both_sides(admin_client, protocol):
+    own = {"options": (OWN_TEXT, "Rome")} if protocol == "self-recognition" else {}
+    study = make_study([choice_item(hint="Seine", conditions=("Old.",), **own)], protocol)
+    both = page(admin_client, study, "both-sides")
+    for number, step in enumerate(PRESETS[protocol].steps, 1):
+        assert step.text in both.text
+        assert step.text in page(admin_client, study, "step-page", step=number).text
+    assert not study.cohorts.get().respondents.exists()
+
+
+def test_the_preview_is_what_a_model_is_really_sent(admin_client, command, chat):
+    study = make_study(sums(1))
+    scenes = admin_client.get(f"/admin/studies/study/{study.pk}/both-sides/").context["scenes"]
+    command("run-model", "study", "--provider", "mock", "--model", "m")
+    sent = [each for each in chat.requests[-1].body["messages"] if each["role"] != "assistant"]
+    assert [message for scene in scenes for message in scene.messages] == sent
+
+
+def test_the_overview_tells_those_answering_from_those_who_stopped(admin_client):
+    study = make_study(sums(2), "answer-only", places=9)
+    Person(study).begin().submit(answer="1")
+    Enrolment.objects.update(last_seen=timezone.now() - timedelta(hours=1))
+    Person(study).begin()
+    finisher = Person(study).begin()
+    finisher.submit(answer="1"), finisher.submit(answer="1")
+    assert (
+        "people 1 of 9 places 1 1 (median 50% done) 0 0 0"
+        in page(admin_client, study, "overview").text
+    )
+
+
+def test_answers_stand_beside_transcripts_as_text(admin_client, command, chat):
+    study = make_study([choice_item("a/b&c")], "confidence")
+    ann = Person(study).begin()
+    ann.submit("Rome"), ann.submit(confidence="70")
+    command("run-model", "study", "--provider", "mock", "--model", "<b>m</b>")
+    listing = page(admin_client, study, "answers")
+    assert "0 of 11 of 1" in listing.text and "?item=a%2Fb%26c" in listing.html
+    found = page(admin_client, study, "answers", item="a/b&c")
+    assert "C · wrong · confidence 0.700" in found.text
+    assert "<b>m</b>: B · right" in found.text and "ANSWER:" in found.text
+
+
+def test_editing_a_block_keeps_the_wording_that_its_file_gave(admin_client):
+    design = design_of(make_study(protocol="answer-only")).model_copy(update={"slug": "own"})
+    design.wording["answer-only"].instructions = "Our own words."
+    study = load_design(design)
+    url = f"/admin/studies/study/{study.pk}/change/"
+    added = {
+        "blocks-TOTAL_FORMS": 2,
+        "blocks-1-items": "study-bank",
+        "blocks-1-preset": "answer-only",
+    }
+    admin_client.post(url, study_form(admin_client, url) | {"blocks-0-temperature": 1} | added)
+    found = [(each.temperature, each.protocol.rules.instructions) for each in study.blocks.all()]
+    assert found == [(1, "Our own words."), (None, "Our own words.")]
+
+
+def test_a_time_limit_is_fixed_once_someone_has_joined():
+    study = make_study()
+    Person(study).begin()
+    with pytest.raises(InputError, match="seconds_per_question: This is fixed"):
+        set_up_cohort(study.cohorts.get(), CohortDesign(name="people", seconds_per_question=9))
+
+
+def test_an_imported_cohort_keeps_its_name(admin_client):
+    study = store_rows("study", [person("ann", 1, "lab", correct=True)])
+    url = f"/admin/studies/study/{study.pk}/change/"
+    admin_client.post(url, study_form(admin_client, url) | {"cohorts-0-name": "x", "title": "New"})
+    assert (Study.objects.get().title, study.cohorts.get().name) == ("New", "lab")

@@ -1,7 +1,0 @@
-"""The researcher's pages. Importing a module registers its pages."""
-
-import importlib
-import pkgutil
-
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")

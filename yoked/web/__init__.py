@@ -1,0 +1,1 @@
+"""The researcher's pages, built on Django's admin."""

@@ -1,0 +1,175 @@
+"""What the admin's pages share: who sees which study, and buttons that act at once."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.http import urlencode
+from django.utils.safestring import SafeString
+from django.views.decorators.http import require_POST
+
+from studies.models import Right, Study
+from studies.team import banks_for
+from tablefiles.errors import InputError
+
+CSV = "text/csv; charset=utf-8"
+
+StudyView = Callable[[HttpRequest, Study], HttpResponseBase]
+
+
+@dataclass(frozen=True)
+class StudyTool:
+    name: str
+    view: StudyView
+    label: str  # of its link on the study's page; without one, it has no link there
+    needs: Right
+
+
+STUDY_TOOLS: list[StudyTool] = []
+
+
+def study_tool(
+    name: str, label: str = "", *, changes: bool = False, needs: Right = Right.READ
+) -> Callable[[StudyView], StudyView]:
+    """Serve a view at `study/<id>/NAME/`, as `admin:study-NAME`, to those with the right that it
+    `needs`. A POST to a tool for readers, and one that `changes` things, needs Right.CHANGE."""
+
+    def register(view: StudyView) -> StudyView:
+        STUDY_TOOLS.append(StudyTool(name, view, label, Right.CHANGE if changes else needs))
+        return view
+
+    return register
+
+
+def study_page(request: HttpRequest, study: Study, template: str, **context: Any) -> HttpResponse:
+    """Render a tool's template, which extends admin/yoked/page.html."""
+    pages = admin.site.get_model_admin(Study)
+    assert isinstance(pages, Pages)
+    readable = pages.may(request, Right.READ, study)  # a grader has no way to the study's page
+    return pages.page(request, template, study=study, readable=readable, **context)
+
+
+class Pages(admin.ModelAdmin):  # type: ignore[type-arg]
+    """A model's admin pages. The user's role in each study decides what they see and change;
+    Django's per-model permissions play no part."""
+
+    study_path: str | None = None  # the lookup from the model to its study's id
+    bank_path: str | None = None  # or to its bank's
+
+    def allowed(self, request: HttpRequest, right: Right) -> Q:
+        if self.bank_path:
+            return Q(**{f"{self.bank_path}__in": banks_for(request.user, right)})
+        return Q(**{f"{self.study_path}__in": Study.objects.for_user(request.user, right)})
+
+    def may(self, request: HttpRequest, right: Right, obj: Model | None) -> bool:
+        """Without an object, whether there can be one: lists are filtered row by row."""
+        if obj is None:
+            return True
+        rows = self.model._default_manager.filter(self.allowed(request, right))
+        return bool(rows.filter(pk=obj.pk).exists())
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).filter(self.allowed(request, Right.READ))
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.admin_site.has_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.may(request, Right.READ, obj)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return True
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.may(request, Right.CHANGE, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.may(request, Right.CHANGE, obj)
+
+    def route(
+        self,
+        name: str,
+        view: Callable[..., HttpResponseBase],
+        *,
+        acts: bool = False,
+        needs: Right = Right.READ,
+    ) -> URLPattern:
+        """A page about one object, at `<id>/NAME/`. One that acts takes only POST."""
+
+        def guarded(request: HttpRequest, pk: int) -> HttpResponseBase:
+            known = self.allowed(request, Right.READ if self.bank_path else Right.KNOW)
+            obj = get_object_or_404(self.model._default_manager.filter(known), pk=pk)
+            writing = needs is Right.READ and request.method == "POST" and not self.bank_path
+            if not self.may(request, Right.CHANGE if writing else needs, obj):
+                raise PermissionDenied
+            return view(request, obj)
+
+        wrapped = self.admin_site.admin_view(require_POST(guarded) if acts else guarded)
+        return path(f"<int:pk>/{name}/", wrapped, name=f"{self.opts.model_name}-{name}")
+
+    def page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+        shared = {**self.admin_site.each_context(request), "opts": self.opts}
+        return render(request, f"admin/yoked/{template}", {**shared, **context})
+
+
+class RecordPages(Pages):
+    """For collected data, which nobody adds or deletes by hand."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class StudyFilter(admin.SimpleListFilter):
+    title = parameter_name = "study"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        self.path = model_admin.study_path
+        return [(str(study.pk), study.slug) for study in Study.objects.for_user(request.user)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        value = self.value()
+        if value is None:
+            return queryset
+        known = any(value == pk for pk, _ in self.lookup_choices)
+        return queryset.filter(**{self.path: value}) if known else queryset.none()
+
+
+def attempt(request: HttpRequest, action: Callable[[], object], success: str) -> None:
+    try:
+        action()
+    except InputError as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, success)
+
+
+def change_url(obj: Model) -> str:
+    return reverse(f"admin:{obj._meta.app_label}_{obj._meta.model_name}_change", args=[obj.pk])
+
+
+def list_url(model: type[Model], **filters: int) -> str:
+    name = f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist"
+    return f"{reverse(name)}?{urlencode(filters)}" if filters else reverse(name)
+
+
+def link(url: str, label: object) -> SafeString:
+    return format_html('<a href="{}">{}</a>', url, label)
+
+
+def joined(parts: Iterable[object], separator: str = " · ") -> SafeString:
+    return format_html_join(separator, "{}", ((part,) for part in parts))
+
+
+def lines(parts: Iterable[object]) -> SafeString:
+    return format_html_join("", "<div>{}</div>", ((part,) for part in parts))

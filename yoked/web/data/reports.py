@@ -1,0 +1,176 @@
+"""A study's report and result files, the options for it, and its analysis plan."""
+
+from functools import partial
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+
+from analysis.database.plans import answered, save_plan, saved_plan
+from analysis.database.revision import revision_id
+from analysis.models import KeptResults, OutsideColumn
+from analysis.report import MEDIA_TYPES, SITE_MARK
+from studies import team
+from studies.models import Right, Study
+from studies.trial_table.rows import Kind
+from tablefiles.limits import MAX_NAME_LENGTH
+from yoked.web.base import attempt, study_page, study_tool
+from yoked.workflows import reports
+from yoked.workflows.downloads import attachment
+from yoked.workflows.plans import PlanForm
+from yoked.workflows.reports import AnalysisFailed, ReportOptions
+
+if TYPE_CHECKING:
+    from analysis.report.page import Report
+
+
+EVERYTHING = "results.zip"
+_PER_RESPONDENT = (EVERYTHING, "respondents.csv", "monitoring.csv")
+
+
+@study_tool("report")
+def report(request: HttpRequest, study: Study) -> HttpResponse:
+    options, name = _options(request, study), request.GET.get("file", "")
+    last = reports.last_results(options)
+    last_id = revision_id(last.revision) if last else ""
+    if last and name and request.GET.get("revision") == last_id:
+        return _download(request, options, last, name) or _waiting(request, options, last_id)
+    try:
+        current = reports.current_results(options)
+    except AnalysisFailed as failure:
+        return _waiting(request, options, last_id, str(failure))
+    response = None
+    if current and name:
+        response = _download(request, options, current, name)
+    elif current:
+        response = _page(options, current, outdated=False)
+    elif last and not name and request.GET.get("after") != last_id:
+        # Also for whoever waited for these results: in a busy study, none is ever the newest.
+        response = _page(options, last, outdated=True)
+    return response or _waiting(request, options, last_id)
+
+
+def _options(request: HttpRequest, study: Study) -> ReportOptions:
+    wanted = set(request.GET.getlist("with")) - {str(study.pk)}
+    readable = Study.objects.for_user(request.user).order_by("pk") if wanted else ()
+    others = [other for other in readable if str(other.pk) in wanted]
+    if len(others) < len(wanted):
+        raise Http404
+    return ReportOptions(study, others, "excluded" in request.GET)
+
+
+def _waiting(
+    request: HttpRequest, options: ReportOptions, after: str, failed: str = ""
+) -> HttpResponse:
+    again = f"{request.path}?{options.query(after=after)}"
+    job = reports.analyse_in_background.find(options.job_key)
+    context = {"title": "Report", "failed": failed, "again": again, "job": job}
+    response = study_page(request, options.study, "report_waiting.html", **context)
+    if not failed:
+        response.status_code, response["Refresh"] = 202, f"3; url={again}"
+    return response
+
+
+def _page(options: ReportOptions, kept: KeptResults, outdated: bool) -> HttpResponse | None:
+    if (page := reports.page_of(options, kept)) is None:
+        return None
+    files = ("report.html", "scores.csv", "comparisons.csv", EVERYTHING)
+    context = {
+        "study": options.study,
+        "files": [(name, reports.link(options, kept, name)) for name in files],
+        "outdated": kept.made_at if outdated else None,
+        "wait": options.query(after=revision_id(kept.revision)),
+    }
+    links = render_to_string("admin/yoked/report_links.html", context)
+    return HttpResponse(page.replace(SITE_MARK, links, 1))
+
+
+def _download(
+    request: HttpRequest, options: ReportOptions, kept: KeptResults, name: str
+) -> HttpResponse | None:
+    def file_of(report: "Report") -> bytes:
+        content = reports.zipped(report.files) if name == EVERYTHING else report.file(name)
+        if content is None:
+            raise Http404
+        return content
+
+    if (content := reports.rendered(kept, file_of)) is None:
+        return None
+    if name in _PER_RESPONDENT:
+        for source in (options.study, *options.others):
+            team.record(source, request.user, team.Action.EXPORT, f"The report's {name}")
+    path = PurePosixPath(name)
+    headers = attachment(f"{options.study.slug}-{path.name}")
+    return HttpResponse(content, MEDIA_TYPES[path.suffix], headers=headers)
+
+
+MIN_MODELS = 3
+
+
+class OutsideForm(forms.Form):
+    name = forms.CharField(max_length=MAX_NAME_LENGTH, help_text="Such as “Arena Elo”.")
+
+    def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        cohorts = study.cohorts.filter(kind=Kind.MODEL)
+        self.models = {f"model-{cohort.pk}": cohort.name for cohort in cohorts}
+        for field, name in self.models.items():
+            self.fields[field] = forms.FloatField(label=name, required=False)
+
+    @property
+    def figures(self) -> dict[str, float]:
+        given = {name: self.cleaned_data.get(field) for field, name in self.models.items()}
+        return {name: value for name, value in given.items() if value is not None}
+
+    def clean(self) -> None:
+        if not self.errors and len(self.figures) < MIN_MODELS:
+            raise forms.ValidationError(f"A correlation needs figures for {MIN_MODELS} models.")
+
+
+@study_tool("report-options", "Compare and correlate")
+def report_options(request: HttpRequest, study: Study) -> HttpResponse:
+    columns = OutsideColumn.objects.filter(study=study)
+    if "remove" in request.POST:
+        for column in columns:
+            if str(column.pk) == request.POST["remove"]:
+                column.delete()
+                messages.success(request, f"“{column}” is removed.")
+        return redirect(request.path)
+    form = OutsideForm(study, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        name = form.cleaned_data["name"]
+        columns.update_or_create(study=study, name=name, defaults={"values": form.figures})
+        messages.success(request, f"The report now correlates “{name}” with the models' scores.")
+        return redirect(request.path)
+    context = {
+        "others": Study.objects.for_user(request.user).exclude(pk=study.pk),
+        "columns": [(column, list(column.values.items())) for column in columns],
+        "form": form,
+        "enough": len(form.models) >= MIN_MODELS,
+        "editable": Study.objects.for_user(request.user, Right.CHANGE).filter(pk=study.pk).exists(),
+    }
+    return study_page(
+        request, study, "report_options.html", title="Compare and correlate", **context
+    )
+
+
+@study_tool("analysis-plan", "Analysis plan")
+def analysis_plan(request: HttpRequest, study: Study) -> HttpResponse:
+    plan = saved_plan(study)
+    form = PlanForm(request.POST if request.method == "POST" else None, instance=plan)
+    if form.is_valid():
+        freeze = "freeze" in request.POST
+        done = "The plan is frozen." if freeze else "The draft is saved."
+        attempt(request, partial(save_plan, form.instance, freeze=freeze), done)
+        return redirect(request.path)
+    may_change = Study.objects.for_user(request.user, Right.CHANGE).filter(pk=study.pk).exists()
+    people, models = answered([study])
+    context = {"form": form, "plan": plan, "people": people, "models": models}
+    editable = may_change and not plan.frozen_at
+    return study_page(
+        request, study, "analysis_plan.html", title="Analysis plan", editable=editable, **context
+    )

@@ -1,0 +1,224 @@
+"""Three ways to a new study: the guide, a study file or example, and a copy."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.text import slugify
+from django.views.decorators.http import require_POST
+
+from items.builtin import FORMS, HUMAN_SUBSET
+from items.files.reading import read_item_table, read_items
+from items.models import SLUG_LENGTH
+from model_runs.providers import provider_names
+from participants.consent.documents import template_text
+from studies.models import Study
+from studies.protocol.presets import DEFAULT_PRESET
+from tablefiles.cells import storable
+from tablefiles.errors import InputError
+from yoked.web.banks.importing import bank_name_for, for_the_page
+from yoked.web.base import Pages, change_url, study_tool
+from yoked.web.design.study_forms import item_choices, text_box
+from yoked.workflows.downloads import attachment
+from yoked.workflows.study_files import schema
+from yoked.workflows.study_files.block_items import numbered, store_in_new_bank
+from yoked.workflows.study_files.dumping import copy_of, design_of
+from yoked.workflows.study_files.loading import MAX_PLACES, load_design
+
+IDLE_MINUTES = 24 * 60
+BREAK_EVERY = 25
+_PROTOCOLS = {
+    "": "Recommended: answer, confidence, then keep or withdraw, unless the items need otherwise",
+    "answer-only": "Only the answer",
+    "confidence": "Answer, then confidence from 0 to 100",
+    "keep-bet": "Answer, keep or withdraw, then bet or not",
+    "prospective": "Choose first: answer, take the hint or decline",
+    "abstain": "Answer, or “I don't know”",
+    "attribution": "Answer, or say whether the question or oneself is at fault",
+    "reasoned-confidence": "Reasoning, answer, doubts and confidence",
+}
+_EXAMPLES = ("AwarenessBench", "Metacognitive Monitoring Battery", "UA-Bench", "RLCR")
+_STEPS = {
+    "Items": ["items"],
+    "What is asked about each item": ["protocol"],
+    "Title and consent": ["title", "consent", "asks_publish"],
+    "People": ["cohorts", "places"],
+    "Models": ["provider", "models"],
+}
+
+
+class GuideForm(forms.Form):
+    items = forms.ChoiceField(label="Or choose items that are here already")
+    protocol = forms.ChoiceField(
+        label="Steps", choices=_PROTOCOLS, required=False, initial="", widget=forms.RadioSelect
+    )
+    title = forms.CharField(max_length=200, help_text="Participants see this.")
+    consent = forms.CharField(
+        label="Consent text",
+        initial=template_text,
+        widget=text_box(10),
+        help_text="A template, in Markdown. Put in the text that your ethics board approved, now "
+        "or later.",
+    )
+    asks_publish = forms.BooleanField(
+        label="Ask each person separately whether their answers may be published",
+        required=False,
+        initial=True,
+    )
+    cohorts = forms.CharField(
+        label="Groups of people",
+        required=False,
+        initial="participants",
+        widget=text_box(3),
+        help_text="One name on each line. Each group is a cohort, with a link of its own.",
+    )
+    places = forms.IntegerField(
+        label="Places in each",
+        required=False,
+        min_value=1,
+        max_value=MAX_PLACES,
+        help_text="Leave it empty for no limit. A drop-out's place opens again after a day.",
+    )
+    provider = forms.ChoiceField(required=False)
+    models = forms.CharField(
+        label="Model ids",
+        required=False,
+        widget=text_box(2),
+        help_text="One on each line; you can also add them later. Nothing is sent until you start "
+        "a run.",
+    )
+
+    def __init__(self, request: HttpRequest, data: Any) -> None:
+        super().__init__(data, initial={"items": request.GET.get("items", HUMAN_SUBSET)})
+        self.fields["items"].choices = item_choices(request.user)  # type: ignore[attr-defined]
+        self.fields["provider"].choices = [(n, n) for n in provider_names()]  # type: ignore[attr-defined]
+        if not provider_names():
+            del self.fields["provider"], self.fields["models"]
+
+    def design(self) -> schema.Design:
+        given = self.cleaned_data
+        intended = FORMS[given["items"]].protocol if given["items"] in FORMS else ""
+        pace = {"break_every": BREAK_EVERY, "idle_minutes": given["places"] and IDLE_MINUTES}
+        values = {
+            "slug": given["title"],
+            "title": given["title"],
+            "consent": {"text": given["consent"], "asks_publish": given["asks_publish"]},
+            "blocks": [
+                {
+                    "items": given["items"],
+                    "protocol": given["protocol"] or intended or DEFAULT_PRESET,
+                }
+            ],
+            "cohorts": [
+                {"name": name, "places": given["places"], **pace}
+                for name in _lines(given["cohorts"])
+            ],
+            "models": [
+                {"provider": given["provider"], "model": model}
+                for model in _lines(given.get("models", ""))
+            ],
+        }
+        return schema.design_from(values, "This study")
+
+
+def guide(pages: Pages, request: HttpRequest) -> HttpResponse:
+    """A file that is chosen is used, whichever button is pressed."""
+    posted, problem = request.POST.copy(), ""
+    chosen = [name for name in ("file", "design") if name in request.FILES]
+    has_design = "design" in chosen or "example" in posted or "load" in posted
+    try:
+        if chosen:
+            posted["items"] = ""  # if the file fails, its place must not go to other items
+        if len(chosen) + ("example" in posted) > 1 or (has_design and "file" in chosen):
+            raise InputError("Choose only one of a spreadsheet, a paper's design and a study file.")
+        if has_design:
+            return _create(request, partial(_posted_design, request))
+        if chosen:
+            posted["items"] = _store_spreadsheet(request)
+        if posted and (form := GuideForm(request, posted)).is_valid():
+            return _create(request, form.design)
+    except InputError as error:
+        problem = str(error)
+    form = GuideForm(request, posted or None)
+    if has_design:
+        form.errors.clear()  # its fields were not what failed
+    steps = {
+        title: [form[name] for name in names if name in form.fields]
+        for title, names in _STEPS.items()
+    }
+    examples = zip(schema.EXAMPLES, _EXAMPLES, strict=True)
+    context = {"form": form, "steps": steps, "examples": examples, "problem": problem}
+    return pages.page(request, "new_study.html", title="New study", **context)
+
+
+@study_tool("copy", changes=True)
+@require_POST
+def copy(request: HttpRequest, study: Study) -> HttpResponse:
+    title = f"{study.title[:190]} (copy)"
+    try:
+        return _create(request, partial(copy_of, study, f"{study.slug}-copy", title))
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(change_url(study))
+
+
+@study_tool("design", "Download the study file")
+def design(request: HttpRequest, study: Study) -> HttpResponse:
+    try:
+        text = design_of(study).toml()
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(change_url(study))
+    headers = attachment(f"{study.slug}.toml")
+    return HttpResponse(text, "application/toml; charset=utf-8", headers=headers)
+
+
+def _store_spreadsheet(request: HttpRequest) -> str:
+    """Store it at once, since a browser forgets the file if the form comes back with an error."""
+    upload = request.FILES["file"]
+    assert isinstance(upload, UploadedFile)
+    filename = storable(str(upload.name))
+    try:
+        read = read_items(read_item_table(upload, filename))
+    except InputError as error:
+        advice = "Choose the file again and press Upload, to see the preview and its choices."
+        raise InputError(f"{for_the_page(str(error))} {advice}") from None
+    change = store_in_new_bank(bank_name_for(filename), read.items, request.user, filename)
+    messages.success(request, change.summary())
+    for note in read.notes:
+        messages.warning(request, for_the_page(note))
+    return change.item_set.bank.slug
+
+
+def _posted_design(request: HttpRequest) -> schema.Design:
+    if (name := request.POST.get("example")) in schema.EXAMPLES:
+        return schema.example(str(name))
+    if upload := request.FILES.get("design"):
+        return schema.read_design(upload.read(), str(upload.name))
+    raise InputError("Choose a study file first.")
+
+
+def _create(request: HttpRequest, described: Callable[[], schema.Design]) -> HttpResponse:
+    design = described()
+    design.slug = _free_slug(design.slug)
+    study = load_design(design, request.user)
+    admin.site.get_model_admin(Study).log_addition(request, study, "Created.")
+    messages.success(
+        request, "The study is a draft. Look at the checks and a preview, then open it."
+    )
+    return redirect(change_url(study))
+
+
+def _free_slug(wish: str) -> str:
+    stem = slugify(wish)[: SLUG_LENGTH - 8].strip("-") or "study"
+    taken = set(Study.objects.filter(slug__startswith=stem).values_list("slug", flat=True))
+    return next(name for name in numbered(stem) if name not in taken)
+
+
+def _lines(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, text.splitlines()))))

@@ -1,0 +1,281 @@
+"""A study's page: how its cohorts are getting on, opening and closing it, and its audit log."""
+
+from collections import Counter
+from datetime import timedelta
+from functools import partial
+from statistics import median
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.cache import cache
+from django.core.paginator import Paginator
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.urls import URLPattern, reverse
+from django.utils import timezone
+
+from model_runs.runs import save_run
+from participants.enrolment.opening import (
+    close_study,
+    cohort_warnings,
+    discard_previews,
+    obstacles,
+    open_study,
+)
+from participants.models import Enrolment
+from participants.quality.flags import Thresholds, review_study
+from participants.quality.measures import reviewed_people
+from studies import team
+from studies.design import design_warnings, save_block, wordings_of
+from studies.keys import differing_keys, take_keys
+from studies.models import Block, Membership, Reply, Respondent, Right, Study
+from studies.protocol.presets import preset
+from studies.team import may
+from studies.trial_table.rows import Kind
+from tablefiles.errors import InputError
+from yoked.web.base import (
+    STUDY_TOOLS,
+    Pages,
+    attempt,
+    change_url,
+    joined,
+    link,
+    study_page,
+    study_tool,
+)
+from yoked.web.data.runs import run_panel
+from yoked.web.design import study_forms as rows
+from yoked.web.design.new_study import guide
+from yoked.web.design.study_forms import BlockForm, RunForm, StudyForm
+from yoked.workflows.readiness import Readiness, readiness
+
+PRESENT = timedelta(minutes=10)
+FLAG_SECONDS = 60
+MOST_FOR_FLAGS = 50_000
+"""Trials. Beyond this, working flags out every minute would hold participants up."""
+
+
+@study_tool("overview")
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
+    return HttpResponse(overview_panel(study, flags=True))
+
+
+def overview_panel(study: Study, *, flags: bool = False) -> str:
+    """Flags take every reply to work out, so the page itself does not wait for them."""
+    tallies: dict[int, Counter[str]] = {}
+    stops: dict[int, list[float]] = {}
+    people = reviewed_people(study).annotate(
+        assigned=Count("trials"), done=Count("trials", filter=Q(trials__done=True))
+    )
+    fields = ("cohort", "completed_at", "enrolment__state", "enrolment__last_seen", "excluded")
+    answered = 0
+    recently = timezone.now() - PRESENT
+    for cohort, finished, state, seen, excluded, done, assigned in people.values_list(
+        *fields, "done", "assigned"
+    ):
+        answered += done
+        if finished or state == Enrolment.State.SCREENED_OUT:
+            standing = "finished" if finished else "screened_out"
+        else:
+            here = state != Enrolment.State.LEFT and seen and seen > recently
+            standing = "answering" if here else "stopped"
+        tallies.setdefault(cohort, Counter()).update(
+            ["joined", standing, *["excluded"] * bool(excluded)]
+        )
+        if standing == "stopped":
+            stops.setdefault(cohort, []).append(done / assigned if assigned else 0)
+    key = f"flags/{study.pk}/{study.created_at.timestamp()}"
+    flagged, large = cache.get(key), answered > MOST_FOR_FLAGS
+    if flagged is None and flags and not large:
+        cache.set(key, flagged := _flagged(study), FLAG_SECONDS)
+    lines: list[dict[str, Any]] = [
+        {
+            **tallies.get(cohort.pk, {}),
+            "cohort": cohort,
+            "stopped_at": f"{median(stops[cohort.pk]):.0%}" if cohort.pk in stops else "",
+            "flagged": ("Review" if large else "…") if flagged is None else flagged[cohort.pk],
+        }
+        for cohort in study.cohorts.filter(kind=Kind.HUMAN)
+    ]
+    live = study.state == Study.State.OPEN or (flagged is None and not large)
+    context = {"study": study, "lines": lines, "live": live}
+    return render_to_string("admin/yoked/overview.html", context)
+
+
+def _flagged(study: Study) -> Counter[int]:
+    reviews = review_study(study, Thresholds())
+    return Counter(each.conduct.respondent.cohort_id for each in reviews if each.flags)
+
+
+TOOL_GROUPS = {
+    "Design": ("both-sides", "power", "analysis-plan", "keys", "design"),
+    "People": ("consent", "participants", "recruitment", "bonuses"),
+    "Answers": ("answers", "quality", "grading", "judge", "import-results"),
+    "Results": ("report-options", "exports", "audit-log"),
+}
+
+
+@admin.register(Study)
+class StudyPages(Pages):
+    study_path = "pk"
+    form = StudyForm
+    change_form_template = "admin/yoked/study.html"
+    list_display = ["title", "slug", "state", "people", "models", "results"]
+    search_fields = ["title", "slug"]
+    actions = None
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Study]:
+        human, model = Q(cohorts__kind=Kind.HUMAN), Q(cohorts__kind=Kind.MODEL)
+        simulated, real = Q(cohorts__simulated=True), Q(cohorts__respondents__preview=False)
+        studies: QuerySet[Study] = super().get_queryset(request)
+        return studies.order_by("-created_at").annotate(
+            n_people=Count("cohorts__respondents", filter=human & real),
+            n_simulated_people=Count("cohorts__respondents", filter=human & simulated),
+            n_models=Count("cohorts", filter=model, distinct=True),
+            n_simulated_models=Count("cohorts", filter=model & simulated, distinct=True),
+        )
+
+    def people(self, study: Any) -> str:
+        return _head_count(study.n_people, study.n_simulated_people)
+
+    def models(self, study: Any) -> str:
+        return _head_count(study.n_models, study.n_simulated_models)
+
+    def results(self, study: Study) -> str:
+        return joined(
+            [link(_url("report", study), "Report"), link(_url("exports", study), "Export")]
+        )
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return guide(self, request)
+
+    def get_inlines(self, request: HttpRequest, obj: Any) -> list[Any]:
+        fixed = obj.frozen or obj.blocks.filter(protocol=None).exists()
+        blocks = rows.FrozenBlockRows if fixed else rows.BlockRows
+        return [rows.CohortRows, blocks, rows.NewRunRows, rows.TeamRows]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["instructions"] if obj and obj.frozen else []
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        has_data = obj and Respondent.objects.filter(cohort__study=obj, preview=False).exists()
+        return not has_data and self.may(request, Right.MANAGE, obj)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        for study in objs:
+            discard_previews(study)
+        return super().get_deleted_objects(objs, request)
+
+    def get_formset_kwargs(
+        self, request: HttpRequest, obj: Any, inline: Any, prefix: str
+    ) -> dict[str, Any]:
+        if request.method == "POST":  # before the rows are checked for deletion
+            discard_previews(obj)
+        given = super().get_formset_kwargs(request, obj, inline, prefix)
+        return given | ({"form_kwargs": {"user": request.user}} if inline.form is BlockForm else {})
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        study = context["original"]
+        draft, imported = study.state == Study.State.DRAFT, study.cohorts.filter(imported=True)
+        if draft and not imported.exists():
+            context["checks"] = readiness(study)
+        else:
+            warnings = [*design_warnings(study), *cohort_warnings(study)]
+            context["checks"] = Readiness(obstacles(study) if draft else [], warnings, [])
+            context["overview"] = overview_panel(study)
+        context["differing_keys"] = len(differing_keys(study))
+        rights = {right for right in Right if may(request.user, right, study)}
+        links = {
+            tool.name: link(_url(tool.name, study), tool.label)
+            for tool in STUDY_TOOLS
+            if tool.needs in rights
+        }
+        context["tools"] = {
+            heading: [links[name] for name in names if name in links]
+            for heading, names in TOOL_GROUPS.items()
+        }
+        replies = Reply.objects.filter(trial__block__study=study, trial__respondent__preview=False)
+        context["has_answers"] = not draft or replies.exists()
+        context["show_save_and_add_another"] = context["show_save_and_continue"] = False
+        context["simulated"] = study.cohorts.filter(simulated=True).exists()
+        context["runs"] = [run_panel(run) for run in study.runs.select_related("cohort")]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
+        # Only what the form holds, so that an old tab cannot undo an opening or a closing.
+        obj.save(update_fields=list(form.fields))
+
+    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
+        if formset.model is Membership:
+            _save_team(request, formset)
+            return
+        if not isinstance(formset.empty_form, BlockForm | RunForm):
+            formset.save()
+            return
+        wordings = wordings_of(form.instance)
+        changed = formset.save(commit=False)
+        for removed in formset.deleted_objects:
+            removed.delete()
+        take_keys(form.instance)
+        for row in (row for row in formset.forms if any(row.instance is each for each in changed)):
+            try:
+                if isinstance(row.instance, Block):
+                    name = row.cleaned_data["preset"]
+                    save_block(row.instance, wordings.get(name) or preset(name), wordings)
+                else:
+                    save_run(row.instance)
+            except InputError as error:
+                messages.error(request, f"{row.instance} was not saved. {error}")
+
+    def response_post_save_change(self, request: HttpRequest, obj: Study) -> Any:
+        return redirect(change_url(obj))
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("open", self.open, acts=True),
+            self.route("close", self.close, acts=True),
+            *(self.route(tool.name, tool.view, needs=tool.needs) for tool in STUDY_TOOLS),
+            *super().get_urls(),
+        ]
+
+    def open(self, request: HttpRequest, study: Study) -> HttpResponse:
+        attempt(request, partial(open_study, study), "The study is open. Its links work now.")
+        return redirect(change_url(study))
+
+    def close(self, request: HttpRequest, study: Study) -> HttpResponse:
+        attempt(request, partial(close_study, study), "The study is closed to participants.")
+        return redirect(change_url(study))
+
+
+def _save_team(request: HttpRequest, formset: Any) -> None:
+    def members() -> str:
+        members = formset.instance.memberships.select_related("user").order_by("pk")
+        roles = (f"{m.user}: {m.role}{' with identities' * m.sees_identities}" for m in members)
+        return "; ".join(roles) or "nobody"
+
+    before = members()
+    formset.save()
+    if (after := members()) != before:
+        team.record(formset.instance, request.user, team.Action.TEAM, f"Now {after}.")
+
+
+def _url(route: str, study: Study) -> str:
+    return reverse(f"admin:study-{route}", args=[study.pk])
+
+
+def _head_count(total: int, simulated: int) -> str:
+    return f"{total:,} ({simulated:,} simulated)" if simulated else f"{total:,}"
+
+
+PER_PAGE = 100
+
+
+@study_tool("audit-log", "Audit log", needs=Right.MANAGE)
+def audit_log(request: HttpRequest, study: Study) -> HttpResponse:
+    entries = study.audit_entries.select_related("respondent")
+    page = Paginator(entries, PER_PAGE).get_page(request.GET.get("page"))
+    return study_page(request, study, "audit_log.html", title="Audit log", page=page)

@@ -1,0 +1,1 @@
+"""The pages about a study's people."""

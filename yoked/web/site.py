@@ -1,0 +1,65 @@
+"""The admin site, with its pages in the order that a researcher needs them."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.apps import AdminConfig
+from django.db.models import Exists, OuterRef
+from django.http import HttpRequest
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, URLResolver, path
+
+from yoked import web
+
+RECENT_STUDIES = 50
+_ORDER = ["Study", "Respondent", "Trial", "Run", "Bank", "ItemSet", "SetEntry"]
+
+
+class YokedSite(admin.AdminSite):
+    site_header = site_title = "Yoked"
+    index_title = "Studies of people and models"
+    site_url = None
+    enable_nav_sidebar = False
+
+    def get_urls(self) -> list[URLPattern | URLResolver]:
+        from yoked.web.accounts import tokens_page
+        from yoked.web.design.power import planning_page  # the site is made before models can load
+
+        return [
+            path("power/", self.admin_view(planning_page), name="power"),
+            path("tokens/", self.admin_view(tokens_page), name="tokens"),
+            *super().get_urls(),
+        ]
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:
+        from studies.models import Cohort, Right, Study
+
+        readable = Study.objects.for_user(request.user)
+        simulated = Exists(Cohort.objects.filter(study=OuterRef("pk"), simulated=True))
+        context = {
+            "studies": readable.annotate(simulated=simulated)[:RECENT_STUDIES],
+            "to_grade": Study.objects.for_user(request.user, Right.GRADE).exclude(pk__in=readable),
+        }
+        return super().index(request, context)
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        def rank(model: dict[str, Any]) -> int:
+            name = model["object_name"]
+            return _ORDER.index(name) if name in _ORDER else len(_ORDER)
+
+        apps = super().get_app_list(request, app_label)
+        for app in apps:
+            app["models"].sort(key=rank)
+        return sorted(apps, key=lambda app: rank(app["models"][0]))
+
+
+class YokedAdminConfig(AdminConfig):
+    default_site = "yoked.web.site.YokedSite"
+
+    def ready(self) -> None:
+        """Importing a module registers its pages."""
+        super().ready()
+        for module in pkgutil.walk_packages(web.__path__, f"{web.__name__}."):
+            importlib.import_module(module.name)

@@ -1,0 +1,145 @@
+"""What to know before a study opens: gaps in its keys, its length, its cost and its power."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from analysis.power.design import MAX_PEOPLE, MIN_ITEMS, MIN_PEOPLE, PowerDesign
+from analysis.power.pilot import from_pilot
+from analysis.power.precision import Basis, assumed
+from items.spec import Grader, Role, Scoring, Variant
+from model_runs.chat.limits import money
+from model_runs.providers import provider_names
+from model_runs.runs import BATCH
+from model_runs.status import estimate
+from participants.enrolment.opening import cohort_warnings, obstacles
+from participants.models import cohort_rules, study_rules
+from participants.recruitment.bonus_terms import written
+from participants.recruitment.models import BonusScheme
+from studies.design import Slot, deliverable_slots, design_warnings
+from studies.keys import study_keys
+from studies.models import Cohort, Study
+from studies.protocol.fields import ANSWER
+from studies.trial_table.rows import Kind
+from studies.trial_table.stored import table_items, trial_rows
+
+
+def assumed_for(study: Study, *, weighted: bool = True) -> Basis:
+    """For the score, or for plain accuracy, where every item weighs the same."""
+    paths = {
+        item.label: (item.slot.entry.dimension, item.slot.entry.function, item.scoring)
+        for item in table_items(study).values()
+        if item.slot.for_people
+        and item.slot.entry.role == Role.SCORED
+        and item.scoring != Scoring.NONE
+        and item.answerable is not False
+    }
+    return assumed([path if weighted else () for path in paths.values()])
+
+
+def pilot_of(study: Study, metric: str, model: str = "", group: str = "") -> Basis:
+    return from_pilot(trial_rows(study), metric, model, group)
+
+
+CHARACTERS_PER_SECOND = 17  # about 200 words a minute
+OPENING_SECONDS = 180
+LONG_MINUTES = 60
+_KEYLESS_RULES = (Scoring.RATING, Scoring.CONSISTENCY, Scoring.NONE)
+
+
+@dataclass(frozen=True)
+class Readiness:
+    obstacles: list[str]
+    warnings: list[str]
+    expectations: list[tuple[str, str]]  # a subject and a sentence
+
+
+def readiness(study: Study) -> Readiness:
+    slots = deliverable_slots(study, Kind.HUMAN)
+    cohorts = [each for each in study.cohorts.select_related("rules") if each.has_link]
+    warnings = [*_missing_keys(study), *design_warnings(study), *cohort_warnings(study)]
+    warnings += [
+        f"Provider “{name}” is not set up on this site, so its runs cannot start."
+        for name in sorted({run.provider for run in study.runs.all()} - {BATCH, *provider_names()})
+    ]
+    expectations = []
+    if slots:
+        minutes = expected_minutes(slots, study_rules(study).forms or 1)
+        paces = [cohort_rules(cohort) for cohort in cohorts]
+        if minutes > LONG_MINUTES and not all(p.break_every or p.sitting_size for p in paces):
+            warnings.append("This is a long study. Offer breaks under each cohort's Settings.")
+        basis = "a guess from the items' length, so time a pilot"
+        expectations.append(("Duration", f"About {minutes:,} minute(s) a person: {basis}."))
+        expectations.append(("Precision", _precision(study, cohorts)))
+    expectations += [("Cost", line) for line in _costs(study, cohorts)]
+    return Readiness(obstacles(study), warnings, expectations)
+
+
+def expected_minutes(slots: Sequence[Slot], forms: int = 1) -> int:
+    seconds = float(OPENING_SECONDS)
+    for slot in slots:
+        assert slot.protocol is not None
+        item = slot.entry.version
+        text = sum(map(len, [item.context, item.question, *item.options, *item.conditions]))
+        steps = sum(step.definition.seconds for step in slot.protocol.rules.steps)
+        share = 1 / forms if slot.entry.role == Role.SCORED else 1
+        seconds += share * (text / CHARACTERS_PER_SECOND + steps)
+    return round(seconds / 60)
+
+
+def _missing_keys(study: Study) -> Iterator[str]:
+    keyless = study_keys(study).filter(answerable=True, grader=Grader.NONE)
+    versions = set(keyless.values_list("version", flat=True))
+    slots = [
+        slot
+        for slot in (deliverable_slots(study, Kind.MODEL) if versions else ())
+        if slot.entry.version_id in versions
+        and slot.entry.scoring not in _KEYLESS_RULES
+        and slot.protocol
+        and slot.protocol.rules.asks(ANSWER)
+    ]
+    ids = [slot.match[0] for slot in slots if slot.entry.level != Variant.TOO_HARD]
+    if too_hard := len(slots) - len(ids):
+        yield (
+            f"{too_hard:,} too hard item(s) have no answer key. They stay out of accuracy, and an "
+            "answer to one counts as wrong in the F1 scores and the RL-UA reward."
+        )
+    if ids:
+        yield (
+            f"{len(ids):,} item(s) have no answer key, so their answers are stored and not "
+            f"scored: {', '.join(ids[:5])}{', …' * (len(ids) > 5)}."
+        )
+
+
+def _precision(study: Study, cohorts: Sequence[Cohort]) -> str:
+    from analysis.power.precision import precision  # scipy is slow to import
+
+    basis = assumed_for(study)
+    sizes = [cohort.places for cohort in cohorts if cohort.places is not None]
+    people, items = min(*sizes, MAX_PEOPLE) if sizes else PowerDesign.people, basis.items or 0
+    if people < MIN_PEOPLE or items < MIN_ITEMS:
+        return f"An interval needs {MIN_PEOPLE} people in a cohort and {MIN_ITEMS} scored items."
+    share = max(1 / (study_rules(study).forms or 1), 1 / items)
+    runs = min((run.repeats for run in study.runs.all()), default=1)
+    points = 100 * precision(PowerDesign(people, items, runs, share), basis.variances).difference
+    design = f"With {people:,} people in a cohort and {items:,} scored items"
+    if points >= 100:
+        return f"{design}, no difference from a model is likely to be detected. Add items."
+    return (
+        f"{design}, a model would have to differ by about {points:.0f} points in its score to be "
+        "detected four times in five. This rests on assumptions, and is for one comparison."
+    )
+
+
+def _costs(study: Study, cohorts: Sequence[Cohort]) -> Iterator[str]:
+    if bonus := BonusScheme.objects.filter(study=study).first():
+        each = f"Bonuses: up to {written(bonus.maximum, bonus.currency)} a person"
+        places = [cohort.places for cohort in cohorts if cohort.places is not None]
+        total = written(bonus.maximum * sum(places), bonus.currency)
+        yield f"{each}, {total} in all." if len(places) == len(cohorts) else f"{each}."
+    expected = [estimate(run) for run in study.runs.all()]
+    if calls := sum(each.calls for each in expected):
+        tokens = sum(each.input_tokens + each.output_tokens for each in expected)
+        costs = [each.cost for each in expected if each.cost is not None]
+        priced = len(costs) == len(expected)
+        cost = f", costing about {money(sum(costs))}" if priced else "; enter prices for a cost"
+        yield f"Models: about {calls:,} calls and {tokens:,} tokens{cost}."

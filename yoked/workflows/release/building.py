@@ -1,0 +1,223 @@
+"""Gather a release's files, and write them as a folder or a zip."""
+
+import os
+import shutil
+import zipfile
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from io import BytesIO
+from operator import attrgetter
+from pathlib import Path
+
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from analysis.data.inputs import ItemFacts
+from analysis.database.sources import Sources, read_sources
+from analysis.wording import counted, listed
+from studies.models import Study
+from studies.trial_table.rows import Kind, Origin, Status, TrialRow
+from tablefiles.errors import InputError
+from tablefiles.writing import write_bytes
+from yoked.workflows.release import people
+from yoked.workflows.release.checklist import checklist
+from yoked.workflows.release.codebook import (
+    About,
+    DataTable,
+    Variable,
+    codebook,
+    croissant,
+    psych_ds,
+    variables,
+)
+from yoked.workflows.release.materials import item_table, material_files
+from yoked.workflows.release.options import STATEMENT, ReleaseOptions
+from yoked.workflows.release.recomputing import (
+    CHECKSUMS,
+    INPUTS,
+    INPUTS_FILE,
+    RESULTS,
+    Inputs,
+    checksums,
+    computed,
+)
+from yoked.workflows.release.trials import published_columns, published_trials
+from yoked.workflows.reports import study_facts
+
+
+@dataclass(frozen=True)
+class Release:
+    files: dict[str, bytes]
+    notes: list[str]  # to read before publishing
+
+
+def build_release(study: Study, options: ReleaseOptions) -> Release:
+    """Its results come from its own files, so they leave out whoever it leaves out."""
+    permitted = people.people_of(study)  # first: whoever joins from now on is in the next release
+    sources = read_sources(study)
+    admitted, items = people.admit(permitted, sources.rows, options), sources.items[study]
+    names = admitted.pseudonyms
+    item_data, open_items, closed = item_table(study, items)
+    rows = people.admitted_rows(sources.rows, names)
+    if not rows:
+        raise InputError(f"Study {study.slug} has no answers that may be published yet.")
+    rows = published_trials(rows, open_items, options.free_text)
+    inputs = _inputs(study, sources, names, open_items, _warnings(admitted, rows, open_items))
+    columns = published_columns()
+    trials = [*map(attrgetter(*columns), rows)]
+    tables = [
+        DataTable(
+            "trials", "One row per respondent, item and repeat.", variables(*columns), trials
+        ),
+        _respondent_table(study, rows, names, inputs, options.free_text),
+        item_data,
+    ]
+    files = {table.path: table.content() for table in tables}
+    files[INPUTS] = INPUTS_FILE.dump_json(inputs, indent=1)
+    result_files, results = computed(files)
+    files |= {RESULTS + name: content for name, content in result_files.items()}
+    files |= material_files(study, items)
+
+    about = _about(study, rows, options)
+    context = {"about": about, "tables": tables, "admitted": admitted, "closed": listed(closed)}
+    context |= {"alike": people.FEWEST_ALIKE, "version": version("yoked"), "statement": STATEMENT}
+    files |= {
+        "README.md": render_to_string("yoked/release_readme.md", context).encode(),
+        "CHANGES.md": f"# Changes\n\n1.0.0, {about.day}: first release.\n".encode(),
+        "documentation/codebook.csv": codebook(tables),
+        "documentation/checklist.md": checklist(study, about, rows, results, admitted).encode(),
+        "dataset_description.json": psych_ds(about, tables),
+        "croissant.json": croissant(about, tables, files),
+    }
+    return Release({**files, CHECKSUMS: checksums(files)}, _notes(admitted, closed, options))
+
+
+def _warnings(
+    admitted: people.Admitted, rows: Sequence[TrialRow], open_items: Collection[str]
+) -> list[str]:
+    """Why the release's report can differ from the site's."""
+    warnings = []
+    if admitted.withheld:
+        who = counted(admitted.withheld, "person", "people")
+        warnings.append(f"This leaves out {who} who did not agree to publication.")
+    if admitted.unasked_withheld:
+        who = counted(admitted.unasked_withheld, "person", "people")
+        warnings.append(f"This leaves out {who} whom nobody asked about publication.")
+    if any(row.item not in open_items for row in rows):
+        warnings.append(
+            "Answers to items that may not be republished are left out, since they would give "
+            "the keys away. Their grades count, but the M-ratio and the check of keys, which need "
+            "the answers, pass over those items."
+        )
+    people_gave = (row for row in rows if row.kind is Kind.HUMAN and row.status is Status.GIVEN)
+    if any(row.item in open_items and not row.answer and not row.rating for row in people_gave):
+        warnings.append("What people typed is left out, so keys are not checked against it.")
+    return warnings
+
+
+def _inputs(
+    study: Study,
+    sources: Sources,
+    names: Mapping[people.Who, str],
+    open_items: Collection[str],
+    warnings: Sequence[str],
+) -> Inputs:
+    given, facts = sources.inputs, study_facts(study, sources)
+    return Inputs(
+        plan=given.plan,
+        items=_without_options(given.items, open_items),
+        unfinished=sorted((who[0], names[who]) for who in given.unfinished if who in names),
+        outside={name: dict(values) for name, values in given.outside.items()},
+        facts=replace(facts, warnings=[*facts.warnings, *warnings]),
+    )
+
+
+def _without_options(
+    items: Mapping[str, ItemFacts], open_items: Collection[str]
+) -> dict[str, ItemFacts]:
+    """Of an item that may not be republished, only the number of its options is told."""
+    return {
+        name: facts if name in open_items else replace(facts, options=("",) * len(facts.options))
+        for name, facts in items.items()
+    }
+
+
+def _respondent_table(
+    study: Study,
+    rows: Sequence[TrialRow],
+    names: Mapping[people.Who, str],
+    inputs: Inputs,
+    free_text: bool,
+) -> DataTable:
+    questions, answers = people.demographics(study, names, free_text)
+    said = {(who[0], names[who]): own for who, own in answers.items()}
+    unfinished = set(inputs.unfinished)
+    lines = [
+        [
+            *(row.respondent, row.kind, row.cohort, row.origin, row.excluded),
+            who not in unfinished if (row.kind, row.origin) == (Kind.HUMAN, Origin.LIVE) else None,
+            *said.get(who, [""] * len(questions)),
+        ]
+        for who, row in {(row.cohort, row.respondent): row for row in rows}.items()
+    ]
+    columns = variables("respondent", "kind", "cohort", "origin", "excluded", "finished")
+    columns += [
+        Variable(f"q{number}", f"{question} (Empty if skipped, or withheld as rare.)")
+        for number, question in enumerate(questions, 1)
+    ]
+    return DataTable("respondents", "One row per person or model.", columns, lines)
+
+
+def _about(study: Study, rows: Sequence[TrialRow], options: ReleaseOptions) -> About:
+    kinds = [kind for *_, kind in {(row.cohort, row.respondent, row.kind) for row in rows}]
+    simulated = listed(dict.fromkeys(r.cohort for r in rows if r.origin is Origin.SIMULATED))
+    description = (
+        f"Answers of {counted(kinds.count(Kind.HUMAN), 'person', 'people')} and "
+        f"{counted(kinds.count(Kind.MODEL), 'language model')} to "
+        f"{counted(len({row.item for row in rows}), 'item')}, trial by trial."
+    )
+    if simulated:
+        description += f" Simulated data: a program made up the answers of {simulated}."
+    title = " ".join(study.title.split()) + " (simulated data)" * bool(simulated)
+    return About(study.slug, title, description, timezone.localdate(), options)
+
+
+def _notes(admitted: people.Admitted, closed: Sequence[str], options: ReleaseOptions) -> list[str]:
+    withheld, unasked = admitted.withheld, admitted.unasked_withheld
+    notes = {
+        f"Left out, because they did not agree to publication: {withheld:,}.": withheld,
+        f"Left out, because they were never asked about publication: {unasked:,}. If their "
+        "consent covers it, state so with --consent-covers-publication.": unasked,
+        "Item text is left out, with the answers and reasoning that would give it or the keys "
+        f"away, for banks not marked as publishable: {listed(closed)}.": closed,
+        "It holds what people typed. Read that before you publish it.": options.free_text,
+        "It names no creator. Give --creator, so that it can be cited.": not options.creators,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def zipped(release: Release, folder: str) -> bytes:
+    with zipfile.ZipFile(file := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in release.files.items():
+            archive.writestr(f"{folder}/{name}", content)
+    return file.getvalue()
+
+
+def save_release(release: Release, path: Path) -> None:
+    """Whole or not at all. A folder that exists must be empty."""
+    if path.suffix.lower() == ".zip":
+        write_bytes(path, [zipped(release, path.stem)])
+        return
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        for name, content in release.files.items():
+            write_bytes(partial / name, [content])
+        target.mkdir(exist_ok=True)
+        for part in partial.iterdir():
+            shutil.move(part, target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

@@ -1,0 +1,272 @@
+"""A study's results with the facts of how they were collected, kept until its data changes."""
+
+import hashlib
+import io
+import os
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import urlencode
+
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from analysis.data.inputs import AnalysisInputs
+from analysis.database.kept_results import find_kept, make_room, unchanged
+from analysis.database.revision import is_current, program_digest, recording, revision_id
+from analysis.database.sources import Sources, read_sources
+from analysis.models import KeptResults
+from analysis.report.document import BlockFacts, StepFacts, StudyFacts
+from analysis.report.page import Report
+from analysis.results import Results, analyse
+from items.spec import Role
+from model_runs.judging.notes import report_notes
+from model_runs.prompts import format_line
+from model_runs.status import conditions_of, progress_of
+from participants.models import CohortRules, StudyRules
+from studies.design import Slot
+from studies.jobs.kinds import job
+from studies.jobs.models import Job
+from studies.jobs.work import Work
+from studies.models import Block, Protocol, Study, Trial
+from studies.protocol.engine import Prompt, fields_of
+from studies.protocol.fields import Input
+from studies.trial_table.rows import TrialRow
+from studies.trial_table.stored import TableItem
+from tablefiles.errors import InputError
+
+if TYPE_CHECKING:
+    from analysis.report.page import Report
+
+
+TRIALS_FOR_ONE_PROCESS = 20_000
+MAX_PROCESSES = 4
+_HUMAN_FORMATS = {
+    **dict.fromkeys((Input.OPTION, Input.DECISION, Input.SCALE), "Chooses one option"),
+    **dict.fromkeys((Input.OPTIONS, Input.CONDITIONS), "Ticks all that apply"),
+    Input.NUMBER: "Types a number",
+    Input.TEXT: "Types a line of text",
+    Input.ESSAY: "Types free text",
+    Input.CONFIDENCE: "Taps or types a number; none is preset",
+}
+
+
+def read_studies(
+    study: Study,
+    others: Sequence[Study] = (),
+    include_excluded: bool = False,
+    outside: Mapping[str, Mapping[str, float]] | None = None,
+) -> tuple[Sources, StudyFacts]:
+    """All that a report takes from the database."""
+    sources = read_sources(study, others, include_excluded, outside)
+    return sources, study_facts(study, sources)
+
+
+def analysed(rows: Sequence[TrialRow], inputs: AnalysisInputs) -> Results:
+    large = len(rows) > TRIALS_FOR_ONE_PROCESS
+    return analyse(rows, inputs, min(os.cpu_count() or 1, MAX_PROCESSES) if large else 1)
+
+
+def unpacked_report(tables: bytes, facts: object) -> Report:
+    return Report(Results.unpacked(tables), TypeAdapter(StudyFacts).validate_python(facts))
+
+
+def study_facts(study: Study, sources: Sources) -> StudyFacts:
+    def gathered(notes: Mapping[Study, list[str]]) -> list[str]:
+        return [
+            f"Study {source.slug}: {note}" if len(notes) > 1 else note
+            for source, own in notes.items()
+            for note in own
+        ]
+
+    return StudyFacts(
+        study.title,
+        " + ".join(source.slug for source in sources.items),
+        blocks=[block for items in sources.items.values() for block in _blocks(items)],
+        warnings=gathered({source: _unfinished_runs(source) for source in sources.items}),
+        conditions=gathered({source: _conditions(source) for source in sources.items}),
+        grading=gathered({source: report_notes(source) for source in sources.items}),
+        sources=sources.notes,
+        version=version("yoked"),
+    )
+
+
+def _blocks(items: Sequence[TableItem]) -> list[BlockFacts]:
+    parts: dict[tuple[Block, Protocol], list[Slot]] = {}
+    for slot in (item.slot for item in items):
+        if slot.protocol and slot.entry.role == Role.SCORED:
+            parts.setdefault((slot.block, slot.protocol), []).append(slot)
+    return [
+        BlockFacts(block.item_set.slug, protocol.name, len(slots), _steps(protocol, slots))
+        for (block, protocol), slots in parts.items()
+    ]
+
+
+def _steps(protocol: Protocol, slots: list[Slot]) -> list[StepFacts]:
+    """One for each wording and format that respondents met."""
+    versions = (slot.entry.version for slot in slots)
+    examples = {(each.format, bool(each.hint)): each for each in versions}
+    facts = []
+    for step in protocol.rules.steps:
+        for stimulus in (example.stimulus for example in examples.values()):
+            prompt = Prompt(step, stimulus, fields_of(step, stimulus))
+            wording = " ".join(field.text for field in prompt.fields)
+            human = "; ".join(_HUMAN_FORMATS[field.input] for field in prompt.fields)
+            chat = " (In a fresh chat.)" if step.fresh_chat else ""
+            facts.append(StepFacts(wording, human, format_line(prompt) + chat))
+    return list(dict.fromkeys(facts))
+
+
+def _unfinished_runs(study: Study) -> list[str]:
+    return [
+        f"The run of {run.cohort} is unfinished, with {progress.done:,} of {progress.total:,} "
+        "trials done."
+        for run in study.runs.select_related("cohort")
+        if (progress := progress_of(run)).done < progress.total
+    ]
+
+
+def _conditions(study: Study) -> list[str]:
+    notes = []
+    if rules := StudyRules.objects.filter(study=study).first():
+        if rules.forms:
+            notes.append(f"Each person got one of {rules.forms} forms; models got every item.")
+        if rules.practice_feedback:
+            notes.append("People saw the right answer after each practice item; models did not.")
+    for own in CohortRules.objects.filter(cohort__study=study).select_related("cohort"):
+        if seconds := own.seconds_per_question:
+            notes.append(
+                f"Cohort {own.cohort} had {seconds:,} s per question; models had no limit."
+            )
+    for run in study.runs.select_related("cohort"):
+        if facts := conditions_of(run):
+            notes.append(f"Run {run.cohort}: {'; '.join(facts)}.")
+    for block in study.blocks.exclude(temperature=None):
+        notes.append(f"Models answer block {block} at temperature {block.temperature:g}.")
+    return notes
+
+
+MAX_TRIALS_AT_ONCE = 10_000
+T = TypeVar("T")
+
+
+class AnalysisFailed(InputError):
+    """The job stopped. Asking again retries it."""
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    """What a reader may ask of a study's report."""
+
+    study: Study
+    others: Sequence[Study] = ()
+    include_excluded: bool = False
+
+    @property
+    def source_ids(self) -> list[int]:
+        return [source.pk for source in (self.study, *self.others)]
+
+    def query(self, **more: str) -> str:
+        chosen = {"with": [other.pk for other in self.others]}
+        excluded = {"excluded": "on"} if self.include_excluded else {}
+        return urlencode({**chosen, **excluded, **more}, doseq=True)
+
+    @property
+    def large(self) -> bool:
+        trials = Trial.objects.filter(block__study__in=self.source_ids)
+        return trials[MAX_TRIALS_AT_ONCE:].exists()
+
+    @property
+    def job_key(self) -> str:
+        return f"{self.study.pk}-{hashlib.sha256(self.query().encode()).hexdigest()[:16]}"
+
+
+def last_results(options: ReportOptions) -> KeptResults | None:
+    """However old they are, if this version of Yoked made them."""
+    kept = find_kept(options.study, options.query())
+    return kept if kept and kept.revision.get("program") == program_digest() else None
+
+
+def _if_current(options: ReportOptions) -> KeptResults | None:
+    kept = last_results(options)
+    return kept if kept and is_current(kept.revision, options.source_ids) else None
+
+
+def current_results(options: ReportOptions) -> KeptResults | None:
+    """None while a job is making them. A small study is analysed here and now."""
+    if kept := _if_current(options):
+        return kept
+    under_way = analyse_in_background.find(options.job_key)
+    if under_way and under_way.active:
+        return None
+    if under_way and under_way.state == Job.State.STOPPED:
+        problem = under_way.problem
+        under_way.cancel()
+        raise AnalysisFailed(f"The analysis failed. {problem} Asking again retries it.")
+    if not options.large:
+        return _analyse(options)
+    analyse_in_background.enqueue(
+        options.job_key,
+        study=options.study,
+        others=[other.pk for other in options.others],
+        include_excluded=options.include_excluded,
+    )
+    return None
+
+
+@job("report")
+def analyse_in_background(work: Work) -> None:
+    assert work.job.study is not None
+    others = list(Study.objects.filter(pk__in=work.arguments["others"]).order_by("pk"))
+    options = ReportOptions(work.job.study, others, work.arguments["include_excluded"])
+    page_of(options, _if_current(options) or _analyse(options))
+
+
+def _analyse(options: ReportOptions) -> KeptResults:
+
+    while True:  # again if someone was erased meanwhile
+        kept = make_room(options.study, options.others, options.query())
+        with recording(options.source_ids) as revision:
+            study, *others = (Study.objects.get(pk=pk) for pk in options.source_ids)
+            sources, facts = read_studies(study, others, options.include_excluded)
+        tables = analysed(sources.rows, sources.inputs).packed()
+        kept.revision, kept.made_at = revision, timezone.now()
+        if KeptResults.objects.filter(pk=kept.pk).update(
+            revision=revision, made_at=kept.made_at, tables=tables, facts=asdict(facts), page=""
+        ):
+            return kept
+
+
+def rendered(kept: KeptResults, render: Callable[["Report"], T]) -> T | None:
+    """Something made from kept results. None if they were dropped before it was ready."""
+
+    if not (contents := unchanged(kept).values_list("tables", "facts").first()):
+        return None
+    tables, facts = contents
+    made = render(unpacked_report(bytes(tables), facts))
+    return made if KeptResults.objects.filter(pk=kept.pk).exists() else None
+
+
+def page_of(options: ReportOptions, kept: KeptResults) -> str | None:
+    """The report with links to its files. It is kept beside the tables once it is rendered."""
+    if page := unchanged(kept).values_list("page", flat=True).first():
+        return page
+    page = rendered(kept, lambda report: report.html(lambda name: link(options, kept, name)))
+    if page:
+        unchanged(kept).update(page=page)
+    return page
+
+
+def link(options: ReportOptions, kept: KeptResults, name: str) -> str:
+    """To a file of these very results, even if answers have come in since."""
+    return f"?{options.query(revision=revision_id(kept.revision), file=name)}"
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
