@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
@@ -10,9 +12,25 @@ from studies.grading import regrade_soon
 from studies.imports.trial_cells import read_exclusion
 from studies.models import AuditEntry, Respondent, Right, Study, TeamRole
 
+Actor = AbstractBaseUser | AnonymousUser | None
+"""Whoever asks for a workflow. None is the command line, which may do anything."""
 
-def may(user: Any, right: Right, study: Study) -> bool:
-    return Study.objects.for_user(user, right).filter(pk=study.pk).exists()
+NOT_IN_ROLE = "Your role in this study does not allow that."
+NOT_THE_OWNER = "Only this bank's owner or an administrator may do that."
+
+
+def may(user: Actor, right: Right, subject: Study | Bank) -> bool:
+    if user is None:
+        return True
+    if isinstance(subject, Bank):
+        return banks_for(user, right).filter(pk=subject.pk).exists()
+    return Study.objects.for_user(user, right).filter(pk=subject.pk).exists()
+
+
+def require(user: Actor, right: Right, subject: Study | Bank) -> None:
+    """The first line of a workflow. The admin and the API both show its refusal as a 403."""
+    if not may(user, right, subject):
+        raise PermissionDenied(NOT_THE_OWNER if isinstance(subject, Bank) else NOT_IN_ROLE)
 
 
 def make_owner(study: Study, user: Any) -> None:

@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from studies.models import Right, Study
-from studies.team import may
+from studies.team import require
 from tablefiles.errors import InputError
 from yoked.workflows.accounts import holder_of
 
@@ -115,8 +115,8 @@ class InStudy(Strict):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         right = Right.READ if request.method in SAFE_METHODS else Right.CHANGE
-        if "study" in self.kwargs and not may(request.user, right, self.study):
-            raise exceptions.PermissionDenied("Your role in this study does not allow that.")
+        if "study" in self.kwargs:
+            require(request.user, right, self.study)
 
     @cached_property
     def study(self) -> Study:

@@ -1,12 +1,14 @@
 """What the admin's pages share: who sees which study, and buttons that act at once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, Q, QuerySet
+from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
@@ -17,7 +19,7 @@ from django.utils.safestring import SafeString
 from django.views.decorators.http import require_POST
 
 from studies.models import Right, Study
-from studies.team import banks_for
+from studies.team import NOT_IN_ROLE, NOT_THE_OWNER, banks_for
 from tablefiles.errors import InputError
 
 CSV = "text/csv; charset=utf-8"
@@ -109,7 +111,7 @@ class Pages(admin.ModelAdmin):  # type: ignore[type-arg]
             obj = get_object_or_404(self.model._default_manager.filter(known), pk=pk)
             writing = needs is Right.READ and request.method == "POST" and not self.bank_path
             if not self.may(request, Right.CHANGE if writing else needs, obj):
-                raise PermissionDenied
+                raise PermissionDenied(NOT_THE_OWNER if self.bank_path else NOT_IN_ROLE)
             return view(request, obj)
 
         wrapped = self.admin_site.admin_view(require_POST(guarded) if acts else guarded)
@@ -145,7 +147,18 @@ class StudyFilter(admin.SimpleListFilter):
         return queryset.filter(**{self.path: value}) if known else queryset.none()
 
 
+@contextmanager
+def refusals_on(form: BaseForm) -> Iterator[None]:
+    """Around a workflow that is given a form's values: its refusal becomes the form's error, and
+    the code after the block shows the form again."""
+    try:
+        yield
+    except InputError as error:
+        form.add_error(None, str(error))
+
+
 def attempt(request: HttpRequest, action: Callable[[], object], success: str) -> None:
+    """For a button: say that its workflow succeeded, or why it was refused."""
     try:
         action()
     except InputError as error:
