@@ -81,5 +81,5 @@ def _generate(name: str, seed: int, size: int | None) -> list[ItemSpec]:
     if size is None:
         return build(seed)
     if not FORMS[name].sized:
-        raise InputError(f"The size of {name} is fixed. `yoked build-subset` makes other sizes.")
+        raise InputError(f"The size of {name} is fixed. A subset of it can have another size.")
     return build(seed, size)

@@ -16,7 +16,7 @@ from model_runs.models import Run
 from model_runs.providers import Provider
 from model_runs.runner import advance, read_calls, store_calls
 from model_runs.turns import Turn, model_trials, request_for
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 
 MAX_REQUESTS = 50_000
 MAX_BYTES = 190_000_000  # the service's limit is 200 MB
@@ -42,7 +42,9 @@ class BatchOutput:
 def request_lines(run: Run) -> Iterator[str]:
     """The next request of every unfinished trial, as far as one file and the caps allow."""
     if run.capped and not run.max_tokens:
-        raise InputError("A cap on Batch files needs --max-tokens, since a whole file is bought.")
+        raise InputError(
+            f"A cap on Batch files needs {option('max_tokens')}, since a whole file is bought."
+        )
     unfinished = list(run.trials.filter(done=False).order_by("position").values_list("pk"))
     size, spent = 0, spent_by(run)
     flags = "".join(str(int(name in run.refused_parameters)) for name in PARAMETERS)

@@ -13,7 +13,7 @@ from studies.design import add_cohort, lock_study
 from studies.jobs.models import Job
 from studies.models import Respondent, Study
 from studies.trial_table.rows import Kind
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 
 BATCH = "batch-file"
 """In place of a provider, for a run whose requests travel in files. No variable can name it."""
@@ -93,7 +93,8 @@ def _check_same_settings(run: Run, given: Mapping[str, Any]) -> None:
         if run.call_count and given.get(setting, old) != old:
             raise InputError(
                 f"The run of {run} has replies given with another {setting.replace('_', ' ')}. "
-                "Leave that option out to resume it, or give a second run its own --name."
+                f"Leave that option out to resume it, or give a second run its own "
+                f"{option('name')}."
             )
     if given.get("repeats", run.repeats) < run.repeats:
         raise InputError(f"The run of {run} has {run.repeats} repeats; they can only be raised.")

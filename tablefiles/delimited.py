@@ -16,7 +16,7 @@ from charset_normalizer import from_bytes
 
 from tablefiles import limits
 from tablefiles.cells import Row, shown
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.header import SEARCHED_ROWS, find_header, known_count, width
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
@@ -38,7 +38,9 @@ _NAMES = {
 # Western text has a special character here and there, and hardly ever one of these bytes.
 _OTHER_SCRIPT = re.compile(rb"[\x81-\x83\x88\x89\x8d\x8f\x90\x98\x9d]|[\x80-\xff]{4}")
 _SPECIAL_STRETCH = re.compile(rb"[\x80-\xff][^\r\n\t,;\"]*")
-_ADVICE = 'Save it as "CSV UTF-8", or name its encoding, as in --encoding windows-1250.'
+_ADVICE = (
+    f'Save it as "CSV UTF-8", or name its encoding, as in {option("encoding", "windows-1250")}.'
+)
 
 
 def decode(data: bytes, filename: str, encoding: str, notes: list[str]) -> str:
@@ -58,7 +60,7 @@ def decode(data: bytes, filename: str, encoding: str, notes: list[str]) -> str:
     text = _decode_as(data, filename, encoding)
     note = f"The file is not UTF-8 and was read as {_NAMES[encoding]}."
     if sample := re.search(r"\w{0,12}[^\x00-\x7f]\w{0,12}", text):
-        note += f" If {shown(sample[0])} looks wrong, name the encoding with --encoding."
+        note += f" If {shown(sample[0])} looks wrong, name the encoding with {option('encoding')}."
     notes.append(note)
     return text
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Set
 
 from tablefiles.cells import Cell, Problems, Row, loose, shown, some_rows, trim
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 
 SEARCHED_ROWS = 50
 
@@ -92,5 +92,5 @@ def _check_lengths(rows: list[Row], length: int, delimiter: str, problems: Probl
             problems.advise(
                 f"Give every row one cell for each column, and put a cell that contains "
                 f"{shown(delimiter)} or a line break in double quotes. "
-                "If another character separates the cells, name it with --delimiter."
+                f"If another character separates the cells, name it with {option('delimiter')}."
             )

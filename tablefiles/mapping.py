@@ -1,10 +1,10 @@
-"""Which column feeds which field: found by name, or stated with --map FIELD=COLUMN."""
+"""Which column feeds which field: found by name, or stated as FIELD=COLUMN."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from tablefiles.cells import Cell, Row, loose, read_text, shown, some, trim
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.header import spellings
 from tablefiles.table import Table
 
@@ -25,7 +25,8 @@ def check_no_clash(table: Table, field: str, names: Iterable[str]) -> None:
     if len(found) > 1:
         raise InputError(
             f"{table.filename}: the columns {some([shown(column) for column in found])} could each "
-            f"be the {field}. Rename all but one, or choose with --map {field}=COLUMN."
+            f"be the {field}. Rename all but one, or choose with "
+            f"{option('map', f'{field}=COLUMN')}."
         )
 
 
@@ -34,9 +35,11 @@ def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:
     for pair in pairs:
         field, equals, column = pair.partition("=")
         if not equals:
-            raise InputError(f"--map takes FIELD=COLUMN, such as question=prompt, not “{pair}”.")
+            raise InputError(
+                f"{option('map')} takes FIELD=COLUMN, such as question=prompt, not “{pair}”."
+            )
         if mapping.setdefault(field, column) != column:
-            raise InputError(f"--map names the field “{field}” twice.")
+            raise InputError(f"{option('map')} names the field “{field}” twice.")
     return mapping
 
 
@@ -45,7 +48,9 @@ def stated_mapping(mapping: Mapping[str, str] | None, fields: Collection[str]) -
     by_name = {loose(field): field for field in fields}
     for name in mapping or {}:
         if loose(name) not in by_name:
-            raise InputError(f"--map: {shown(name)} is not a field. Use: {', '.join(fields)}.")
+            raise InputError(
+                f"{option('map')}: {shown(name)} is not a field. Use: {', '.join(fields)}."
+            )
     return {by_name[loose(name)]: value for name, value in (mapping or {}).items()}
 
 
@@ -103,7 +108,7 @@ class Source:
             found = [name] if name in table.columns else columns_named(table.columns, [name])
             if len(found) != 1:
                 raise InputError(
-                    f"--map {self._field}: {table.filename} has "
+                    f"{option('map')} {self._field}: {table.filename} has "
                     f"{'several columns like' if found else 'no column'} {shown(name)}. "
                     f"{list_columns(table)}"
                 )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from tablefiles.cells import Cell, CellError, Number, read_code, shown
+from tablefiles.errors import option
 from tablefiles.limits import MAX_INTEGER
 
 
@@ -19,7 +20,10 @@ def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
 
 _MAX_LENGTH = 400
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-DECIMAL_ADVICE = 'Say which mark the file uses for decimals: --decimal "." or --decimal ",".'
+DECIMAL_ADVICE = (
+    "Say which mark the file uses for decimals: "
+    f"{option('decimal', '.')} or {option('decimal', ',')}."
+)
 
 
 def readings(text: str) -> dict[str, str]:

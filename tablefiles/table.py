@@ -12,7 +12,7 @@ from typing import IO
 from tablefiles import limits
 from tablefiles.cells import Problems, Row, shown, storage_fault
 from tablefiles.delimited import decode, measure_delimited, read_delimited, rough_text
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.header import spellings, split_header
 from tablefiles.json_rows import measure_json, read_json
 from tablefiles.parquet import read_parquet
@@ -44,10 +44,11 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.decimal not in ("", ".", ","):
-            raise InputError(f'--decimal is "." or ",", not {shown(self.decimal)}.')
+            raise InputError(f'{option("decimal")} is "." or ",", not {shown(self.decimal)}.')
         if self.numeric_answers not in ("", *NUMERIC_ANSWERS):
             raise InputError(
-                f"--numeric-answers is from-0, from-1 or text, not {shown(self.numeric_answers)}."
+                f"{option('numeric_answers')} is from-0, from-1 or text, not "
+                f"{shown(self.numeric_answers)}."
             )
 
 

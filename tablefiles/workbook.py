@@ -15,7 +15,7 @@ from openpyxl.utils.escape import unescape
 
 from tablefiles import limits
 from tablefiles.cells import Cell, Number, Row, Uncomputed, loose, shown, some
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.header import SEARCHED_ROWS, find_header, is_filled, known_count
 
 _SHEET_ROWS = 2**20  # the most that Excel allows
@@ -78,7 +78,8 @@ def _choose_sheet(book: Any, filename: str, known: Set[str], wanted: str, notes:
     if len(fitting) > 1 and best >= 0:
         raise InputError(
             f"{filename} has several sheets that could hold the table: "
-            f"{some([shown(sheet.title) for sheet in fitting], 20)}. Choose one with --sheet."
+            f"{some([shown(sheet.title) for sheet in fitting], 20)}. Choose one with "
+            f"{option('sheet')}."
         )
     notes.append(f"Of the sheets {titles}, only {shown(fitting[0].title)} was read.")
     return fitting[0]

@@ -13,6 +13,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 from django.db import DatabaseError, OperationalError
 
 from tablefiles.errors import InputError
+from yoked.management.terminal import for_terminal
 
 GC_THRESHOLD = 50_000  # at the default of 700, collection takes a fifth of a large analysis
 _AS_IT_IS = {"backup", "restore", "doctor", "recompute", "prepare"}  # not to be migrated first
@@ -30,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except InputError as error:
-        _fail(str(error))
+        _fail(for_terminal(error))
     except DatabaseError as error:
         if type(error) not in (DatabaseError, OperationalError):  # the first is a damaged file
             raise

@@ -9,6 +9,7 @@ from items.files.columns import OPTION_COLUMN
 from items.graders import parse_number
 from items.spec import LETTERS
 from tablefiles.cells import Cell, CellError, loose, read_prose, shown
+from tablefiles.errors import option
 from tablefiles.json_rows import parse_literal, read_collection
 
 _PREFIX = re.compile(
@@ -30,8 +31,9 @@ _CROSS_REFERENCE = re.compile(
     r"|^\(?[A-H]\)?(?: only)?\.?$|以上(?:都|皆|均|全|选项|のすべて|のいずれ)|上記|上述"
 )
 NUMERIC_ADVICE = (
-    "Say what a number in the answer means with --numeric-answers from-0|from-1|text: "
-    "a position counted from 0, a position counted from 1, or an option's own text."
+    "Say what a number in the answer means with "
+    f"{option('numeric_answers', 'from-0|from-1|text')}: a position counted from 0, "
+    "a position counted from 1, or an option's own text."
 )
 
 
@@ -108,7 +110,7 @@ def _without_prefixes(options: list[str]) -> tuple[str, ...]:
 
 
 def chosen_letters(answers: Sequence[str], choices: Choices, numeric: str) -> tuple[str, ...]:
-    """The letters of the options that these answers name. `numeric` is --numeric-answers."""
+    """The letters of the options that these answers name. `numeric` is what a number means."""
     positions = set()
     for answer in map(read_prose, answers):
         whole = _position(answer, choices, numeric)
@@ -117,9 +119,9 @@ def chosen_letters(answers: Sequence[str], choices: Choices, numeric: str) -> tu
             parts = [_position(part, choices, numeric) for part in _split(answer)] or [None]
         for part in parts:
             if part is None:
+                setting = f" (with {option('numeric_answers', numeric)})" if numeric else ""
                 raise CellError(
-                    f"{shown(answer)} is not one of the options"
-                    f"{f' (with --numeric-answers {numeric})' if numeric else ''}. Write a letter "
+                    f"{shown(answer)} is not one of the options{setting}. Write a letter "
                     f"from A to {LETTERS[len(choices.texts) - 1]}, or the option's exact text."
                 )
             positions.add(part)
@@ -158,7 +160,8 @@ def _position(answer: str, choices: Choices, numeric: str) -> int | None:
         raise CellError(
             f"{shown(answer)} is the label of option {first} but also the text of option {second}. "
             f'Write "option {first}" or "option {second}", or settle all such answers with '
-            "--numeric-answers from-1 (labels) or --numeric-answers text."
+            f"{option('numeric_answers', 'from-1')} (labels) or "
+            f"{option('numeric_answers', 'text')}."
         )
     if len(by_text) > 1:
         letters = " and ".join(LETTERS[position] for position in by_text)

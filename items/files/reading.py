@@ -30,7 +30,7 @@ from tablefiles.cells import (
     some,
     some_rows,
 )
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.json_rows import read_answers
 from tablefiles.mapping import (
     Source,
@@ -121,7 +121,7 @@ def _mapping(table: Table, stated: dict[str, str]) -> dict[str, str]:
     if not merged.get("question"):
         raise InputError(
             f"{table.filename} has no question column. {list_columns(table)} "
-            "Name one with --map question=COLUMN."
+            f"Name one with {option('map', 'question=COLUMN')}."
         )
     return {field: merged[field] for field in FIELDS if merged.get(field)}
 
@@ -160,7 +160,7 @@ def _report(error: FieldError, row: Row, sources: dict[str, Source], problems: P
         for name in filter(sources.__contains__, optional):
             problems.advise(
                 f"If the column {shown(sources[name].name)} means something else in this file, "
-                f"leave it out with --map {name}=."
+                f"leave it out with {option('map', f'{name}=')}."
             )
 
 
@@ -173,7 +173,8 @@ def _check_ids(
             cause = f"{shown(draft.spec.id)} is also the id in {first[draft.spec.id].place}."
             problems.add(row, sources["id"].name, cause)
             problems.advise(
-                "Give each item an id of its own, or have ids made from the text with --map id=."
+                f"Give each item an id of its own, or have ids made from the text with "
+                f"{option('map', 'id=')}."
             )
 
 
@@ -233,7 +234,8 @@ def item_notes(items: list[ItemSpec], rows: list[Row], records: list[dict[str, C
     if _letters_without_options(items):
         notes.append(
             "Every answer is a single letter, but no options were found. "
-            "If the file has them, name their columns with --map options=FIRST,SECOND,..."
+            f"If the file has them, name their columns with "
+            f"{option('map', 'options=FIRST,SECOND,...')}"
         )
     return notes
 

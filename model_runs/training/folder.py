@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from model_runs.training.problems import Problem
-from model_runs.training.recipe import GRPO_ONLY, Recipe, option
-from tablefiles.errors import InputError
+from model_runs.training.recipe import GRPO_ONLY, Recipe
+from tablefiles.errors import InputError, option
 
 FORMAT = 1
 Log = list[dict[str, Any]]
@@ -50,7 +50,7 @@ class Folder:
         if not self.path.exists():
             return
         if not self.path.is_dir():
-            raise InputError(f"{self.path} is a file. Name a folder for --out.")
+            raise InputError(f"{self.path} is a file. Name a folder for {option('out')}.")
         if not self.record.exists():
             if any(not each.name.startswith(".") for each in self.path.iterdir()):
                 raise InputError(f"{self.path} holds other files. Name a new or empty folder.")

@@ -6,7 +6,7 @@ from typing import Any
 
 from model_runs.training.problems import PROTOCOLS
 from studies.rewards import Rule
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 
 LEARNING_RATE = 1e-6
 WARM_UP_RATE = 5e-5
@@ -62,8 +62,3 @@ class Recipe:
 
     def _scaled(self, rate: float) -> float:
         return rate * (LORA_FACTOR if self.lora_rank else 1)
-
-
-def option(name: str) -> str:
-    """The command's name for a field."""
-    return "--protocol" if name == "protocols" else "--" + name.replace("_", "-")

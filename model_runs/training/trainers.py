@@ -25,7 +25,7 @@ from model_runs.training.folder import Folder, Log, Watcher, save_whole
 from model_runs.training.problems import Problem
 from model_runs.training.recipe import Recipe
 from model_runs.training.rewards import reward_function
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 
 
 def silence() -> None:
@@ -163,7 +163,7 @@ def warm_up(recipe: Recipe, rows: list[dict[str, Any]], folder: Folder, watcher:
 
 def configure(recipe: Recipe, folder: Folder, steps: int, save_every: int) -> Any:
     """GRPO's settings as RLCR ran it: no KL term, and no division by the group's deviation."""
-    # The record and the checkpoints would be untrue if --trl could change these.
+    # The record and the checkpoints would be untrue if further settings could change these.
     fixed = {
         "output_dir": str(folder.checkpoints),
         "max_steps": max(steps, 1),
@@ -185,11 +185,15 @@ def configure(recipe: Recipe, folder: Folder, steps: int, save_every: int) -> An
     known = {field.name: field.default for field in fields(GRPOConfig) if field.init}
     for name, value in recipe.trl.items():
         if name in fixed:
-            raise InputError(f"--trl cannot set {name}: `yoked train` has its own option for it.")
+            raise InputError(
+                f"{option('trl')} cannot set {name}: `yoked train` has its own option for it."
+            )
         if name not in known:
-            raise InputError(f"--trl: TRL's GRPOConfig has no setting “{name}”.")
+            raise InputError(f"{option('trl')}: TRL's GRPOConfig has no setting “{name}”.")
         if isinstance(known[name], int | float) and not isinstance(value, int | float):
-            raise InputError(f"--trl: {name} takes a value like {known[name]}, not “{value}”.")
+            raise InputError(
+                f"{option('trl')}: {name} takes a value like {known[name]}, not “{value}”."
+            )
     try:
         return GRPOConfig(**(defaults | recipe.trl | fixed))
     except (ValueError, TypeError) as error:
@@ -220,7 +224,7 @@ def train(
             processing_class=tokenizer,
             peft_config=adapter(recipe),
         )
-    except ImportError as error:  # of vLLM or another package that --trl asks for
+    except ImportError as error:  # of vLLM or another package that a further setting asks for
         raise InputError(str(error)) from error
     watch(trainer, watcher, saves=True)
     trainer.train(resume_from_checkpoint=str(last.path) if last else None)

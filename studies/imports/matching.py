@@ -9,7 +9,7 @@ from items.spec import Key, Role, Scoring, Stimulus
 from studies.imports.results import SourceItem
 from studies.imports.wording import Fingerprint, contains, digest, listed_options, plain
 from tablefiles.cells import shown, some
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.limits import MAX_NAME_LENGTH
 
 
@@ -219,6 +219,7 @@ class Matcher:
         return InputError(
             f"Item {name_of(clashes[0])} has other text or other options than the item that "
             f"already has this id.{there}{others and f' The same holds for: {others}.'} "
-            "Nothing was imported. If the ids mean nothing here, use --match text. If these are "
-            "the same items with the same options, in other words, use --match id."
+            f"Nothing was imported. If the ids mean nothing here, use {option('match', 'text')}. "
+            f"If these are "
+            f"the same items with the same options, in other words, use {option('match', 'id')}."
         )

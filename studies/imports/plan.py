@@ -15,7 +15,7 @@ from studies.protocol.option_order import join_letters
 from studies.trial_table.replies import Outcome, Verdict, fill_row, outcome_of
 from studies.trial_table.rows import Kind, Origin, Status, TrialRow
 from tablefiles.cells import CellError, some
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 
 Who = tuple[str, str]
 """A cohort, and the name of one of its respondents."""
@@ -149,7 +149,7 @@ def _plan_trials(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> Non
         if first is not row and not _agrees(outcome_of(row), outcome_of(first), {}):
             raise InputError(
                 f"The files have two different answers of {_named(row)}. Import them one at a "
-                "time, and give each its own name with --map respondent==NAME."
+                f"time, and give each its own name with {option('map', 'respondent==NAME')}."
             )
     differing: Counter[str] = Counter()
     for stored in study.rows:
@@ -160,7 +160,7 @@ def _plan_trials(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> Non
             raise InputError(
                 f"Study {study.slug} already has other values for {_named(row)}. Stored answers "
                 "are never overwritten: import into a new study, or give the new rows another "
-                "repeat number, or another respondent with --map respondent==NAME."
+                f"repeat number, or another respondent with {option('map', 'respondent==NAME')}."
             )
         plan.known.append(stored)
         for column in ("rt_ms", "position", "option_order", "maybe_late"):
@@ -205,7 +205,7 @@ def _check_cohorts(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> N
             continue
         raise InputError(
             f"Study {study.slug} has a cohort “{name}” {problem}. "
-            "Give the file's cohort another name, as with --map cohort==NAME."
+            f"Give the file's cohort another name, as with {option('map', 'cohort==NAME')}."
         )
 
 
@@ -311,8 +311,8 @@ def _plan_grades(plan: Plan, items: Mapping[str, StudyItem]) -> None:
     if doubtful:
         plan.notes.append(
             f"Doubtful: the study's keys would grade {len(doubtful):,} answer(s) otherwise, on "
-            f"{some(list(dict.fromkeys(doubtful)))}. The imported grades stand until you run "
-            f"`yoked regrade {plan.slug} --imported`."
+            f"{some(list(dict.fromkeys(doubtful)))}. The imported grades stand until you "
+            f"{option('regrade_imported', plan.slug)}."
         )
 
 

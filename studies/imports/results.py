@@ -10,7 +10,7 @@ from typing import IO
 
 from studies.trial_table.rows import TrialRow
 from tablefiles.archives import Archive
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.table import DETECT, ReadOptions, read_file
 
 MATCHES = ("id", "text")
@@ -70,7 +70,9 @@ class ImportOptions:
 
     def __post_init__(self) -> None:
         if self.confidence_scale is not None and not 0 < self.confidence_scale < float("inf"):
-            raise InputError("--confidence-scale is the number that means certain, such as 100.")
+            raise InputError(
+                f"{option('confidence_scale')} is the number that means certain, such as 100."
+            )
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ class Results:
 class Format:
     """One program's files. A module of `studies.imports.formats` defines one as FORMAT."""
 
-    name: str  # for --format
+    name: str  # by which a user chooses it
     title: str
     detect: Callable[[File], bool]
     read: Callable[[Sequence[File], ImportOptions], Results]

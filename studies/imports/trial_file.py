@@ -24,7 +24,7 @@ from tablefiles.cells import (
     some,
     some_rows,
 )
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.mapping import (
     Source,
     check_no_clash,
@@ -95,8 +95,8 @@ def _sources(table: Table, stated: dict[str, str]) -> dict[str, Source]:
     if missing := [field for field in REQUIRED if field not in sources]:
         raise InputError(
             f"{table.filename} has no column for: {', '.join(missing)}. {list_columns(table)} "
-            f"Name one with --map {missing[0]}=COLUMN, "
-            f"or give every row the same value with --map {missing[0]}==VALUE."
+            f"Name one with {option('map', f'{missing[0]}=COLUMN')}, "
+            f"or give every row the same value with {option('map', f'{missing[0]}==VALUE')}."
         )
     return sources
 
@@ -141,9 +141,10 @@ def _way_out(field: str, column: str) -> str:
     if field == "confidence":
         return (
             "Confidence is a probability. If the column holds ratings on another scale, "
-            f'read it with --map "confidence_rating={column}".'
+            f"read it with {option('map', f'confidence_rating={column}')}."
         )
-    return f"If that column is not the trial table's {field}, leave it out with --map {field}=."
+    leave_out = option("map", f"{field}=")
+    return f"If that column is not the trial table's {field}, leave it out with {leave_out}."
 
 
 def _texts(table: Table, source: Source, problems: Problems) -> list[str]:

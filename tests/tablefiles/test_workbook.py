@@ -89,7 +89,7 @@ def test_the_only_sheet_with_a_table_is_found():
 
 def test_several_candidate_sheets_need_a_choice():
     book = workbook(Easy=[HEADER, ["Q1", 1]], Hard=[HEADER, ["Q2", 2]])
-    with pytest.raises(InputError, match=r'"Easy", "Hard"\. Choose one with --sheet'):
+    with pytest.raises(InputError, match=r'"Easy", "Hard"\. Choose one with .option sheet'):
         read(book)
     with pytest.raises(InputError, match='no sheet "Medium"'):
         read(book, sheet="Medium")

@@ -18,7 +18,7 @@ from items.spec import Key
 from studies.key_fixes import apply_keys, store_items_as
 from studies.team import banks_for
 from tablefiles.cells import storable
-from yoked.api.base import Strict, validated
+from yoked.api.base import Strict, for_api, validated
 from yoked.api.uploads import ImportedSerializer, UploadSerializer, reading_of
 
 
@@ -52,7 +52,7 @@ class Banks(Strict, ReadOnlyModelViewSet[Bank]):
                 request.user, given["bank"], read.items, source=name, drop_others=given["replace"]
             )
             transaction.set_rollback(given["dry_run"])
-        notes = list(read.notes)
+        notes = [for_api(note) for note in read.notes]
         if change.new_keys and not given["dry_run"]:
             notes.append(apply_keys(request.user, change.new_keys).summary())
         return Response(

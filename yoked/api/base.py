@@ -16,7 +16,7 @@ from rest_framework.response import Response
 
 from studies.models import Right, Study
 from studies.team import require
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, word_options
 from yoked.workflows.accounts import holder_of
 
 
@@ -54,8 +54,19 @@ def problem_response(error: Exception, context: dict[str, Any]) -> Response | No
     if isinstance(error, RecursionError):
         error = InputError("The request is nested too deeply.")
     if isinstance(error, InputError):
-        return Response({"detail": str(error).encode(errors="replace").decode()}, status=400)
+        return Response({"detail": for_api(error).encode(errors="replace").decode()}, status=400)
     return exception_handler(error, context)
+
+
+def for_api(message: object) -> str:
+    """A message with its options as parameters."""
+    return word_options(message, _parameter)
+
+
+def _parameter(name: str, value: str) -> str:
+    if name == "regrade_imported":
+        return "regrade them on the admin's import page"
+    return f"`{name}={value}`" if value else f"`{name}`"
 
 
 def _flattened(detail: object) -> str:

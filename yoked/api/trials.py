@@ -32,7 +32,6 @@ from yoked.workflows.release.options import (
     LICENCES,
     STATEMENT,
     ReleaseOptions,
-    StatementNeeded,
 )
 
 READ = "Trials, through the API."
@@ -155,8 +154,4 @@ class Release(Download):
         """A zip that is ready to publish."""
         given = validated(ReleaseSerializer, request.query_params)
         options = ReleaseOptions(creators=tuple(given.pop("creator")), **given)
-        try:
-            return release_response(self.study, request.user, options)
-        except StatementNeeded as error:
-            advice = "To state that, add consent_covers_publication=true."
-            raise InputError(f"{error} {advice}") from error
+        return release_response(self.study, request.user, options)

@@ -19,7 +19,7 @@ from studies.imports.store import import_results, read_for_site
 from studies.models import ResultImport
 from tablefiles.mapping import parse_mapping
 from tablefiles.table import NUMERIC_ANSWERS, ReadOptions
-from yoked.api.base import InStudy, validated
+from yoked.api.base import InStudy, for_api, validated
 
 
 class UploadSerializer(serializers.Serializer[Any]):
@@ -86,7 +86,11 @@ class Imports(InStudy, APIView):  # type: ignore[misc]
                 file.writelines(given["file"].chunks())
             results = read_for_site(path, options, given["file"].name)
         plan = import_results(study, results, options, request.user, dry_run=given["dry_run"])
-        outcome = {"summary": plan.summary(), "notes": plan.notes, "id": plan.number}
+        outcome = {
+            "summary": plan.summary(),
+            "notes": [*map(for_api, plan.notes)],
+            "id": plan.number,
+        }
         return Response({**outcome, "stored": not given["dry_run"]})
 
 

@@ -6,8 +6,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
+from tablefiles.errors import InputError
 from tablefiles.mapping import parse_mapping
 from tablefiles.table import NUMERIC_ANSWERS, ReadOptions
+from yoked.management.terminal import for_terminal
 
 _DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback"}
 _DJANGO_OPTIONS |= {"no_color", "force_color"}
@@ -22,6 +24,13 @@ class YokedCommand(BaseCommand):
             if action.dest in _DJANGO_OPTIONS:
                 action.help = SUPPRESS
         return parser
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except InputError as error:
+            error.args = (for_terminal(error),)
+            raise
 
 
 def add_reading_options(parser: CommandParser) -> None:

@@ -16,11 +16,27 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+from tablefiles.errors import word_options
+
 _LOG_EVERY_SECONDS = 2.0
 
 
+def for_terminal(message: object) -> str:
+    """A message with its options as flags."""
+    return word_options(message, _flag)
+
+
+def _flag(name: str, value: str) -> str:
+    if name == "regrade_imported":
+        return f"run `yoked regrade {value} --imported`"
+    flag = "--protocol" if name == "protocols" else "--" + name.replace("_", "-")
+    if value in (".", ",") or " " in value:
+        value = f'"{value}"'
+    return f"{flag} {value}" if value not in ("", "true") else flag
+
+
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(for_terminal(message), file=sys.stderr, flush=True)
 
 
 def note(notes: Iterable[str]) -> None:

@@ -11,7 +11,7 @@ from django.db.models import Model
 from django.utils.crypto import salted_hmac
 
 from participants.privacy.ledger import copy_ledger
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from yoked.models import Installation
 from yoked.ops.locks import mark_running, running_elsewhere, starting
 
@@ -57,7 +57,7 @@ def machine_problem(sites_digest: str) -> str:
         return (
             "This site has another secret, so logins and answers would be refused. Use its data "
             "folder or its YOKED_SECRET_KEY. If the secret is lost or must change, stop the site "
-            "and run `yoked prepare --new-secret`."
+            f"and run `yoked prepare {option('new_secret')}`."
         )
     return ""
 

@@ -20,7 +20,7 @@ from waitress.wasyncore import dispatcher
 
 from participants.privacy.erasure import replay_erasures
 from studies.jobs import poller
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from yoked.cli import GC_THRESHOLD
 from yoked.management.terminal import note, say
 from yoked.ops.middleware import MAX_FORM_BYTES, limit_for, too_large
@@ -155,5 +155,7 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise InputError(f"Port {port} is in use. Choose another with --port.") from error
+            raise InputError(
+                f"Port {port} is in use. Choose another with {option('port')}."
+            ) from error
         raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error

@@ -9,6 +9,7 @@ from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, Q, QuerySet
 from django.forms import BaseForm
+from django.forms.utils import pretty_name
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
@@ -20,7 +21,7 @@ from django.views.decorators.http import require_POST
 
 from studies.models import Right, Study
 from studies.team import NOT_IN_ROLE, NOT_THE_OWNER, banks_for
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, word_options
 
 CSV = "text/csv; charset=utf-8"
 
@@ -147,6 +148,22 @@ class StudyFilter(admin.SimpleListFilter):
         return queryset.filter(**{self.path: value}) if known else queryset.none()
 
 
+def for_page(message: object, form: type[BaseForm] = BaseForm) -> str:
+    """A message with its options as the fields of a form."""
+    fields = getattr(form, "base_fields", {})
+
+    def field_words(name: str, value: str) -> str:
+        field = fields.get(name)
+        label = f"“{field.label if field and field.label else pretty_name(name)}”"
+        choices = dict(getattr(field, "choices", ()))
+        if value in ("", "true") or (choices and value not in choices):
+            return label
+        return f"{label} set to “{choices.get(value, value)}”"
+
+    own_words = getattr(form, "option_words", lambda name, value: "")
+    return word_options(message, lambda *named: own_words(*named) or field_words(*named))
+
+
 @contextmanager
 def refusals_on(form: BaseForm) -> Iterator[None]:
     """Around a workflow that is given a form's values: its refusal becomes the form's error, and
@@ -154,7 +171,7 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        form.add_error(None, str(error))
+        form.add_error(None, for_page(error, type(form)))
 
 
 def attempt(request: HttpRequest, action: Callable[[], object], success: str) -> None:
@@ -162,7 +179,7 @@ def attempt(request: HttpRequest, action: Callable[[], object], success: str) ->
     try:
         action()
     except InputError as error:
-        messages.error(request, str(error))
+        messages.error(request, for_page(error))
     else:
         messages.success(request, success)
 

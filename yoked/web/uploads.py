@@ -72,16 +72,6 @@ def _folder() -> Path:
     return folder
 
 
-_OPTION_LABELS = {
-    "--numeric-answers from-0|from-1|text": "“A number as the answer means”",
-    "--numeric-answers": "“A number as the answer means”",
-    "--decimal": "“Decimal mark”",
-    "--delimiter": "“Column separator”",
-    "--encoding": "“Encoding”",
-    "--sheet": "“Sheet”",
-}
-
-
 class ReadingForm(forms.Form):
     numeric_answers = forms.ChoiceField(
         label="A number as the answer means",
@@ -109,10 +99,3 @@ class ReadingForm(forms.Form):
     def reading(self) -> ReadOptions:
         names = ReadingForm.base_fields
         return ReadOptions(**{name: self.cleaned_data.get(name, "") for name in names})
-
-
-def with_labels(message: str) -> str:
-    """The readers' advice names command-line options; on a page they are form fields."""
-    for option, label in _OPTION_LABELS.items():
-        message = message.replace(option, label)
-    return message

@@ -14,7 +14,7 @@ from studies.imports import trial_file
 from studies.imports.results import File, Format, ImportOptions, Results
 from tablefiles.archives import Archive
 from tablefiles.cells import some, storable
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.table import open_content, read_file
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".eval", ".parquet"}
@@ -56,10 +56,12 @@ def _detect(file: File) -> str:
 
 def _read(format: Format, files: Sequence[File], options: ImportOptions) -> Results:
     if options.match and not format.has_wording:
-        raise InputError(f"Items of the {format.name} format are matched by id. Leave out --match.")
+        raise InputError(
+            f"Items of the {format.name} format are matched by id. Leave out {option('match')}."
+        )
     if options.confidence_scale and not format.has_confidence_scale:
         titles = " and ".join(each.title for each in FORMATS.values() if each.has_confidence_scale)
-        raise InputError(f"--confidence-scale is for {titles}. Leave it out.")
+        raise InputError(f"{option('confidence_scale')} is for {titles}. Leave it out.")
     results = format.read(files, options)
     if format is not trial_file.FORMAT:
         results.notes.insert(0, f"Read as {format.title}.")
@@ -77,14 +79,14 @@ def _read_folder(name: str, files: list[File], options: ImportOptions) -> Result
     if len(names) > 1 and not options.format:
         raise InputError(
             f"{name} holds results in several formats: {', '.join(names)}. "
-            f"Import one at a time, as with --format {names[0]}."
+            f"Import one at a time, as with {option('format', names[0])}."
         )
     format = FORMATS.get(options.format or next(iter(names), ""))
     chosen = (found[format.name] or found[""]) if format else []
     if not format or not chosen:
         raise InputError(
             f"{name} holds no results that can be recognised. Name one file in it, "
-            f"or say what the files are with --format, one of: {', '.join(FORMATS)}."
+            f"or say what the files are with {option('format')}, one of: {', '.join(FORMATS)}."
         )
     if format.companion:
         companions = {str(file.path.with_name(format.companion(file.name))) for file in chosen}

@@ -27,7 +27,7 @@ from studies.imports.wording import digest
 from studies.trial_table.rows import Status
 from tablefiles.archives import Archive
 from tablefiles.cells import checked_name, shown, some
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.limits import MAX_INTEGER
 
 
@@ -223,7 +223,7 @@ def _scorer(file: File, samples: list[Sample], stated: Mapping[str, str], notes:
     if names[1:]:
         notes.append(
             f"Grades are those of the scorer {names[0]}. For another ({some(names[1:])}), "
-            "use --map score=NAME."
+            f"use {option('map', 'score=NAME')}."
         )
     return next(iter(names), "")
 
@@ -242,7 +242,7 @@ def _credit(value: object, scorer: str, place: str) -> float | None:
     if not 0 <= credit <= 1:
         raise InputError(
             f"{place}: the score {scorer} is {shown(clean(value))}, which is neither C, P, I or N "
-            "nor a number from 0 to 1. Name another scorer with --map score=NAME."
+            f"nor a number from 0 to 1. Name another scorer with {option('map', 'score=NAME')}."
         )
     return credit
 

@@ -22,7 +22,7 @@ from studies.imports.results import Answer, File, Format, ImportOptions, Results
 from studies.imports.wording import text_of_html
 from studies.trial_table.rows import Kind, Status, TrialRow
 from tablefiles.cells import Cell, CellError, Row, checked_name, loose, some, trim
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.json_rows import parse_literal
 from tablefiles.mapping import Source, columns_named, list_columns, stated_mapping
 from tablefiles.table import Table, read_table
@@ -67,8 +67,10 @@ def read_jspsych(files: Sequence[File], options: ImportOptions) -> Results:
     if all(answer.tentative for answer in results.answers):
         raise InputError(
             f"{some([file.name for file in files])}: no row has both an item and a response. "
-            "Name their columns with --map item=COLUMN or --map question=COLUMN, and with "
-            f"--map answer=COLUMN. {list_columns(table)} {' '.join(dict.fromkeys(results.notes))}"
+            f"Name their columns with {option('map', 'item=COLUMN')} or "
+            f"{option('map', 'question=COLUMN')}, and with "
+            f"{option('map', 'answer=COLUMN')}. {list_columns(table)} "
+            f"{' '.join(dict.fromkeys(results.notes))}"
         )
     return results
 
@@ -195,14 +197,15 @@ class _Session:
                 raise InputError(
                     f"{self._table.filename} holds several participants, and from {rows[0].place} "
                     "it is not clear who is who. Name the column that tells them apart with "
-                    f"--map respondent=COLUMN. {list_columns(self._table)}"
+                    f"{option('map', 'respondent=COLUMN')}. {list_columns(self._table)}"
                 )
             names = {id: respondent_name(id, column, self._secret, self.notes) for id in named}
             if not named:
                 names[""] = respondent_name(self._name, "", self._secret, self.notes)
                 self.notes.append(
                     "No column names the participant, so each file's name stands in. "
-                    "To change that, use --map respondent=COLUMN or --map respondent==NAME."
+                    f"To change that, use {option('map', 'respondent=COLUMN')} or "
+                    f"{option('map', 'respondent==NAME')}."
                 )
             usual = next(iter(names.values()))
             yield from ((row, names.get(id, usual)) for row, id in zip(rows, ids, strict=True))

@@ -1,4 +1,4 @@
-"""The samples that lm-evaluation-harness writes with --log_samples."""
+"""The samples that lm-evaluation-harness writes when told to log them."""
 
 import json
 import math
@@ -27,7 +27,7 @@ from studies.imports.wording import digest, listed_options
 from studies.trial_table.rows import Status
 from tablefiles.cells import CellError, checked_name, loose, shown, some
 from tablefiles.delimited import decode
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.json_rows import as_cell
 
 _PROGRAM = "lm-evaluation-harness"
@@ -123,7 +123,7 @@ def _answers(
         model = f"lm-eval {run}" if named else run
         notes.append(
             f"The samples do not name their model, so it is called {shown(model)}, after the "
-            "file. Name it with --map cohort==NAME."
+            f"file. Name it with {option('map', 'cohort==NAME')}."
         )
     samples = _one_filter(file, samples, stated, notes)
     metric = _metric(file, samples, stated, notes)
@@ -204,7 +204,7 @@ def _one_of(
     if names[1:] and not stated.get(field):
         notes.append(
             f"The {field} that was read is {chosen}. For another ({some(names[1:])}), "
-            f"use --map {field}=NAME."
+            f"use {option('map', f'{field}=NAME')}."
         )
     return chosen
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from studies.imports.results import Answer
 from studies.trial_table.rows import Kind, Origin, TrialRow
 from tablefiles.cells import checked_name, read_member, storable, trim
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.limits import MAX_CELL_LENGTH, MAX_NAME_LENGTH
 from tablefiles.mapping import stated_mapping
 
@@ -34,7 +34,7 @@ def shaped(shape: type[Shape], value: object, place: str, program: str) -> Shape
         where = f"{storable(str(first['loc'][0]))}: {first['msg']}" if first["loc"] else "no object"
         raise InputError(
             f"{place} is not as {program} writes it ({where}). "
-            "If another program wrote it, name the format with --format."
+            f"If another program wrote it, name the format with {option('format')}."
         ) from None
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from studies.imports.results import File, Format, ImportOptions, Results
 from studies.trial_table.rows import Kind, Status, TrialRow
 from tablefiles.cells import CellError, Problems, loose, read_name, read_text, shown, some, trim
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.table import Table, read_table
 
 Meaning = TypeVar("Meaning")
@@ -48,7 +48,7 @@ _KNOWN = ("item", "item_id", "correct", "is_correct", "keep_withdraw", "bet_nobe
 
 def read_mmb(files: Iterable[File], options: ImportOptions) -> Results:
     if options.mapping:
-        raise InputError("The mmb format has fixed columns. Leave out --map.")
+        raise InputError(f"The mmb format has fixed columns. Leave out {option('map')}.")
     results = Results()
     sources: dict[tuple[str, str], str] = {}
     renamed: dict[str, str] = {}

@@ -10,7 +10,7 @@ from studies.imports.results import Answer, ImportOptions
 from studies.imports.trial_cells import cell_readers
 from studies.trial_table.rows import Status
 from tablefiles.cells import SHOWN, CellError, checked_name, loose, shown, some
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.numbers import NumberReader
 from tablefiles.table import Table
 
@@ -100,7 +100,7 @@ def put_measures(
         fields["confidence"] = "confidence_rating"
         notes.append(
             "Confidence was read as a rating, which gives no Brier score or calibration. "
-            "If it is a percentage, use --confidence-scale 100."
+            f"If it is a percentage, use {option('confidence_scale', '100')}."
         )
     problems = []
     faulty: dict[str, None] = {}
@@ -111,7 +111,9 @@ def put_measures(
                     setattr(answer.row, fields[name], value)
             except CellError as error:
                 problems.append(f"- {answer.place}, {name}: {error}")
-                faulty[f"If that is not the {name}, leave it out with --map {name}=."] = None
+                faulty[
+                    f"If that is not the {name}, leave it out with {option('map', f'{name}=')}."
+                ] = None
         if answer.row.correct and answer.row.status is Status.TIMED_OUT:
             answer.row.status = Status.GIVEN  # holding back was the right response
     if problems:

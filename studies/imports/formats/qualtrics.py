@@ -18,7 +18,7 @@ from studies.imports.results import Answer, File, Format, ImportOptions, Results
 from studies.imports.wording import text_of_html
 from studies.trial_table.rows import Kind, TrialRow
 from tablefiles.cells import Row, checked_name, loose, read_text, shown, trim
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.mapping import Source, columns_named, list_columns, stated_mapping
 from tablefiles.table import Table, read_table
 
@@ -69,7 +69,7 @@ class _Survey:
             if not columns_named(table.columns, ["ResponseId"]):
                 raise InputError(
                     f"{table.filename} has no column ResponseId. Name the column that tells "
-                    f"people apart with --map respondent=COLUMN. {list_columns(table)}"
+                    f"people apart with {option('map', 'respondent=COLUMN')}. {list_columns(table)}"
                 )
             self._labels["respondent"] = Source(table, "respondent", "ResponseId")
         if "may_publish" not in stated and columns_named(table.columns, ["may_publish"]):
@@ -131,7 +131,8 @@ class _Survey:
                 "{item}" in stated[field] and any(field in each for each in found.values())
             ):
                 raise InputError(
-                    f"--map {field}: no question has a column like {shown(stated[field])}. Write "
+                    f"{option('map')} {field}: no question has a column like "
+                    f"{shown(stated[field])}. Write "
                     f"{{item}} for the question's own name, as in {field}={{item}}_b. "
                     f"{list_columns(self._table)}"
                 )
@@ -168,7 +169,7 @@ class _Survey:
                 fault = f"the same respondent as {seen[id].place}" if id else "no respondent"
                 raise InputError(
                     f"{table.filename}, {row.place} has {fault}. Mend or delete the row, or name "
-                    "another column with --map respondent=COLUMN."
+                    f"another column with {option('map', 'respondent=COLUMN')}."
                 )
             if seen[id] is not row:
                 counts["repeated row(s) were left out"] += 1

@@ -62,24 +62,28 @@ def test_a_column_stated_as_the_question_is_not_shown_twice():
 @pytest.mark.parametrize(
     ("text", "mapping", "message"),
     [
-        ("Frage,answer\na,b", None, '"Frage", "answer". Name one with --map question=COLUMN'),
+        ("Frage,answer\na,b", None, '"Frage", "answer". Name one with .option map question=COLUMN'),
         ("question\nQ", {"colour": "question"}, '"colour" is not a field'),
         ("question\nQ", {"hint": "tip"}, 'has no column "tip"'),
         ("question,answer,answer?\nQ,a,b", None, "could each be the answer"),
-        ("id,question\n1,Q\n1,R", None, r'(?s)row 3, column "id".*in row 2.*--map id='),
+        ("id,question\n1,Q\n1,R", None, r'(?s)row 3, column "id".*in row 2.*map id='),
         ("question,answer\n,a", None, 'row 2, column "question": it is empty'),
         (f"id,question\n{'x' * 201},Q", None, "longer than 200"),
         ("question,answerable\nQ,maybe", None, '"maybe" is neither yes nor no'),
         ("question,answerable,should_abstain\nQ,1,1", None, "says the opposite"),
-        ("question,role\nQ,scored\nR,practise", None, r"(?s)row 3.*not one of.*--map role="),
-        ("question,repeats\nQ,often", None, "--map repeats="),
+        ("question,role\nQ,scored\nR,practise", None, r"(?s)row 3.*not one of.*map role="),
+        ("question,repeats\nQ,often", None, "map repeats="),
         ("question,format\nQ,choice", None, "the item has no options"),
         ("question,answer,grader\nQ,ten,number", None, "row 2: .*not a number"),
         ("question,answer,tolerance\nQ,1,-1", None, "less than 0"),
         ("question,conditions,needed\nQ,a|b,3", None, "condition 3"),
         ("question,A,B,answer,format\nQ,x,y,AB,choice", None, "names several options"),
-        ("question,A,B,answer\nQ,x,y,1", None, r"--numeric-answers from-0\|from-1\|text"),
-        ("question;answer\nQ;1,234", None, 'row 2, column "answer": .*1234 or 1.234.*--decimal'),
+        ("question,A,B,answer\nQ,x,y,1", None, r"numeric_answers from-0\|from-1\|text"),
+        (
+            "question;answer\nQ;1,234",
+            None,
+            'row 2, column "answer": .*1234 or 1.234.*option decimal',
+        ),
         ("question;answer\nQ;1.234 €", None, "1.234 or 1234"),
         ('question,answer\nQ,"2,3"\nR,0.5', None, "one number or a list"),
         ('question,answer\nQ,"2,3"\nR,"1,234"', None, "1234 or 1.234"),
@@ -172,4 +176,4 @@ def test_doubtful_items_are_kept_and_reported():
         'The dimensions "Social", "social" differ only in case and were kept apart.',
         "Repeated questions were kept: row 3 repeats row 2.",
     ]
-    assert "--map options=" in read("question,one,two,answer\nQ,x,y,B").notes[-1]
+    assert "map options=" in read("question,one,two,answer\nQ,x,y,B").notes[-1]

@@ -99,7 +99,7 @@ def test_values(column, cell, value):
         ("rt_ms", "1700000000000", "more than"),
         ("repeat", "1.5", "not a whole number"),
         ("rating", "6", "more than 5"),
-        ("position", "0", "less than 1.*--map position="),
+        ("position", "0", "less than 1.*map position="),
         ("path", "skip", "not one of: answer, hint, decline"),
         ("conditions", "control", "not a list of condition numbers"),
         ("option_order", "AAB", "each option once"),
@@ -113,7 +113,7 @@ def test_faulty_values(column, cell, message):
 
 @pytest.mark.parametrize(("cell", "with_comma"), [("1,234", 1), ("1.234", 1234)])
 def test_an_ambiguous_number_needs_evidence_or_the_option(cell, with_comma):
-    with pytest.raises(InputError, match=r'column "rt_ms": .* could be .*--decimal'):
+    with pytest.raises(InputError, match=r'column "rt_ms": .* could be .*option decimal'):
         read({"rt_ms": cell}, delimiter=";")
     assert read({"rt_ms": cell, "score": "0,5"}, delimiter=";").rows[0].rt_ms == with_comma
     assert read({"rt_ms": cell}, delimiter=";", decimal=",").rows[0].rt_ms == with_comma

@@ -2,6 +2,7 @@ from typing import Any
 
 from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
+from yoked.management.terminal import for_terminal
 from yoked.ops.doctor import Level, diagnose
 
 
@@ -11,7 +12,7 @@ class Command(YokedCommand):
     def handle(self, **options: Any) -> None:
         problems = 0
         for finding in diagnose():
-            self.stdout.write(f"{finding.level:8} {finding.subject}: {finding.text}")
+            self.stdout.write(f"{finding.level:8} {finding.subject}: {for_terminal(finding.text)}")
             problems += finding.level is Level.PROBLEM
         if problems:
             raise InputError(f"{problems} problem(s) need mending.")

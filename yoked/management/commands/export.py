@@ -19,7 +19,6 @@ from yoked.workflows.release.options import (
     LICENCES,
     STATEMENT,
     ReleaseOptions,
-    StatementNeeded,
 )
 
 _BY_SUFFIX = {".csv": "csv", ".xlsx": "xlsx", ".parquet": "parquet"}
@@ -93,10 +92,7 @@ def _release(study: Study, path: Path, given: dict[str, Any]) -> str:
     zipped = path.suffix.lower() == ".zip"
     if not zipped and path.exists() and (path.is_file() or any(path.iterdir())):
         raise InputError(f"{path} is not an empty folder. Name a new one for the release.")
-    try:
-        release = without_erased([study], lambda: build_release(study, options))
-    except StatementNeeded as error:
-        raise InputError(f"{error} To state that, add --consent-covers-publication.") from error
+    release = without_erased([study], lambda: build_release(study, options))
     save_release(release, path)
     note(release.notes)
     return options.describe()

@@ -22,7 +22,7 @@ from participants.privacy.ledger import (
     read_ledger,
     stored_entries,
 )
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from yoked.models import Installation
 from yoked.ops.backups.archive import Manifest, check_backup, load_backup, take_backup
 from yoked.ops.backups.switching import (
@@ -64,14 +64,17 @@ def restore(
             ours = {} if damaged else _tables_to_replace()
             if not replace and (damaged or has_rows(*_HOLDING_DATA)):
                 state = "is damaged" if damaged else "has data"
-                raise InputError(f"This database {state}. Add --replace, which saves a copy first.")
+                raise InputError(
+                    f"This database {state}. Add {option('replace')}, which saves a copy first."
+                )
             entries, known = _erasures(path, manifest, ledger, damaged)
             if not (known or no_ledger) and any(map(manifest.rows, _HOLDING_PEOPLE)):
                 raise InputError(
                     "There is no ledger of the site that this backup is from, so people erased "
-                    f"since would come back. Name its latest {LEDGER_NAME} with --ledger: it is in "
+                    f"since would come back. Name its latest {LEDGER_NAME} with "
+                    f"{option('ledger')}: it is in "
                     "that site's data folder, and with its daily backups. If none exists, say so "
-                    "with --no-ledger."
+                    f"with {option('no_ledger')}."
                 )
             replaced = _save_copy(damaged)
             with beside_sqlite(ours, damaged=damaged) if on_sqlite else beside_postgresql(ours):

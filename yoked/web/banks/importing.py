@@ -1,6 +1,5 @@
 """Import an item file in the admin: upload, check the preview and the columns, then store."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
@@ -17,7 +16,8 @@ from items.spec import ItemSpec
 from studies.key_fixes import store_items_as
 from tablefiles.errors import InputError
 from tablefiles.table import Content
-from yoked.web.uploads import ReadingForm, with_labels
+from yoked.web.base import for_page
+from yoked.web.uploads import ReadingForm
 from yoked.workflows.study_files.block_items import store_in_new_bank
 
 MAIN_FIELDS = (
@@ -52,6 +52,15 @@ class ImportForm(ReadingForm):
         if new_bank:
             del self.fields["replace"]
             self.fields["bank"].help_text = "A new bank. A name that is taken gets a number."
+
+    @staticmethod
+    def option_words(name: str, value: str) -> str:
+        if name != "map":
+            return ""
+        field, _, column = value.partition("=")
+        if not field:
+            return "“Columns”"
+        return f"{'the choice' if column else '“Not used”'} for {field}, under Columns"
 
     def bank_fields(self) -> list[forms.BoundField]:
         return [each for each in self if each.name in ("bank", "replace")]
@@ -125,14 +134,17 @@ def try_import(
         preview.columns, preview.guessed = table.columns, guess_mapping(table)
         preview.chosen = _chosen_columns(posted, table.columns)
         read = read_items(table, preview.chosen, options)
-        preview.items, preview.notes = read.items, [for_the_page(note) for note in read.notes]
+        preview.items, preview.notes = (
+            read.items,
+            [for_page(note, ImportForm) for note in read.notes],
+        )
         preview.guessed |= {k: v for k, v in read.mapping.items() if k not in preview.chosen}
         if "bank" in given:
             with transaction.atomic():
                 preview.change = form.store(read.items, filename, user)
                 transaction.set_rollback(not store)
     except InputError as error:
-        preview.error = for_the_page(str(error))
+        preview.error = for_page(error, ImportForm)
     return preview
 
 
@@ -142,10 +154,3 @@ def _chosen_columns(posted: QueryDict, columns: list[str]) -> dict[str, str]:
     if several := posted.get("several-options", "").strip():
         chosen["options"] = several
     return chosen
-
-
-def for_the_page(message: str) -> str:
-    """The readers' advice names command-line options; here the same things are form fields."""
-    message = re.sub(r"--map (\w+)=(?=[\s.,]|$)", r"“Not used” for \1, under Columns", message)
-    message = re.sub(r"--map (\w+)=COLUMN\b", r"the choice for \1, under Columns", message)
-    return with_labels(message).replace("--map", "Columns:")

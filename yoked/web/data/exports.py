@@ -13,7 +13,7 @@ from analysis.exports.selection import WIDE_VALUES, Selection
 from items.models import Bank
 from studies.models import Study
 from tablefiles.errors import InputError
-from yoked.web.base import study_page, study_tool
+from yoked.web.base import for_page, study_page, study_tool
 from yoked.web.design.study_forms import text_box
 from yoked.workflows.downloads import export_response, release_response
 from yoked.workflows.release.options import (
@@ -21,7 +21,6 @@ from yoked.workflows.release.options import (
     LICENCES,
     STATEMENT,
     ReleaseOptions,
-    StatementNeeded,
 )
 from yoked.workflows.release.people import FEWEST_ALIKE, people_of
 
@@ -104,8 +103,6 @@ def release(request: HttpRequest, study: Study) -> HttpResponseBase:
         stated = given["consent_covers_publication"]
         options = ReleaseOptions(licence, creators, given["url"], given["free_text"], stated)
         return release_response(study, request.user, options)
-    except StatementNeeded as error:
-        return _refused(request, study, InputError(f"{error} Tick that statement below."))
     except InputError as error:
         return _refused(request, study, error)
 
@@ -117,5 +114,5 @@ def _valid(form: forms.Form) -> dict[str, Any]:
 
 
 def _refused(request: HttpRequest, study: Study, error: InputError) -> HttpResponse:
-    messages.error(request, str(error))
+    messages.error(request, for_page(error, ReleaseForm))
     return redirect("admin:study-exports", study.pk)

@@ -29,21 +29,10 @@ from studies.trial_table.rows import Origin, TrialRow
 from tablefiles.errors import InputError
 from tablefiles.limits import MAX_NAME_LENGTH
 from tablefiles.mapping import parse_mapping
-from yoked.web.base import change_url, study_page, study_tool
-from yoked.web.uploads import ReadingForm, find_upload, keep_upload, with_labels
+from yoked.web.base import change_url, for_page, study_page, study_tool
+from yoked.web.uploads import ReadingForm, find_upload, keep_upload
 
 PREVIEW_ROWS = 10
-_IN_THE_PAGES_WORDS = {
-    r"run `yoked regrade \S+ --imported`": "press “Regrade imported answers” on the import page",
-    r"--map cohort==NAME": "“Name of the cohort or model”",
-    r'--map "([^"]+)"': r"the line “\1” under Columns",
-    r"--map (\w+=\S*?)(?=[.,]?(\s|$))": r"the line “\1” under Columns",
-    r"--map": "“Columns”",
-    r"--format [a-z-]+(?=\.)|--format": "“Format”",
-    r"--match (id|text)": r"“Match items by”: \1 alone",
-    r"--match": "“Match items by”",
-    r"--confidence-scale": "“Confidence is out of”",
-}
 
 
 class ResultsForm(ReadingForm):
@@ -76,6 +65,16 @@ class ResultsForm(ReadingForm):
     )
 
     field_order = ["cohort", "confidence_scale", "numeric_answers", "columns", "format", "match"]
+
+    @staticmethod
+    def option_words(name: str, value: str) -> str:
+        if name == "regrade_imported":
+            return "press “Regrade imported answers” on the import page"
+        if name != "map":
+            return ""
+        if value == "cohort==NAME":
+            return "“Name of the cohort or model”"
+        return f"the line “{value}” under Columns" if value else "“Columns”"
 
     def options(self) -> ImportOptions:
         given = self.cleaned_data
@@ -163,7 +162,7 @@ def _preview(request: HttpRequest, study: Study, posted: QueryDict) -> HttpRespo
             results = read_for_site(path, options, filename)
             plan = import_results(study.slug, results, options, request.user, dry_run=not store)
         except InputError as error:
-            context["error"] = _for_the_page(str(error))
+            context["error"] = for_page(error, ResultsForm)
         else:
             if store:
                 path.unlink(missing_ok=True)
@@ -173,7 +172,7 @@ def _preview(request: HttpRequest, study: Study, posted: QueryDict) -> HttpRespo
             context |= {
                 "plan": plan,
                 "changed": "store" in posted,
-                "notes": [_for_the_page(note) for note in plan.notes],
+                "notes": [for_page(note, ResultsForm) for note in plan.notes],
                 "cohorts": _tallies(rows),
                 "examples": rows[:PREVIEW_ROWS],
             }
@@ -199,9 +198,3 @@ def _tallies(rows: Sequence[TrialRow]) -> list[CohortTally]:
             )
         )
     return tallies
-
-
-def _for_the_page(message: str) -> str:
-    for option, words in _IN_THE_PAGES_WORDS.items():
-        message = re.sub(option, words, message)
-    return with_labels(message)

@@ -21,8 +21,8 @@ from studies.models import Study
 from studies.protocol.presets import DEFAULT_PRESET
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
-from yoked.web.banks.importing import bank_name_for, for_the_page
-from yoked.web.base import Pages, change_url, study_tool
+from yoked.web.banks.importing import ImportForm, bank_name_for
+from yoked.web.base import Pages, change_url, for_page, study_tool
 from yoked.web.design.study_forms import item_choices, text_box
 from yoked.workflows.downloads import attachment
 from yoked.workflows.study_files import schema
@@ -187,11 +187,11 @@ def _store_spreadsheet(request: HttpRequest) -> str:
         read = read_items(read_item_table(upload, filename))
     except InputError as error:
         advice = "Choose the file again and press Upload, to see the preview and its choices."
-        raise InputError(f"{for_the_page(str(error))} {advice}") from None
+        raise InputError(f"{for_page(error, ImportForm)} {advice}") from None
     change = store_in_new_bank(bank_name_for(filename), read.items, request.user, filename)
     messages.success(request, change.summary())
     for note in read.notes:
-        messages.warning(request, for_the_page(note))
+        messages.warning(request, for_page(note, ImportForm))
     return change.item_set.bank.slug
 
 

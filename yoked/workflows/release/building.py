@@ -18,7 +18,7 @@ from analysis.database.sources import Sources, read_sources
 from analysis.wording import counted, listed
 from studies.models import Study
 from studies.trial_table.rows import Kind, Origin, Status, TrialRow
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, option
 from tablefiles.writing import write_bytes
 from yoked.workflows.release import people
 from yoked.workflows.release.checklist import checklist
@@ -188,11 +188,11 @@ def _notes(admitted: people.Admitted, closed: Sequence[str], options: ReleaseOpt
     notes = {
         f"Left out, because they did not agree to publication: {withheld:,}.": withheld,
         f"Left out, because they were never asked about publication: {unasked:,}. If their "
-        "consent covers it, state so with --consent-covers-publication.": unasked,
+        f"consent covers it, state so with {option('consent_covers_publication')}.": unasked,
         "Item text is left out, with the answers and reasoning that would give it or the keys "
         f"away, for banks not marked as publishable: {listed(closed)}.": closed,
         "It holds what people typed. Read that before you publish it.": options.free_text,
-        "It names no creator. Give --creator, so that it can be cited.": not options.creators,
+        f"It names no creator to cite. Give {option('creator')}.": not options.creators,
     }
     return [note for note, applies in notes.items() if applies]
 

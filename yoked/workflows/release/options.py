@@ -17,10 +17,6 @@ DEFAULT_LICENCE = "CC-BY-4.0"
 STATEMENT = "consent of the people who were not asked separately covers publishing their answers"
 
 
-class StatementNeeded(InputError):
-    """Each front end adds how the statement is made there."""
-
-
 @dataclass(frozen=True)
 class ReleaseOptions:
     licence: str = DEFAULT_LICENCE

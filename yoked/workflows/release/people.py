@@ -11,7 +11,8 @@ from participants.models import QuestionAnswer
 from participants.privacy.records import enrolled
 from studies.models import Reply, Respondent, Study
 from studies.trial_table.rows import Kind, TrialRow
-from yoked.workflows.release.options import ReleaseOptions, StatementNeeded
+from tablefiles.errors import InputError, option
+from yoked.workflows.release.options import ReleaseOptions
 
 FEWEST_ALIKE = 5
 
@@ -62,10 +63,10 @@ def admit(people: People, rows: Iterable[TrialRow], options: ReleaseOptions) -> 
     )
     stated = unasked if options.consent_covers_publication else []
     if unasked and not (agreed or stated):
-        raise StatementNeeded(
+        raise InputError(
             f"The release would hold no people: {len(unasked):,} were never asked whether their "
             "answers may be published. They are released only if you state that their consent "
-            "covers it."
+            f"covers it. To state that, use {option('consent_covers_publication', 'true')}."
         )
     admitted = [*agreed, *stated]
     # Numbers in the order of joining would let a recruiter's list be laid beside them.
