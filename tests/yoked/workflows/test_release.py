@@ -291,7 +291,7 @@ def test_the_statement_is_made_in_the_admin_and_the_api_too(admin_client, admin_
         "/api/v1/studies/study/release/",
     )
     refusal = admin_client.get(page, follow=True).text
-    assert "Tick that statement" in refusal and STATEMENT in refusal
+    assert "To state that, use “I state" in refusal and STATEMENT in refusal
     assert "consent_covers_publication=true" in api.get(endpoint).text
     for client, address in ((admin_client, page), (api, endpoint)):
         response = client.get(address, {"consent_covers_publication": "true"})
