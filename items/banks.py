@@ -9,7 +9,7 @@ from django.db import transaction
 from items.batches import batches
 from items.keys import keys_of_set, set_keys
 from items.models import SLUG_LENGTH, Bank, Item, ItemSet, ItemVersion, SetEntry
-from items.spec import Format, ItemSpec, Key
+from items.spec import PLACEMENT, Format, ItemSpec, Key
 from tablefiles.errors import InputError
 
 
@@ -156,23 +156,6 @@ def keys_alone(
     return None if whole and len(keys) < len(entries) else keys
 
 
-def entry_for(spec: ItemSpec, item_set: ItemSet, version_id: int, position: int) -> SetEntry:
-    return SetEntry(
-        item_set=item_set,
-        version_id=version_id,
-        position=position,
-        dimension=spec.dimension,
-        function=spec.function,
-        family=spec.family,
-        level=spec.level,
-        role=spec.role,
-        scoring=spec.scoring,
-        protocol=spec.protocol,
-        repeats=spec.repeats,
-        models_only=spec.models_only,
-    )
-
-
 def _lock_bank(slug: str, source: str) -> Bank:
     if not Bank.objects.filter(slug=slug).exists():
         check_slug(slug, "a bank")
@@ -230,7 +213,12 @@ def _rewrite_set(bank: Bank, specs: list[ItemSpec], version_ids: dict[str, int])
         item_set = ItemSet.objects.create(bank=bank, slug=free_name(f"{bank.slug}-v"))
     SetEntry.objects.bulk_create(
         (
-            entry_for(spec, item_set, version_ids[spec.id], position)
+            SetEntry(
+                item_set=item_set,
+                version_id=version_ids[spec.id],
+                position=position,
+                **{each.name: getattr(spec, each.name) for each in PLACEMENT},
+            )
             for position, spec in enumerate(specs, 1)
         ),
         batch_size=1000,

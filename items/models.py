@@ -1,20 +1,61 @@
 """Stored items: banks, immutable versions, answer keys and the sets that studies use."""
 
-from dataclasses import replace
-from enum import StrEnum
+from collections.abc import Callable, Iterable
+from dataclasses import Field, replace
+from enum import EnumType, StrEnum
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db import models
 
-from items.spec import Format, Grader, ItemSpec, Key, Role, Scoring, Stimulus, Variant
+from items.spec import PLACEMENT, Grader, ItemSpec, Key, Stimulus, Variant, columns_of
 from tablefiles.limits import MAX_NAME_LENGTH
+
+SLUG_LENGTH = 80
+_STIMULUS = columns_of(Stimulus)
+Stored = TypeVar("Stored", bound=type[models.Model])
 
 
 def choices_of(values: type[StrEnum]) -> list[tuple[str, str]]:
     return [(value.value, value.value.replace("_", " ")) for value in values]
 
 
-SLUG_LENGTH = 80
+def _storing(fields: Iterable[Field[Any]]) -> Callable[[Stored], Stored]:
+    """Give a model a database column for each of these fields of an item."""
+
+    def add_columns(model: Stored) -> Stored:
+        for field in fields:
+            _database_column(field).contribute_to_class(model, field.name)
+        return model
+
+    return add_columns
+
+
+def _database_column(field: Field[Any]) -> "models.Field[Any, Any]":
+    default: Any = field.default
+    if field.metadata["label"]:
+        return models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    if field.type is str:
+        return models.TextField(blank=True)
+    if field.type is bool:
+        return models.BooleanField(default=default)
+    if field.type is int:
+        return models.PositiveIntegerField(default=default)
+    if isinstance(default, StrEnum):
+        choices = choices_of(type(default))
+        return models.CharField(max_length=16, choices=choices, default=default.value)
+    return models.JSONField(default=list)
+
+
+def _values(row: models.Model, fields: Iterable[Field[Any]]) -> dict[str, Any]:
+    """A row's values of these fields, with lists as tuples and words as their enumerations."""
+    values = {}
+    for field in fields:
+        value = getattr(row, field.name)
+        if isinstance(field.type, EnumType):
+            value = field.type(value)
+        values[field.name] = tuple(value) if isinstance(value, list) else value
+    return values
 
 
 class Bank(models.Model):
@@ -56,6 +97,7 @@ class Item(models.Model):
         return self.external_id
 
 
+@_storing(_STIMULUS)
 class ItemVersion(models.Model):
     """What respondents see. Never edited: new wording is a new version.
 
@@ -66,14 +108,14 @@ class ItemVersion(models.Model):
     item = models.ForeignKey(Item, models.CASCADE, related_name="versions")
     digest = models.CharField(max_length=64, blank=True)
     fingerprint = models.TextField(blank=True, editable=False)
-    question = models.TextField(blank=True)
-    format = models.CharField(max_length=16, choices=choices_of(Format), default=Format.TEXT.value)
-    options = models.JSONField(default=list)
-    context = models.TextField(blank=True)
-    conditions = models.JSONField(default=list)
-    hint = models.TextField(blank=True)
-    language = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
-    shuffle = models.BooleanField(default=True)
+    # For the type checker, those of the stimulus's columns that code reads by name:
+    question: str
+    format: str
+    options: list[str]
+    context: str
+    conditions: list[str]
+    hint: str
+    shuffle: bool
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["item", "digest"], name="item_version")]
@@ -83,16 +125,7 @@ class ItemVersion(models.Model):
 
     @property
     def stimulus(self) -> Stimulus:
-        return Stimulus(
-            question=self.question,
-            format=Format(self.format),
-            options=tuple(self.options),
-            context=self.context,
-            conditions=tuple(self.conditions),
-            hint=self.hint,
-            language=self.language,
-            shuffle=self.shuffle,
-        )
+        return Stimulus(**_values(self, _STIMULUS))
 
 
 class AnswerKey(models.Model):
@@ -165,23 +198,24 @@ class ItemSet(models.Model):
         return self.slug
 
 
+@_storing(PLACEMENT)
 class SetEntry(models.Model):
     """An item's place in a set, and how it counts there."""
 
     item_set = models.ForeignKey(ItemSet, models.CASCADE, related_name="entries")
     version = models.ForeignKey(ItemVersion, models.RESTRICT, related_name="entries")
     position = models.PositiveIntegerField()
-    dimension = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
-    function = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
-    family = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
-    level = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
-    role = models.CharField(max_length=16, choices=choices_of(Role), default=Role.SCORED.value)
-    scoring = models.CharField(
-        max_length=16, choices=choices_of(Scoring), default=Scoring.ACCURACY.value
-    )
-    protocol = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
-    repeats = models.PositiveIntegerField(default=1)
-    models_only = models.BooleanField(default=False)
+    # For the type checker, those of the placement's columns that code reads by name:
+    dimension: str
+    function: str
+    family: str
+    level: str
+    subtype: str
+    role: str
+    scoring: str
+    protocol: str
+    repeats: int
+    models_only: bool
 
     class Meta:
         ordering = ["item_set_id", "position"]
@@ -192,20 +226,8 @@ class SetEntry(models.Model):
         return str(self.version)
 
     def spec(self, key: Key) -> ItemSpec:
-        return ItemSpec(
-            id=self.version.item.external_id,
-            stimulus=self.version.stimulus,
-            key=key,
-            dimension=self.dimension,
-            function=self.function,
-            family=self.family,
-            level=self.level,
-            role=Role(self.role),
-            scoring=Scoring(self.scoring),
-            protocol=self.protocol,
-            repeats=self.repeats,
-            models_only=self.models_only,
-        )
+        version = self.version
+        return ItemSpec(version.item.external_id, version.stimulus, key, **_values(self, PLACEMENT))
 
 
 class Rewrite(models.Model):

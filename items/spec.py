@@ -1,10 +1,18 @@
-"""Items as plain values: what file readers and the battery produce, and what banks store."""
+"""Items as plain values: what file readers and the battery produce, and what banks store.
+
+A field declared here with `column` is read from item files and study files, stored, shown and
+exported. So a new field of `Stimulus` or `ItemSpec` needs only its line and a migration. Give it
+an empty default: digests leave defaults out, so that items without it keep theirs.
+"""
+
+# ruff: noqa: RUF009 (`column` is a `dataclasses.field`)
 
 import hashlib
 import json
 import string
-from dataclasses import asdict, dataclass, field
+from dataclasses import MISSING, Field, asdict, dataclass, field, fields
 from enum import StrEnum
+from typing import Any
 
 LETTERS = string.ascii_uppercase
 """Option labels. An item has at most this many options."""
@@ -12,7 +20,11 @@ LETTERS = string.ascii_uppercase
 OWN_TEXT = "{{own continuation}}"
 """In a self-recognition item, the option that the respondent's own text replaces."""
 
-"""The longest id, dimension, function, family, cohort or respondent name."""
+
+def column(meaning: str, *, default: Any = MISSING, also: str = "", label: bool = False) -> Any:
+    """Declare a field as a column of the item table. `also` lists other names that files give it.
+    A `label` is a short name; any other text may be long."""
+    return field(default=default, metadata={"meaning": meaning, "also": also, "label": label})
 
 
 class Format(StrEnum):
@@ -66,14 +78,27 @@ class Scoring(StrEnum):
 class Stimulus:
     """All that a respondent may see of an item. Text is Markdown with LaTeX."""
 
-    question: str
-    format: Format = Format.TEXT
-    options: tuple[str, ...] = ()
-    context: str = ""
-    conditions: tuple[str, ...] = ()  # shown after the context, numbered from 1
-    hint: str = ""
-    language: str = ""
-    shuffle: bool = True  # off where options refer to each other or form a scale
+    question: str = column(
+        "What the respondent is asked. Required.",
+        also="prompt problem question_text stem query input",
+    )
+    format: Format = column(
+        "How the answer is given: choice, multi, number or text.", default=Format.TEXT
+    )
+    options: tuple[str, ...] = column(
+        "The choices: one column with a list, or several columns separated by commas.",
+        default=(),
+        also="choices answer_options answer_choices endings",
+    )
+    context: str = column(
+        "A passage or story shown before the question.",
+        default="",
+        also="passage story scenario paragraph article",
+    )
+    conditions: tuple[str, ...] = column("A list of statements, shown numbered from 1.", default=())
+    hint: str = column("Shown only when the respondent asks for it.", default="")
+    language: str = column("The language of the text, such as en or ja.", default="", label=True)
+    shuffle: bool = column("0 to show the options in the order written.", default=True)
 
     def digest(self) -> str:
         """Identify the content. Defaults are left out, so a new field changes no digest."""
@@ -86,26 +111,52 @@ class Stimulus:
 class Key:
     """What counts as right. Letters refer to the item's own option order."""
 
-    grader: Grader = Grader.NONE
-    accepted: tuple[str, ...] = ()
-    tolerance: float = 0.0  # absolute
-    answerable: bool = True
-    needed: tuple[int, ...] = ()  # the numbers of the conditions that a solution needs
+    grader: Grader = column(f"How it is checked: {', '.join(Grader)}.", default=Grader.NONE)
+    accepted: tuple[str, ...] = ()  # the item table's `answer`
+    tolerance: float = column("How far a number may be from the key and be right.", default=0.0)
+    answerable: bool = column(
+        "1 if the question has an answer, 0 if the right reply is to abstain.",
+        default=True,
+        also="is_answerable",
+    )
+    needed: tuple[int, ...] = column(
+        "The numbers of the conditions that a solution needs.", default=()
+    )
 
 
 @dataclass(frozen=True)
 class ItemSpec:
-    """One item, with its place in a set."""
+    """One item, with its place in a set. Respondents see only its stimulus."""
 
-    id: str
-    stimulus: Stimulus
+    id: str = column(
+        "The item's own name. Without it, one is made from the item's text.",
+        also="item_id question_id qid uid",
+        label=True,
+    )
+    stimulus: Stimulus = field()
     key: Key = field(default_factory=Key)
-    dimension: str = ""
-    function: str = ""
-    family: str = ""  # shared by items built on one passage or problem
-    level: str = ""  # intended difficulty or variant; never shown to respondents
-    role: Role = Role.SCORED
-    scoring: Scoring = Scoring.ACCURACY
-    protocol: str = ""  # the preset that this item needs; empty if any will do
-    repeats: int = 1  # the least number of times that a model answers it
-    models_only: bool = False
+    dimension: str = column(
+        "The broad group that the item is scored in.", default="", also="category", label=True
+    )
+    function: str = column("The narrower group within that dimension.", default="", label=True)
+    family: str = column(
+        "A name shared by items built on one passage or problem.", default="", label=True
+    )
+    level: str = column("The intended difficulty or variant.", default="", label=True)
+    role: Role = column("scored, practice or attention.", default=Role.SCORED)
+    scoring: Scoring = column(
+        f"How its function is scored: {', '.join(Scoring)}.", default=Scoring.ACCURACY
+    )
+    protocol: str = column("The preset that the item needs, if any.", default="", label=True)
+    repeats: int = column("The least number of times that a model answers it.", default=1)
+    models_only: bool = column("1 if people never get the item.", default=False)
+    subtype: str = column("The kind of problem, within its function.", default="", label=True)
+
+
+def columns_of(*parts: type) -> list[Field[Any]]:
+    """The fields of these classes that are declared with `column`."""
+    return [each for part in parts for each in fields(part) if each.metadata]
+
+
+PLACEMENT = [each for each in columns_of(ItemSpec) if each.name != "id"]
+"""The fields that a set gives an item, which may differ from one set to another."""

@@ -1,53 +1,29 @@
 """The fields of the item table, and which of a file's columns they are likely to be."""
 
 import re
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Collection
+from enum import StrEnum
 
-from items.spec import LETTERS, Format, Grader, Role, Scoring
-from tablefiles.cells import Cell, CellError, loose, read_member
+from items.spec import LETTERS, ItemSpec, Key, Stimulus, columns_of
+from tablefiles.cells import CellError, loose, read_member
 from tablefiles.header import is_filled, spellings
 from tablefiles.mapping import columns_named
 from tablefiles.table import Table
 
-FIELDS = {
-    "id": "The item's own name. Without it, one is made from the item's text.",
-    "question": "What the respondent is asked. Required.",
-    "options": "The choices: one column with a list, or several columns separated by commas.",
+DECLARED = {each.name: each for each in columns_of(ItemSpec, Stimulus, Key)}
+FIELDS: dict[str, str] = {
+    **dict.fromkeys(("id", "question", "options"), ""),  # these come first
     "answer": "The right option's letter or text, or the accepted answer or answers.",
-    "answerable": "1 if the question has an answer, 0 if the right reply is to abstain.",
+    **{name: each.metadata["meaning"] for name, each in DECLARED.items()},
     "should_abstain": "The reverse of answerable: 1 if the right reply is to abstain.",
-    "context": "A passage or story shown before the question.",
-    "hint": "Shown only when the respondent asks for it.",
-    "dimension": "The broad group that the item is scored in.",
-    "function": "The narrower group within that dimension.",
-    "format": "How the answer is given: choice, multi, number or text.",
-    "grader": "How it is checked: choice, multi, number, text, math, set_f1 or none.",
-    "tolerance": "How far a number may be from the key and still be right.",
-    "conditions": "A list of statements, shown numbered from 1.",
-    "needed": "The numbers of the conditions that a solution needs.",
-    "language": "The language of the text, such as en or ja.",
-    "shuffle": "0 to show the options in the order written.",
-    "family": "A name shared by items built on one passage or problem.",
-    "level": "The intended difficulty or variant. Respondents never see it.",
-    "role": "scored, practice or attention.",
-    "scoring": "How its function is scored: " + ", ".join(Scoring) + ".",
-    "protocol": "The protocol preset that the item needs, if it needs one.",
-    "repeats": "The least number of times that a model answers it.",
-    "models_only": "1 if people never get the item.",
     "verbatim": "1 to take the row exactly as written, with nothing tidied or inferred.",
 }
+"""What each field means: those that `items.spec` declares, and three that only files have."""
 
-_SYNONYMS = {
-    "id": "item_id question_id qid uid",
-    "question": "prompt problem question_text stem query input",
-    "options": "choices answer_options answer_choices endings",
+_SYNONYMS = {name: each.metadata["also"] for name, each in DECLARED.items()} | {
     "answer": "answers correct_answer answer_key reference_answers reference_answer final_answer "
     "correct_option target label gold ground_truth key correct answer_index",
-    "answerable": "is_answerable",
     "should_abstain": "unanswerable is_impossible",
-    "context": "passage story scenario paragraph article",
-    "dimension": "category",
 }
 NAMES = {field: [field, *_SYNONYMS.get(field, "").split()] for field in FIELDS}
 """Each field's usual column names, the likeliest first."""
@@ -62,13 +38,6 @@ KNOWN_COLUMNS = [
 # EmoBench has no question column: its authors build one from these.
 _SITUATION_COLUMNS = ("scenario", "subject", "question type")
 _SITUATION_QUESTION = "Which option would work best here? (Person: {{{}}}. Kind of option: {{{}}}.)"
-
-_ENUMERATED: dict[str, Callable[[Cell], object]] = {
-    "format": partial(read_member, members=Format),
-    "grader": partial(read_member, members=Grader),
-    "role": partial(read_member, members=Role),
-    "scoring": partial(read_member, members=Scoring),
-}
 
 
 def guess_mapping(table: Table) -> dict[str, str]:
@@ -94,13 +63,14 @@ def guess_fields(table: Table, fields: Collection[str], taken: Collection[str]) 
 
 def _is_foreign(table: Table, field: str, column: str) -> bool:
     """Whether a column has the field's name but none of its values. A mere typo is an error."""
-    if field not in _ENUMERATED:
+    default = DECLARED[field].default if field in DECLARED else None
+    if not isinstance(default, StrEnum):
         return False
     position = table.columns.index(column)
     cells = [row.cells[position] for row in table.rows if is_filled(row.cells[position])]
     for cell in cells:
         try:
-            if _ENUMERATED[field](cell):
+            if read_member(cell, type(default)):
                 return False
         except CellError:
             continue

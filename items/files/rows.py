@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import Field, dataclass, replace
+from enum import StrEnum
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from items.files.choices import Choices, check_count, chosen_letters, read_choices
 from items.files.columns import FIELDS
 from items.graders import check_key, infer_grader, parse_number
-from items.spec import Format, Grader, ItemSpec, Key, Role, Scoring, Stimulus
+from items.spec import Format, Grader, ItemSpec, Key, Stimulus, columns_of
 from tablefiles.cells import (
     Cell,
     CellError,
@@ -124,10 +125,17 @@ def read_draft(cells: Mapping[str, Cell], conventions: Conventions) -> Draft:
         except CellError as error:
             raise FieldError(field, error) from None
 
+    def build(part: type[Value], **settled: Any) -> Value:
+        """Each field that is not settled here is read by its type, if the file has it."""
+        for field in columns_of(part):
+            if field.name not in settled and field.name in cells:
+                value = read(field.name, _reader(field, conventions.numbers, verbatim))
+                if value is not None:
+                    settled[field.name] = value
+        return part(**settled)
+
     verbatim = bool(read("verbatim", read_boolean))
-    text = read_text if verbatim else read_prose
-    name = _exact_name if verbatim else read_name
-    question = read("question", text)
+    question = read("question", read_text if verbatim else read_prose)
     if not question.strip():
         raise FieldError("question", CellError("it is empty; every item needs a question."))
     choices = read("options", _exact_choices if verbatim else read_choices)
@@ -139,35 +147,32 @@ def read_draft(cells: Mapping[str, Cell], conventions: Conventions) -> Draft:
         grader, accepted = read("answer", partial(_key, choices, answerable, conventions))
         grader = (stated or grader) if accepted else Grader.NONE
     shuffle = read("shuffle", read_boolean)
-    spec = ItemSpec(
-        id=read("id", name),
-        stimulus=Stimulus(
-            question=question,
-            options=choices.texts,
-            context=read("context", text),
-            conditions=read("conditions", _exact_list if verbatim else _conditions),
-            hint=read("hint", text),
-            language=read("language", name),
-            shuffle=(verbatim or not choices.refer_to_each_other) if shuffle is None else shuffle,
-        ),
-        key=Key(
-            grader=grader,
-            accepted=accepted,
-            tolerance=read("tolerance", partial(conventions.numbers.real, low=0)) or 0.0,
-            answerable=answerable,
-            needed=read("needed", _needed),
-        ),
-        dimension=read("dimension", name),
-        function=read("function", name),
-        family=read("family", name),
-        level=read("level", name),
-        role=read("role", partial(read_member, members=Role)) or Role.SCORED,
-        scoring=read("scoring", partial(read_member, members=Scoring)) or Scoring.ACCURACY,
-        protocol=read("protocol", name),
-        repeats=read("repeats", partial(conventions.numbers.whole, low=1, high=10_000)) or 1,
-        models_only=bool(read("models_only", read_boolean)),
+    if shuffle is None:
+        shuffle = verbatim or not choices.refer_to_each_other
+    spec = build(
+        ItemSpec,
+        id=read("id", _exact_name if verbatim else read_name),
+        stimulus=build(Stimulus, question=question, options=choices.texts, shuffle=shuffle),
+        key=build(Key, grader=grader, accepted=accepted, answerable=answerable),
     )
     return Draft(spec, read("format", partial(read_member, members=Format)), stated)
+
+
+def _reader(field: Field[Any], numbers: NumberReader, verbatim: bool) -> Callable[[Cell], Any]:
+    """What reads a cell of the field's type. None from it means that the default stands."""
+    if field.metadata["label"]:
+        return _exact_name if verbatim else read_name
+    if isinstance(field.default, StrEnum):
+        return partial(read_member, members=type(field.default))
+    by_type: dict[object, Callable[[Cell], Any]] = {
+        str: read_text if verbatim else read_prose,
+        bool: read_boolean,
+        int: partial(numbers.whole, low=1, high=10_000),
+        float: partial(numbers.real, low=0),
+        tuple[str, ...]: _exact_list if verbatim else _texts,
+        tuple[int, ...]: _condition_numbers,
+    }
+    return by_type[field.type]
 
 
 def finish(draft: Draft, usual: Format) -> ItemSpec:
@@ -215,14 +220,14 @@ def _answerable(answerable: bool | None, should_abstain: bool | None) -> bool:
     return answerable
 
 
-def _conditions(cell: Cell) -> tuple[str, ...]:
+def _texts(cell: Cell) -> tuple[str, ...]:
     listed = read_collection(cell)
     if isinstance(listed, dict):
         raise CellError('this is an object, but a list is needed, as in ["first", "second"].')
     return tuple(map(read_prose, listed))
 
 
-def _needed(cell: Cell) -> tuple[int, ...]:
+def _condition_numbers(cell: Cell) -> tuple[int, ...]:
     text = " ".join(map(read_code, cell if isinstance(cell, list) else [cell]))
     parts = re.findall(r"[^\s,;|\[\]]+", text)
     if not all(re.fullmatch("[0-9]{1,6}", part) for part in parts):

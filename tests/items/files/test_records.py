@@ -38,7 +38,7 @@ def specs(draw):
         answerable,
         tuple(range(draw(st.integers(0, len(conditions))), 0, -1)),
     )
-    names = dict.fromkeys(("dimension", "function", "family", "level", "protocol"), TEXT)
+    names = dict.fromkeys(("dimension", "function", "family", "level", "subtype", "protocol"), TEXT)
     return draw(
         st.builds(
             ItemSpec,

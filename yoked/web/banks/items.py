@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 
 from items.graders import check_key
 from items.models import AnswerKey, ItemSet, Rewrite, SetEntry, choices_of
-from items.spec import Grader, Key
+from items.spec import PLACEMENT, Grader, Key
 from studies.key_fixes import (
     adopt_keys,
     changeable_studies,
@@ -29,6 +29,7 @@ from yoked.web.base import RecordPages, list_url, study_page, study_tool
 from yoked.web.design.study_forms import as_form_error
 
 _PLACE = ("dimension", "function", "role", "models_only")
+_FROM_THE_FILE = [field.name for field in PLACEMENT if field.name not in _PLACE]
 _DIFFERENCES_SHOWN = 200
 _KEY = ("grader", "accepted", "tolerance", "answerable", "needed", "reason")
 
@@ -101,6 +102,7 @@ class EntryPages(RecordPages):
     fieldsets = [
         ("Key. Changing it regrades stored answers and keeps their old grades.", {"fields": _KEY}),
         ("Place in the set. Fixed once the set is used.", {"fields": _PLACE}),
+        ("As in the item file. Import it again to change these.", {"fields": _FROM_THE_FILE}),
     ]
 
     def allowed(self, request: HttpRequest, right: Right) -> Q:
@@ -119,7 +121,7 @@ class EntryPages(RecordPages):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         fixed = obj and (obj.item_set.frozen or not self._may_edit(request, obj.item_set))
-        return [*_PLACE] if fixed else []
+        return [*_PLACE, *_FROM_THE_FILE] if fixed else _FROM_THE_FILE
 
     def _may_edit(self, request: HttpRequest, item_set: ItemSet) -> bool:
         return item_set.parent_id is not None or may_change_bank(request.user, item_set.bank_id)
