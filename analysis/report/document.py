@@ -5,9 +5,10 @@ A part's `kind` names the branch of the template that shows it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from analysis.report.drawing import LegendEntry, Panel
+if TYPE_CHECKING:  # Matplotlib is slow to import
+    from analysis.report.drawing import LegendEntry, Panel
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,8 @@ class Figure:
     name: str  # of its files
     title: str
     caption: str
-    panels: Sequence[Panel]
-    legend: Sequence[LegendEntry] = ()
+    panels: Sequence["Panel"]
+    legend: Sequence["LegendEntry"] = ()
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
-from typing import Any, Self
-
-import httpx2
-import openai
+from typing import TYPE_CHECKING, Any, Self
 
 from model_runs.chat.completion import Exchange, read_completion
 from model_runs.providers import Provider
+
+if TYPE_CHECKING:  # openai takes a second to import, so only a client that is made does so
+    import httpx2
+    import openai
 
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|credit|balance|funds)|credit balance|billing", re.I
@@ -131,7 +132,6 @@ def _explanation(body: str) -> str:
     return " ".join(printable.split())[:300] or "(no text)"
 
 
-TIMEOUT = httpx2.Timeout(600, connect=10)
 _ALLOWED_HEADERS = {
     "accept",
     "accept-encoding",
@@ -147,12 +147,15 @@ class ChatClient:
     """Safe to share between threads."""
 
     def __init__(self, provider: Provider) -> None:
+        import httpx2
+        import openai
+
         self.provider = provider
         self._client = openai.OpenAI(
             base_url=provider.url,
             api_key="set-per-request",
             max_retries=0,
-            timeout=TIMEOUT,
+            timeout=httpx2.Timeout(600, connect=10),
             http_client=httpx2.Client(
                 follow_redirects=False,
                 limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
@@ -167,6 +170,9 @@ class ChatClient:
         self._client.close()
 
     def send(self, request: dict[str, Any]) -> Exchange | Fault:
+        import httpx2
+        import openai
+
         started = time.monotonic()
         try:
             response = self._client.post("/chat/completions", body=request, cast_to=httpx2.Response)
@@ -180,14 +186,14 @@ class ChatClient:
             self.provider, request, status, headers, response.text, latency_ms
         )
 
-    def _set_headers(self, request: httpx2.Request) -> None:
+    def _set_headers(self, request: "httpx2.Request") -> None:
         """The library adds credentials from OPENAI_* variables to a request for any host."""
         for name in set(request.headers) - _ALLOWED_HEADERS:
             del request.headers[name]
         if self.provider.key:
             request.headers["authorization"] = f"Bearer {self.provider.key}"
 
-    def _unreachable(self, error: openai.APIConnectionError) -> Fault:
+    def _unreachable(self, error: "openai.APIConnectionError") -> Fault:
         provider = self.provider
         cause = provider.scrub(str(error.__cause__ or "") or error.message).rstrip(".")
         return Fault(

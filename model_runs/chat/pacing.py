@@ -8,13 +8,10 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from model_runs.chat.client import Fault, Remedy
+from model_runs.chat.client import ChatClient, Fault, Remedy
 from model_runs.chat.completion import Exchange, Request
-
-if TYPE_CHECKING:
-    from model_runs.chat.client import ChatClient
 
 Q = TypeVar("Q")
 """A question, in whatever form its job keeps it."""
@@ -38,7 +35,7 @@ class _Ticket(Generic[Q]):
 class Sender(Generic[Q]):
     """All methods are for the thread that owns the database; the others only wait on HTTP."""
 
-    def __init__(self, client: "ChatClient") -> None:
+    def __init__(self, client: ChatClient) -> None:
         self.refused: set[str] = set()
         self.fatal = ""
         self.last_fault = ""

@@ -8,6 +8,7 @@ from typing import Generic
 
 from django.db import transaction
 
+from model_runs.chat.client import ChatClient
 from model_runs.chat.completion import Exchange, Request
 from model_runs.chat.limits import Allowance
 from model_runs.chat.pacing import Q, Sender
@@ -65,8 +66,6 @@ class Questions(ABC, Generic[Q]):
 def ask_model(work: Work, limits: ModelJob, provider: str, questions: Questions[Q]) -> None:
     """Send the questions until none is left or the work is stopping. A fault that lasts, or a
     cap, raises InputError. In every case the requests under way are waited for and stored."""
-    from model_runs.chat.client import ChatClient  # openai is slow to import
-
     with ChatClient(find_provider(provider)) as client:
         sender: Sender[Q] = Sender(client)
         allowance = Allowance(work.claim, limits, client.provider)

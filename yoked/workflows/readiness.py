@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from analysis.power.design import MAX_PEOPLE, MIN_ITEMS, MIN_PEOPLE, PowerDesign
-from analysis.power.pilot import from_pilot
-from analysis.power.precision import Basis, assumed
 from items.spec import Grader, Role, Scoring, Variant
 from model_runs.chat.limits import money
 from model_runs.providers import provider_names
@@ -22,9 +21,14 @@ from studies.protocol.fields import ANSWER
 from studies.trial_table.rows import Kind
 from studies.trial_table.stored import table_items, trial_rows
 
+if TYPE_CHECKING:  # pandas and SciPy are slow to import
+    from analysis.power.precision import Basis
 
-def assumed_for(study: Study, *, weighted: bool = True) -> Basis:
+
+def assumed_for(study: Study, *, weighted: bool = True) -> "Basis":
     """For the score, or for plain accuracy, where every item weighs the same."""
+    from analysis.power.precision import assumed
+
     paths = {
         item.label: (item.slot.entry.dimension, item.slot.entry.function, item.scoring)
         for item in table_items(study).values()
@@ -36,7 +40,9 @@ def assumed_for(study: Study, *, weighted: bool = True) -> Basis:
     return assumed([path if weighted else () for path in paths.values()])
 
 
-def pilot_of(study: Study, metric: str, model: str = "", group: str = "") -> Basis:
+def pilot_of(study: Study, metric: str, model: str = "", group: str = "") -> "Basis":
+    from analysis.power.pilot import from_pilot
+
     return from_pilot(trial_rows(study), metric, model, group)
 
 
@@ -111,7 +117,7 @@ def _missing_keys(study: Study) -> Iterator[str]:
 
 
 def _precision(study: Study, cohorts: Sequence[Cohort]) -> str:
-    from analysis.power.precision import precision  # scipy is slow to import
+    from analysis.power.precision import precision
 
     basis = assumed_for(study)
     sizes = [cohort.places for cohort in cohorts if cohort.places is not None]

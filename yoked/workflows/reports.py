@@ -19,8 +19,6 @@ from analysis.database.revision import is_current, program_digest, recording, re
 from analysis.database.sources import Sources, read_sources
 from analysis.models import KeptResults
 from analysis.report.document import BlockFacts, StepFacts, StudyFacts
-from analysis.report.page import Report
-from analysis.results import Results, analyse
 from items.spec import Role
 from model_runs.judging.notes import report_notes
 from model_runs.prompts import format_line
@@ -37,8 +35,9 @@ from studies.trial_table.rows import TrialRow
 from studies.trial_table.stored import TableItem
 from tablefiles.errors import InputError
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # pandas, SciPy and Matplotlib are slow to import
     from analysis.report.page import Report
+    from analysis.results import Results
 
 
 TRIALS_FOR_ONE_PROCESS = 20_000
@@ -64,12 +63,17 @@ def read_studies(
     return sources, study_facts(study, sources)
 
 
-def analysed(rows: Sequence[TrialRow], inputs: AnalysisInputs) -> Results:
+def analysed(rows: Sequence[TrialRow], inputs: AnalysisInputs) -> "Results":
+    from analysis.results import analyse
+
     large = len(rows) > TRIALS_FOR_ONE_PROCESS
     return analyse(rows, inputs, min(os.cpu_count() or 1, MAX_PROCESSES) if large else 1)
 
 
-def unpacked_report(tables: bytes, facts: object) -> Report:
+def unpacked_report(tables: bytes, facts: object) -> "Report":
+    from analysis.report.page import Report
+    from analysis.results import Results
+
     return Report(Results.unpacked(tables), TypeAdapter(StudyFacts).validate_python(facts))
 
 
@@ -225,7 +229,6 @@ def analyse_in_background(work: Work) -> None:
 
 
 def _analyse(options: ReportOptions) -> KeptResults:
-
     while True:  # again if someone was erased meanwhile
         kept = make_room(options.study, options.others, options.query())
         with recording(options.source_ids) as revision:
@@ -241,7 +244,6 @@ def _analyse(options: ReportOptions) -> KeptResults:
 
 def rendered(kept: KeptResults, render: Callable[["Report"], T]) -> T | None:
     """Something made from kept results. None if they were dropped before it was ready."""
-
     if not (contents := unchanged(kept).values_list("tables", "facts").first()):
         return None
     tables, facts = contents

@@ -158,7 +158,7 @@ def test_the_warm_up_does_not_teach_what_the_rewards_are_for():
     assert all(15 < replies.count(f"ANSWER: {x}_UNCERTAIN") < 35 for x in ("DATA", "MODEL"))
 
 
-def test_the_rewards_need_neither_django_nor_torch_and_the_site_needs_no_torch():
+def test_the_rewards_need_neither_django_nor_torch_and_the_site_starts_without_slow_libraries():
     def imported(code):
         script = f"{code}; import sys; print(*sys.modules)"
         run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -168,4 +168,6 @@ def test_the_rewards_need_neither_django_nor_torch_and_the_site_needs_no_torch()
     assert not {"django", "torch"} & imported("import model_runs.training.rewards")
     site = "import django; django.setup(); import yoked.ops.server, yoked.urls, yoked.celery"
     site += ", yoked.management.commands.train"
-    assert not {"torch", "transformers", "trl"} & imported(site)
+    site += "; from studies.jobs.kinds import job_kinds; job_kinds()"
+    slow = {"torch", "transformers", "trl", "openai", "pandas", "scipy", "matplotlib"}
+    assert not slow & imported(site)
