@@ -47,7 +47,7 @@ from analysis.tables.recorder import Recorder
 from analysis.tables.scores import ScoreLines, ScoreTables, samples_of
 from analysis.tables.sensitivity import sensitivity
 from analysis.tables.standing import group_tests
-from studies.trial_table.rows import TrialRow
+from studies.trial_table.table import TrialRow
 
 OTHER_TABLES = (
     "respondents",

@@ -15,7 +15,7 @@ from analysis.stats.agreement import MIN_POINTS, pearson, spearman
 from analysis.stats.estimators import Floats, Ints, nested_weights, ratio
 from analysis.wording import counted, listed
 from items.spec import Scoring
-from studies.trial_table.rows import TrialRow
+from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError
 
 MIN_PER_FUNCTION = 10

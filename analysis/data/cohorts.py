@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from statistics import median
 
@@ -19,8 +19,8 @@ from studies.trial_table.rows import (
     Kind,
     Origin,
     Status,
-    TrialRow,
 )
+from studies.trial_table.table import TrialRow
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ def screened(rows: Iterable[TrialRow], plan: Plan) -> list[TrialRow]:
         if (broken := _broken_rule(own, plan))
     }
     return [
-        replace(row, excluded=reasons[row.cohort, row.respondent])
+        row.replace(excluded=reasons[row.cohort, row.respondent])
         if row.kind == Kind.HUMAN and (row.cohort, row.respondent) in reasons
         else row
         for row in rows
@@ -147,7 +147,7 @@ def screened(rows: Iterable[TrialRow], plan: Plan) -> list[TrialRow]:
 
 
 def restored(rows: Iterable[TrialRow]) -> list[TrialRow]:
-    return [replace(row, excluded="") if row.excluded else row for row in rows]
+    return [row.replace(excluded="") if row.excluded else row for row in rows]
 
 
 def excluded_table(rows: Iterable[TrialRow]) -> pd.DataFrame:

@@ -10,7 +10,8 @@ import pandas as pd
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.scopes import OVERALL
 from analysis.data.trials import Trials
-from studies.trial_table.rows import Origin, Status, TrialRow
+from studies.trial_table.rows import Origin, Status
+from studies.trial_table.table import TrialRow
 
 
 @dataclass(frozen=True)

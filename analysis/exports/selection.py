@@ -10,8 +10,9 @@ from django.db.models import QuerySet
 
 from items.spec import Role
 from studies.models import Study, Trial
-from studies.trial_table.rows import COLUMNS, Kind, TrialRow
+from studies.trial_table.rows import Kind
 from studies.trial_table.stored import TableItem, answered_trials, table_items, trial_rows
+from studies.trial_table.table import COLUMNS, TrialRow
 from tablefiles.errors import InputError
 
 WIDE_VALUES = ("correct", "score", "answer", "confidence", "keep", "bet", "rating", "rt_ms")

@@ -18,7 +18,7 @@ from analysis.stats import families, jackknife, sparse
 from analysis.stats.estimators import Ints
 from analysis.stats.sample import Sides
 from analysis.wording import counted, listed
-from studies.trial_table.rows import TrialRow
+from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError
 
 ROUGH_BELOW = 30

@@ -3,7 +3,7 @@ item has it: a letter in the item's own order, or a rating."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from items.files.choices import NUMERIC_ADVICE, Choices, NumericAnswerError, chosen_letters
 from items.spec import LETTERS, Format, Scoring
@@ -18,7 +18,8 @@ from studies.imports.wording import digest
 from studies.protocol.fields import OPT_OUT_LABELS, OptOut
 from studies.protocol.kinds import AGREEMENT
 from studies.protocol.option_order import join_letters
-from studies.trial_table.rows import Kind, Status, TrialRow
+from studies.trial_table.rows import Kind, Status
+from studies.trial_table.table import TrialRow
 from tablefiles.cells import SHOWN, CellError, loose, shown, some
 from tablefiles.errors import InputError
 from tablefiles.json_rows import parse_literal
@@ -156,7 +157,7 @@ def _rows(
     seen: Counter[tuple[str, ...]] = Counter()
     for answer in answers:
         match = matches[answer.item]
-        row = replace(answer.row, item=match.item.label)
+        row = answer.row.replace(item=match.item.label)
         if match.by:
             row.dimension = row.function = ""
         if row.kind is Kind.HUMAN:

@@ -13,7 +13,8 @@ from studies.protocol.fields import ANSWER, Input, Response
 from studies.protocol.kinds import field_of, mark_reply
 from studies.protocol.option_order import join_letters
 from studies.trial_table.replies import Outcome, Verdict, fill_row, outcome_of
-from studies.trial_table.rows import Kind, Origin, Status, TrialRow
+from studies.trial_table.rows import Kind, Origin, Status
+from studies.trial_table.table import TrialRow
 from tablefiles.cells import CellError, some
 from tablefiles.errors import InputError, option
 
@@ -90,7 +91,7 @@ class Plan:
 
     def _graded(self, row: TrialRow) -> TrialRow:
         if grades := self.grades.get(place_of(row)):
-            outcome, row = outcome_of(row), replace(row)
+            outcome, row = outcome_of(row), row.replace()
             fill_row(row, replace(outcome, verdicts={**outcome.verdicts, **grades}))
         return row
 
@@ -139,7 +140,7 @@ def _in_letters(row: TrialRow, item: StudyItem | None) -> TrialRow:
                 "An answer without a grade must be an option's letter or text."
             ) from None
         return row
-    return replace(row, answer=join_letters(letters))
+    return row.replace(answer=join_letters(letters))
 
 
 def _plan_trials(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import IO
 
-from studies.trial_table.rows import TrialRow
+from studies.trial_table.table import TrialRow
 from tablefiles.archives import Archive
 from tablefiles.errors import InputError, option
 from tablefiles.table import DETECT, ReadOptions, read_file

@@ -30,8 +30,9 @@ from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport
 from studies.signals import erased_among
 from studies.sql import insert_rows
 from studies.trial_table.replies import Verdict, main_measure, outcome_of
-from studies.trial_table.rows import Kind, Origin, TrialRow
+from studies.trial_table.rows import Kind, Origin
 from studies.trial_table.stored import TableItem, table_items, trial_rows
+from studies.trial_table.table import TrialRow
 from tablefiles.cells import some
 
 Progress = Callable[[int], None]

@@ -12,7 +12,8 @@ from typing import Any, cast
 
 from studies.imports.results import File, Format, ImportOptions, Results
 from studies.imports.trial_cells import NUMBERS, cell_readers
-from studies.trial_table.rows import COLUMNS, Kind, Status, TrialRow
+from studies.trial_table.rows import Kind, Status
+from studies.trial_table.table import COLUMNS, TrialRow
 from tablefiles.cells import (
     Cell,
     CellError,

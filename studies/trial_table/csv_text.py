@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from operator import attrgetter
 
-from studies.trial_table.rows import COLUMNS, TrialRow
+from studies.trial_table.table import COLUMNS, TrialRow
 from tablefiles.writing import escape_cell
 
 _values = attrgetter(*COLUMNS)

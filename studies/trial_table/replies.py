@@ -6,7 +6,8 @@ from typing import Any
 
 from items.spec import Scoring
 from studies.protocol.fields import ANSWER, ATTRIBUTION, CONFIDENCE, RATING, Response
-from studies.trial_table.rows import Status, TrialRow
+from studies.trial_table.rows import Status
+from studies.trial_table.table import TrialRow
 
 Verdict = tuple[bool | None, float | None]
 """Correct or not, and the credit."""

@@ -15,7 +15,8 @@ from studies.keys import study_keys
 from studies.models import Reply, Respondent, Study, Trial
 from studies.protocol.fields import ANSWER, RATING, Response
 from studies.trial_table.replies import Outcome, fill_row, main_measure
-from studies.trial_table.rows import Kind, Status, TrialRow
+from studies.trial_table.rows import Kind, Status
+from studies.trial_table.table import TrialRow
 
 _ORDER = ("respondent__cohort", "respondent", "position", "pk")
 

@@ -1,7 +1,5 @@
 """The trial table as a file, in each format and shape."""
 
-from dataclasses import replace
-
 import pandas as pd
 import pytest
 from openpyxl import load_workbook
@@ -61,7 +59,7 @@ def test_incident_15_any_text_survives_a_round_trip(awkward, command, export, na
     before, after = (list(trial_rows(find_study(slug))) for slug in ("study", "again"))
     assert [row.answer for row in after] == TEXTS
     assert [row.confidence for row in after] == pytest.approx([n / 37 for n in range(len(TEXTS))])
-    assert [replace(r, confidence=0) for r in after] == [replace(r, confidence=0) for r in before]
+    assert [r.replace(confidence=0) for r in after] == [r.replace(confidence=0) for r in before]
 
 
 def test_a_spreadsheet_gets_text_and_no_formula(awkward, export):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from django.db import OperationalError
 from playwright.sync_api import expect
@@ -78,7 +76,7 @@ def test_a_person_and_a_model_with_the_same_replies_leave_the_same_values(
     sides = {"human": {}, "model": {}}
     for row in trial_rows(study):
         assert row.rt_ms is not None
-        sides[row.kind][row.item] = replace(row, **who, **circumstances)
+        sides[row.kind][row.item] = row.replace(**who, **circumstances)
     assert sides["human"] == sides["model"]
     assert {
         item: (row.answer, row.correct, row.confidence, row.keep)

@@ -22,8 +22,9 @@ from analysis.exports.formats import FORMATS
 from analysis.exports.selection import TYPES, WIDE_VALUES, Selection, chosen_trials
 from studies import team
 from studies.models import Trial
-from studies.trial_table.rows import Kind, TrialRow
+from studies.trial_table.rows import Kind
 from studies.trial_table.stored import TableItem, of_items, table_items, trial_rows
+from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError
 from yoked.api.base import InStudy, Sized, table_serializer, validated
 from yoked.workflows.downloads import export_response, release_response

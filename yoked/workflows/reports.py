@@ -31,8 +31,8 @@ from studies.jobs.work import Work
 from studies.models import Block, Protocol, Study, Trial
 from studies.protocol.engine import Prompt, fields_of
 from studies.protocol.fields import Input
-from studies.trial_table.rows import TrialRow
 from studies.trial_table.stored import TableItem
+from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError
 
 if TYPE_CHECKING:  # pandas, SciPy and Matplotlib are slow to import

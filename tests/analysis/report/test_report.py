@@ -1,7 +1,6 @@
 import io
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import UTC, datetime
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -105,7 +104,7 @@ def test_figures_and_tables_download(demo):
 
 
 def test_sections_without_data_are_left_out():
-    bare = [replace(row, confidence=None, keep=None) for row in crossed()]
+    bare = [row.replace(confidence=None, keep=None) for row in crossed()]
     assert {"confidence", "monitoring"} <= set(Page(crossed()).values("id"))
     assert not {"confidence", "monitoring", "attribution"} & set(Page(bare).values("id"))
 
@@ -149,7 +148,7 @@ def test_a_real_model_is_not_called_simulated_for_its_comparison_group():
 )
 def test_users_text_stays_text(name):
     rows = [
-        replace(row, cohort=name + "?" * (row.kind == Kind.HUMAN), unread=name)
+        row.replace(cohort=name + "?" * (row.kind == Kind.HUMAN), unread=name)
         for row in crossed(n_items=8)
     ]
     for row in rows:
@@ -183,7 +182,7 @@ def test_the_report_shows_tallies_figures_and_the_format_difference():
 
 
 def test_threads_render_the_same_page():
-    results = analyse([replace(row, confidence=None, keep=None) for row in crossed()])
+    results = analyse([row.replace(confidence=None, keep=None) for row in crossed()])
     with ThreadPoolExecutor(4) as threads:
         pages = set(threads.map(lambda _: Report(results, FACTS).html(), range(3)))
     assert pages == {Report(results, FACTS).html()}

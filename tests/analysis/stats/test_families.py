@@ -1,7 +1,5 @@
 """Items that share a family leave the jackknife together."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -15,8 +13,8 @@ def compare(rows, metric="accuracy"):
 
 def copied(rows, **changes):
     """Every item and a twin that everyone answers in the same way: no new information."""
-    originals = [replace(row, family=f"passage-{row.item}") for row in rows]
-    return originals + [replace(row, item=f"twin-{row.item}", **changes) for row in originals]
+    originals = [row.replace(family=f"passage-{row.item}") for row in rows]
+    return originals + [row.replace(item=f"twin-{row.item}", **changes) for row in originals]
 
 
 def handful_each(rows):
@@ -46,17 +44,17 @@ def test_a_family_in_two_functions_is_one_draw():
 
 
 def test_the_models_own_interval_equals_deleting_each_family_by_hand():
-    rows = [replace(row, family=str(min(int(row.item) // 3, 9))) for row in crossed()]
+    rows = [row.replace(family=str(min(int(row.item) // 3, 9))) for row in crossed()]
     own = [row for row in rows if row.cohort == "model"]
     without = [np.mean([row.correct for row in own if row.family != str(f)]) for f in range(10)]
-    twin = [replace(row, correct=False) for row in rows if row.cohort != "model"]
+    twin = [row.replace(correct=False) for row in rows if row.cohort != "model"]
     found = compare(own + twin)
     assert found.se**2 == pytest.approx(9 * np.var(without))
     assert found.df == pytest.approx(40**2 / (9 * 3**2 + 13**2) - 1)
 
 
 def test_one_person_with_one_passage_does_not_undo_the_families():
-    rows = [replace(row, family=str(int(row.item) // 4)) for row in crossed()]
+    rows = [row.replace(family=str(int(row.item) // 4)) for row in crossed()]
     found = compare([row for row in rows if row.respondent != "p0" or row.family == "0"])
     assert found.se > 0
     assert "passage" not in found.note
@@ -64,20 +62,20 @@ def test_one_person_with_one_passage_does_not_undo_the_families():
 
 def test_with_one_passage_each_the_items_count_as_independent_and_the_note_says_so():
     rows = [
-        replace(row, family=str(int(row.item) // 20))
+        row.replace(family=str(int(row.item) // 20))
         for row in crossed()
         if row.cohort == "model" or int(row.item) // 20 == int(row.respondent[1:]) % 2
     ]
     found = compare(rows)
-    assert found.se == compare([replace(row, family="") for row in rows]).se
+    assert found.se == compare([row.replace(family="") for row in rows]).se
     assert "share a passage" in found.note
 
 
 def test_pooled_trials_lose_a_degree_of_freedom_in_each_function():
     """With people always wrong, only the model's items vary, as they do in its own interval."""
     rows = [
-        replace(
-            row, correct=row.correct and row.cohort == "model", function=f"f{int(row.item) // 4}"
+        row.replace(
+            correct=row.correct and row.cohort == "model", function=f"f{int(row.item) // 4}"
         )
         for row in handful_each(crossed(n_people=200, dimension=""))
     ]
@@ -89,5 +87,5 @@ def test_pooled_trials_lose_a_degree_of_freedom_in_each_function():
 
 
 def test_under_five_passages_bring_a_warning():
-    rows = [replace(row, family=str(int(row.item) // 10)) for row in crossed()]
+    rows = [row.replace(family=str(int(row.item) // 10)) for row in crossed()]
     assert "under 5 passages" in compare(rows).note

@@ -4,7 +4,6 @@ import csv
 import io
 import math
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,7 +18,8 @@ from analysis.results import analyse
 from analysis.stats.interval import holm
 from analysis.tables.columns import table_csv
 from items.spec import Scoring
-from studies.trial_table.rows import Kind, Origin, Status, TrialRow
+from studies.trial_table.rows import Kind, Origin, Status
+from studies.trial_table.table import TrialRow
 from tests.analysis.made_up import battery, crossed, model, one, person
 
 
@@ -52,7 +52,7 @@ def test_csv_has_empty_cells_for_undefined_and_keeps_names_as_text():
 
 def test_the_order_of_rows_changes_nothing():
     rows = crossed(models=("a", "b"))
-    rows += [replace(row, confidence=0.33, correct=not row.correct) for row in rows[::5]]
+    rows += [row.replace(confidence=0.33, correct=not row.correct) for row in rows[::5]]
     first = analyse(rows)
     random.Random(0).shuffle(rows)
     second = analyse(iter(rows))
@@ -161,7 +161,7 @@ def test_a_person_with_one_answer_is_left_out_and_counted():
 )
 def test_two_class_metrics_need_enough_errors(errors, note):
     rows = [
-        r if r.kind == Kind.HUMAN else replace(r, correct=int(r.item) >= errors) for r in crossed()
+        r if r.kind == Kind.HUMAN else r.replace(correct=int(r.item) >= errors) for r in crossed()
     ]
     rows += [person("flawless", i, correct=True, keep=True) for i in range(40)]
     found = compare(rows, "withdraw_delta")
@@ -171,13 +171,13 @@ def test_two_class_metrics_need_enough_errors(errors, note):
 
 
 def test_results_that_do_not_vary_have_no_interval():
-    found = compare([replace(row, confidence=0.1) for row in crossed()], "mean_confidence")
+    found = compare([row.replace(confidence=0.1) for row in crossed()], "mean_confidence")
     assert math.isnan(found.p)
     assert "do not vary" in found.note
 
 
 def test_a_model_at_ceiling_is_flagged_and_limits_stay_in_range():
-    rows = [r if r.kind == Kind.HUMAN else replace(r, correct=True) for r in crossed()]
+    rows = [r if r.kind == Kind.HUMAN else r.replace(correct=True) for r in crossed()]
     assert "may be too narrow" in compare(rows).note
     rows[-1].correct = False
     assert one(analyse(rows).scores, cohort="model", metric="accuracy").ci_high == 1
@@ -185,7 +185,7 @@ def test_a_model_at_ceiling_is_flagged_and_limits_stay_in_range():
 
 def test_items_that_share_a_passage_make_the_interval_approximate():
     assert "share a passage" in compare(crossed(family="story")).note
-    assert compare([replace(row, family=row.item) for row in crossed()]).note == ""
+    assert compare([row.replace(family=row.item) for row in crossed()]).note == ""
 
 
 def test_ece_is_recomputed_on_each_persons_items_and_never_tested():
@@ -234,7 +234,7 @@ def test_every_row_with_a_simulated_cohort_says_so(demo):
 @pytest.mark.parametrize("cohort", ["bots", "people"])
 def test_simulated_people_never_touch_real_figures(cohort):
     real = crossed()
-    bots = [replace(r, cohort=cohort, origin=Origin.SIMULATED) for r in crossed(seed=1, models=())]
+    bots = [r.replace(cohort=cohort, origin=Origin.SIMULATED) for r in crossed(seed=1, models=())]
     results = analyse(real + bots)
     for frame, alone in zip(
         (results.scores, results.comparisons),

@@ -1,7 +1,5 @@
 """Items, baselines, reliability and comparisons of like with like, against direct arithmetic."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,7 +41,7 @@ def test_a_key_is_suspect_when_most_agree_on_the_same_wrong_answer():
 
 
 def test_split_half_reliability_correlates_alternate_items():
-    rows = [replace(row, dimension="", item=f"{int(row.item):02}") for row in crossed(n_people=12)]
+    rows = [row.replace(dimension="", item=f"{int(row.item):02}") for row in crossed(n_people=12)]
     right = grid(rows)
     r = stats.pearsonr(right.iloc[:, ::2].mean(axis=1), right.iloc[:, 1::2].mean(axis=1)).statistic
     (found,) = analyse(rows).reliability.query("metric == 'accuracy'").itertuples()
@@ -61,7 +59,7 @@ def test_chance_follows_the_items_that_each_cohort_answered():
 
 def test_groups_meet_groups_and_models_meet_models():
     first = crossed(models=("a", "b"))
-    second = [replace(row, cohort="others") for row in crossed(seed=1, models=())]
+    second = [row.replace(cohort="others") for row in crossed(seed=1, models=())]
     results = analyse(first + second)
     scores = [grid(rows).mean(axis=1) for rows in (second, first)]
     groups = one(results.comparisons, pairing="group-group", metric="accuracy")

@@ -1,6 +1,5 @@
 import csv
 import itertools
-from dataclasses import replace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,7 +7,8 @@ from hypothesis import strategies as st
 from items.spec import Role, Scoring
 from studies.imports.trial_file import read_trial_file
 from studies.trial_table.csv_text import csv_lines
-from studies.trial_table.rows import COLUMNS, Kind, Origin, Status, TrialRow
+from studies.trial_table.rows import Kind, Origin, Status
+from studies.trial_table.table import COLUMNS, TrialRow
 
 AWKWARD = ["東京", "👩‍🔬", 'a "b", c', "a\nb", "=1+1", "'=1", "-5", "@x", "NA", "007", "a;b\tc"]
 NAME = st.sampled_from(AWKWARD)
@@ -49,8 +49,8 @@ def consistent(row):
     """The row without the contradictions that an import refuses."""
     gave_none = row.status in (Status.ABSTAINED, Status.DECLINED) and row.answerable is not False
     if (row.correct and gave_none) or (row.correct is not None and row.score == (not row.correct)):
-        row = replace(row, correct=None)
-    return replace(row, excluded="") if row.excluded == "NA" else row
+        row = row.replace(correct=None)
+    return row.replace(excluded="") if row.excluded == "NA" else row
 
 
 def test_the_round_trip_covers_every_column():
@@ -72,7 +72,7 @@ def test_any_rows_round_trip_exactly(rows):
 
 def test_cells_are_plain_and_no_formula_runs():
     row = TrialRow("@kim", Kind.HUMAN, "staff", "q1", answer="=1+1", correct=True, keep=False)
-    [record] = csv.DictReader(csv_lines([replace(row, confidence=0.1 + 0.2, confidence_rating=-2)]))
+    [record] = csv.DictReader(csv_lines([row.replace(confidence=0.1 + 0.2, confidence_rating=-2)]))
     assert tuple(record) == COLUMNS
     assert (record["respondent"], record["answer"], record["kind"]) == ("'@kim", "'=1+1", "human")
     assert (record["correct"], record["keep"], record["bet"]) == ("1", "0", "")

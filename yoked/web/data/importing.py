@@ -25,7 +25,8 @@ from studies.imports.results import ImportOptions
 from studies.imports.revising import regrade_imported, undo_import
 from studies.imports.store import import_results, read_for_site
 from studies.models import Study
-from studies.trial_table.rows import Origin, TrialRow
+from studies.trial_table.rows import Origin
+from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError
 from tablefiles.limits import MAX_NAME_LENGTH
 from tablefiles.mapping import parse_mapping

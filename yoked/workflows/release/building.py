@@ -17,7 +17,8 @@ from analysis.data.inputs import ItemFacts
 from analysis.database.sources import Sources, read_sources
 from analysis.wording import counted, listed
 from studies.models import Study
-from studies.trial_table.rows import Kind, Origin, Status, TrialRow
+from studies.trial_table.rows import Kind, Origin, Status
+from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError, option
 from tablefiles.writing import write_bytes
 from yoked.workflows.release import people

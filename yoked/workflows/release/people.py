@@ -3,14 +3,15 @@
 import secrets
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef
 
 from participants.models import QuestionAnswer
 from participants.privacy.records import enrolled
 from studies.models import Reply, Respondent, Study
-from studies.trial_table.rows import Kind, TrialRow
+from studies.trial_table.rows import Kind
+from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError, option
 from yoked.workflows.release.options import ReleaseOptions
 
@@ -83,7 +84,7 @@ def admitted_rows(rows: Iterable[TrialRow], names: Mapping[Who, str]) -> list[Tr
         if row.kind is Kind.MODEL:
             kept.append(row)
         elif name := names.get((row.cohort, row.respondent)):
-            kept.append(replace(row, respondent=name))
+            kept.append(row.replace(respondent=name))
     return sorted(kept, key=lambda r: (r.cohort, r.respondent, r.repeat, r.position or 0, r.item))
 
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
 from items.spec import Scoring
-from studies.trial_table.rows import COLUMNS, Kind, TrialRow
+from studies.trial_table.rows import Kind
+from studies.trial_table.table import COLUMNS, TrialRow
 
 WITHHELD_REASON = "excluded by the researchers"
 _PICKED = re.compile(r"([A-Z]|[0-9]{1,2})(,([A-Z]|[0-9]{1,2}))*")
@@ -73,7 +74,7 @@ def published_trials(
                 changes[column] = value if picked else ""
         if row.scoring is Scoring.CONSISTENCY and changes.get("answer") == "":
             changes["answer"] = _code(row.answer, codes.setdefault(row.item, {}))
-        published.append(replace(row, **changes))
+        published.append(row.replace(**changes))
     return published
 
 
