@@ -92,6 +92,24 @@ def postgres() -> Iterator[Postgres]:
             server.crash()
 
 
+class Redis:
+    """It stores nothing, so it is empty whenever it starts."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.port = folder, free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.start()
+
+    def start(self) -> None:
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        wait_for(lambda: listening(self.port))
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
 class Site:
     """One installation, whose processes start through the container's own entry script."""
 

@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
+from benchmarks import servers
 from tests.support.chat_server import ChatServer
 
 YOKED = str(Path(sys.executable).with_name("yoked"))
@@ -45,6 +47,24 @@ def chat(monkeypatch):
     monkeypatch.setattr("model_runs.chat.pacing.FIRST_WAIT", 0.002)
     yield server
     server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A PostgreSQL of this process's own, which a test may crash."""
+    if not servers.postgres_programs():
+        pytest.skip("this test needs PostgreSQL's server programs, and there are none")
+    with servers.postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def broker(tmp_path):
+    if not shutil.which("redis-server"):
+        pytest.skip("this test needs redis-server on the PATH")
+    server = servers.Redis(tmp_path)
+    yield server
+    server.kill()
 
 
 @pytest.fixture

@@ -1,58 +1,18 @@
 """Real workers and a real Redis, with each of them failing in turn."""
 
-import shutil
-import socket
-import subprocess
 import time
 
-import pytest
-import redis
 from celery import Celery
 
+from benchmarks.servers import wait_for
 from model_runs.models import Call, Run, Share
 from model_runs.runs import plan_run, start_run
 from studies.models import Reply
 from tests.model_runs.conftest import rows
-from tests.model_runs.test_control import wait_until
 from tests.support.builders import make_study, sums
 from tests.support.chat_server import sensible
 
 LIMIT = 6
-
-
-class Broker:
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.url, self.folder = f"redis://127.0.0.1:{self.port}/0", folder
-
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self.process = subprocess.Popen(
-            ["redis-server", *options], cwd=self.folder, stdout=subprocess.DEVNULL
-        )
-        wait_until(self.answers)
-
-    def answers(self):
-        try:
-            with redis.Redis.from_url(self.url) as client:
-                return client.ping()
-        except redis.ConnectionError:
-            return False
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-
-@pytest.fixture
-def broker(tmp_path):
-    if not shutil.which("redis-server"):
-        pytest.skip("the Celery test needs redis-server on the PATH")
-    broker = Broker(tmp_path)
-    broker.start()
-    yield broker
-    broker.kill()
 
 
 def test_each_trial_is_stored_once_through_a_kill_a_restart_and_a_repeated_task(
@@ -73,21 +33,21 @@ def test_each_trial_is_stored_once_through_a_kill_a_restart_and_a_repeated_task(
     run = plan_run(study, "mock", "m", concurrency=50)
     start_run(run, background=True)
     first, second = spawn("worker", **variables), spawn("worker", **variables)
-    wait_until(lambda: at_work() == {first.pid, second.pid})
+    wait_for(lambda: at_work() == {first.pid, second.pid})
 
     with Celery(broker=broker.url, set_as_current=False) as sender:
         for _ in range(4):
             sender.send_task("yoked.take_up", [run.job_id], queue="yoked")
     stored = Call.objects.count()
-    wait_until(lambda: Call.objects.count() > stored + LIMIT)
+    wait_for(lambda: Call.objects.count() > stored + LIMIT)
     assert chat.most_at_once <= LIMIT
 
     first.kill()
     broker.kill()
-    wait_until(lambda: at_work() == {second.pid})
+    wait_for(lambda: at_work() == {second.pid})
     broker.start()  # empty: every queued task is gone
     pace["seconds"] = 0.01
-    wait_until(lambda: Run.objects.get().state == "done")
+    wait_for(lambda: Run.objects.get().state == "done")
 
     assert len(rows()) == 120
     assert Reply.objects.count() == Call.objects.count() == 360
@@ -96,7 +56,7 @@ def test_each_trial_is_stored_once_through_a_kill_a_restart_and_a_repeated_task(
     # The surviving worker has found the new Redis, and takes up a run that starts after it.
     later = plan_run(study, "mock", "another")
     start_run(later, background=True)
-    wait_until(lambda: Run.objects.get(pk=later.pk).state == "done")
+    wait_for(lambda: Run.objects.get(pk=later.pk).state == "done")
     second.terminate()
     second.communicate(timeout=60)
     assert second.returncode == 0

@@ -1,13 +1,13 @@
 """Estimates, caps, pausing, cancelling, and resuming after a kill."""
 
 import signal
-import threading
 import time
 from collections import Counter
 
 import pytest
 from django.db import connection
 
+from benchmarks.servers import wait_for
 from model_runs.chat.limits import Allowance
 from model_runs.models import Call, HeldTrial, Run, Share
 from model_runs.providers import find_provider
@@ -19,31 +19,10 @@ from studies.models import Cohort
 from tablefiles.errors import InputError
 from tests.model_runs.conftest import rows
 from tests.support.builders import make_study, sums
-from tests.support.chat_server import sensible
+from tests.support.chat_server import Gate, sensible
 
 RUN = ("run-model", "study", "--provider", "mock", "--model", "m")
 PRICES = ("--input-price", 1000, "--output-price", 10_000)  # so that each mock call costs 0.20
-
-
-def wait_until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
-
-
-class Gate:
-    """A script that answers `free` requests, and then holds the rest until it is opened."""
-
-    def __init__(self, free):
-        self.tickets, self.open = threading.Semaphore(free), threading.Event()
-        self.held = []
-
-    def __call__(self, request):
-        if not self.tickets.acquire(blocking=False):
-            self.held.append(request)
-            self.open.wait(120)
-        return sensible(request)
 
 
 def test_a_dry_run_estimates_calls_and_cost_and_leaves_nothing(db, run_model, chat):
@@ -104,7 +83,7 @@ def test_a_killed_run_resumes_at_once_and_repeats_only_the_calls_in_flight(spawn
     make_study(sums(30))
     chat.script = gate = Gate(free=40)
     process = spawn(*RUN, "--concurrency", 4)
-    wait_until(lambda: len(gate.held) == 4)
+    wait_for(lambda: len(gate.held) == 4)
     process.kill()
     process.communicate()
     gate.open.set()
@@ -126,7 +105,7 @@ def test_stopping_stores_the_calls_under_way(spawn, command, chat, how):
     make_study(sums(400), "answer-only")
     chat.script = gate = Gate(free=5)
     process = spawn(*RUN, "--concurrency", 3)
-    wait_until(lambda: len(gate.held) == 3)
+    wait_for(lambda: len(gate.held) == 3)
     if how == "interrupt":
         process.send_signal(signal.SIGINT)
         assert any("Finishing the work" in line for line in process.stderr)
@@ -134,7 +113,7 @@ def test_stopping_stores_the_calls_under_way(spawn, command, chat, how):
         command("runs", "study", f"--{how}", "m")
         lease = Claim.objects.get().expires_at
         for _ in range(2):  # by its second renewal, the worker has seen the change
-            wait_until(lambda last=lease: Claim.objects.get().expires_at > last)
+            wait_for(lambda last=lease: Claim.objects.get().expires_at > last)
             lease = Claim.objects.get().expires_at
     gate.open.set()
     _, errors = process.communicate(timeout=60)

@@ -48,7 +48,7 @@ def error(status, message="", code=None, param=None, **headers):
 
 
 def sensible(request):
-    """Right on the items of tests.builders, 80% sure, and keeps its answer."""
+    """Right on the items of builders.py, 80% sure, and keeps its answer."""
     if "How confident" in request.last:
         return "80"
     if "KEEP" in request.last:
@@ -58,6 +58,20 @@ def sensible(request):
     if "Paris" in request.everything:
         return f"ANSWER: {request.letter_of('Paris')}"
     return "ANSWER: Pacific"
+
+
+class Gate:
+    """A script that answers `free` requests, and then holds the rest until it is opened."""
+
+    def __init__(self, free):
+        self.tickets, self.open = threading.Semaphore(free), threading.Event()
+        self.held = []
+
+    def __call__(self, request):
+        if not self.tickets.acquire(blocking=False):
+            self.held.append(request)
+            self.open.wait(120)
+        return sensible(request)
 
 
 class ChatServer(ThreadingHTTPServer):

@@ -12,8 +12,8 @@ import pytest
 
 from benchmarks.servers import Site, free_port, wait_for
 from tablefiles.errors import InputError
-from tests.production.conftest import query
 from tests.released.test_stored_data import FIRST, assert_same_trials, every_version, returning
+from tests.support.sites import query
 
 OLD_BACKUP = FIRST / "backup.zip"
 NAMES = "SELECT name FROM studies_respondent ORDER BY name"

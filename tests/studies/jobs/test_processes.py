@@ -6,11 +6,9 @@ from collections import Counter
 
 from benchmarks.servers import BIN, Site, free_port, wait_for
 from tests.model_runs.judging.conftest import lenient
-from tests.model_runs.test_celery import broker  # noqa: F401
-from tests.model_runs.test_control import Gate
-from tests.production.conftest import query, small_study
 from tests.released.test_stored_data import FIRST
-from tests.support.chat_server import sensible
+from tests.support.chat_server import Gate, sensible
+from tests.support.sites import query, small_study
 
 ACTIVE = "SELECT 1 FROM jobs_job WHERE state = 'active' AND kind IN ('model-run', 'judge')"
 
@@ -38,7 +36,7 @@ def test_runs_and_a_judge_of_the_first_version_go_on_without_paying_twice(chat, 
     assert asked == {"active": 5, "paused": 7, "stopped": 3, "arbiter": 2}
 
 
-def test_a_command_and_a_worker_outlast_postgresql_within_the_cap(postgres, broker, chat, tmp_path):  # noqa: F811
+def test_a_command_and_a_worker_outlast_postgresql_within_the_cap(postgres, broker, chat, tmp_path):
     variables = {"CELERY_BROKER_URL": broker.url, "YOKED_PROVIDER_MOCK_URL": chat.url}
     options = "--input-price 0 --output-price 20000 --max-cost 6 --max-tokens 10 --concurrency 4"
     chat.script = gate = Gate(free=4)

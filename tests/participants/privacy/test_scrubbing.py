@@ -3,7 +3,7 @@
 import psycopg
 
 from benchmarks.servers import Site
-from tests.production.conftest import query
+from tests.support.sites import query
 
 ERASE = """
 from participants.privacy.erasure import erase

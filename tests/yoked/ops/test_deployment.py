@@ -20,18 +20,18 @@ from benchmarks.clients import Participant
 from benchmarks.servers import Site, free_port, wait_for
 from participants.privacy.ledger import note_in_ledger, read_ledger
 from studies.jobs.poller import work_on_due_jobs
-from tests.production.conftest import small_study
 from tests.support.builders import link_of, make_study
+from tests.support.sites import small_study
 from yoked.ops import housekeeping
 from yoked.ops.backups.archive import partial_file, read_manifest
 from yoked.ops.doctor import VARIABLES
 from yoked.ops.logs import DiscreetFormatter
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 PROXIED = {"Host": "study.example.org", "X-Forwarded-Proto": "https"}
 NEW_TOKEN = """
 from django.contrib.auth.models import User
-from yoked.accounts import new_token
+from yoked.workflows.accounts import new_token
 print(new_token(User.objects.create(username="script", is_staff=True), "test"))
 """
 

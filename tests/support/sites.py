@@ -1,20 +1,9 @@
-"""Real processes, started through the container's entry script, on a PostgreSQL of their own."""
+"""Installations that run as real processes."""
 
 import sqlite3
 from contextlib import closing
 
 import psycopg
-import pytest
-
-from benchmarks import servers
-
-
-@pytest.fixture(scope="package")
-def postgres():
-    if not servers.postgres_programs():
-        pytest.skip("these tests need PostgreSQL's server programs, and there are none")
-    with servers.postgres() as server:
-        yield server
 
 
 def query(site, sql):

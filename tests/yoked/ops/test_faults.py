@@ -10,8 +10,7 @@ import pytest
 
 from benchmarks.clients import Failed, Participant
 from benchmarks.servers import Site, family_of, free_port, wait_for
-from tests.model_runs.test_celery import broker  # noqa: F401
-from tests.production.conftest import query, small_study
+from tests.support.sites import query, small_study
 
 ITEMS = 16
 REPLIES = """
@@ -93,7 +92,7 @@ def answering(*arguments):
     crowd.check()
 
 
-def test_two_web_processes_on_postgresql_through_every_fault(postgres, broker, tmp_path):  # noqa: F811
+def test_two_web_processes_on_postgresql_through_every_fault(postgres, broker, tmp_path):
     backups, ports = tmp_path / "backups", [free_port(), free_port()]
     variables = {"CELERY_BROKER_URL": broker.url, "YOKED_BACKUP_DIR": str(backups)}
     with Site(tmp_path / "site", postgres.new_database(), **variables) as site:
