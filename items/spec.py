@@ -133,7 +133,7 @@ class ItemSpec:
         also="item_id question_id qid uid",
         label=True,
     )
-    stimulus: Stimulus = field()
+    stimulus: Stimulus  # type: ignore[misc]  # mypy takes `column` for a default
     key: Key = field(default_factory=Key)
     dimension: str = column(
         "The broad group that the item is scored in.", default="", also="category", label=True

@@ -1,10 +1,16 @@
 """Write tables and other result files: whole or not at all, and with users' text kept as text."""
 
+import csv
+import io
 import os
 import re
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
+from tablefiles.cells import Number
 from tablefiles.errors import InputError
 
 _RISKY = re.compile(r"'*[=+\-@\t\r]")
@@ -24,33 +30,77 @@ def unescape_cell(text: str) -> str:
     return text
 
 
+def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    """Each row as a line of CSV that ends in CR LF. None and NaN are empty; True is 1."""
+    buffer = io.StringIO(newline="")
+    writer = csv.writer(buffer)
+    for row in rows:
+        writer.writerow(map(_csv_cell, row))
+        yield buffer.getvalue()
+        buffer.seek(0)
+        buffer.truncate()
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    return "".join(csv_lines(rows))
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, str):
+        return value if isinstance(value, Number) else escape_cell(str(value))
+    if isinstance(value, bool):
+        return int(value)
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds")
+    return None if value != value else value
+
+
 def write_text(path: Path, chunks: Iterable[str]) -> None:
     write_bytes(path, (chunk.encode() for chunk in chunks))
 
 
 def write_bytes(path: Path, chunks: Iterable[bytes]) -> None:
-    try:
+    """Write a file, which appears whole or not at all."""
+    with _unfinished(path) as partial:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file to write.")
         if path.exists() and not path.is_file():  # such as /dev/stdout, which cannot be replaced
             _write(path, chunks)
-            return
-        target = path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-        try:
+        else:
             _write(partial, chunks)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+            partial.replace(path.resolve())
+
+
+def write_folder(path: Path, files: dict[str, bytes]) -> None:
+    """Fill an empty or new folder, but only once every file could be written."""
+    with _unfinished(path) as partial:
+        for name, content in files.items():
+            _write(partial / name, [content])
+        path.mkdir(exist_ok=True)
+        for part in partial.iterdir():
+            shutil.move(part, path)
+
+
+@contextmanager
+def _unfinished(path: Path) -> Iterator[Path]:
+    """A hidden name beside `path` to write to first. Whatever is left under it is deleted."""
+    target = path.resolve()
+    partial = target.parent / f".{target.name}.{os.getpid()}.partial"
+    try:
+        yield partial
     except BrokenPipeError:
         raise
     except (FileExistsError, NotADirectoryError) as error:
         raise InputError(f"Cannot write {path}: part of that path is a file.") from error
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def _write(path: Path, chunks: Iterable[bytes]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         file.writelines(chunks)

@@ -1,13 +1,13 @@
 """The columns of result tables, and their rows as data frames, records and CSV."""
 
-import csv
-import io
 import math
 from collections.abc import Iterable, Mapping
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from tablefiles.writing import escape_cell
+from tablefiles.cells import Number
+from tablefiles.writing import csv_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,20 +81,15 @@ def noted(simulated: bool, *notes: str) -> Record:
 
 def table_csv(frame: "pd.DataFrame") -> str:
     """Undefined is an empty cell. Write it with `newline=""`: lines already end in CR LF."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(frame.columns)
     cell = cache(_cell)  # most values recur
-    writer.writerows(zip(*(map(cell, column) for column in _values(frame)), strict=True))
-    return text.getvalue()
+    rows = zip(*(map(cell, column) for column in _values(frame)), strict=True)
+    return csv_text(chain([frame.columns], rows))
 
 
-def _cell(value: str | float | None) -> str:
+def _cell(value: str | float | None) -> str | None:
     if isinstance(value, str):
-        return escape_cell(value)
-    if value is None or math.isnan(value):
-        return ""
-    return number_text(value)
+        return value
+    return None if value is None or math.isnan(value) else Number(number_text(value))
 
 
 def number_text(value: float) -> str:

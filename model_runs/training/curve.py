@@ -1,12 +1,12 @@
 """The reward curve of a training, as a table and as a figure."""
 
-import csv
 import io
 from dataclasses import astuple, dataclass, fields
 
 import pandas as pd
 
 from model_runs.training.folder import Log
+from tablefiles.writing import csv_text
 
 WINDOW = 10
 
@@ -35,9 +35,7 @@ def mean_reward(points: list[Point]) -> float:
 
 
 def as_csv(points: list[Point]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows([[field.name for field in fields(Point)], *map(astuple, points)])
-    return text.getvalue().encode()
+    return csv_text([[field.name for field in fields(Point)], *map(astuple, points)]).encode()
 
 
 def as_svg(points: list[Point], rule: str) -> bytes:

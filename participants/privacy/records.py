@@ -1,11 +1,8 @@
 """What is held about people: tables for their researchers, and each person's own download.
 Neither has a recruiter's id or a code."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from datetime import datetime
 from typing import Any
 
 from django.db.models import Model, QuerySet
@@ -22,7 +19,7 @@ from participants.models import (
 from studies.models import Reply, Study
 from studies.protocol.fields import Field, Response, option_choices
 from studies.replies import ShownTrial, shown_trials
-from tablefiles.writing import escape_cell
+from tablefiles.writing import csv_text
 
 _TERMS = ["version", "language", "may_publish", "may_judge", "given_at"]
 
@@ -85,17 +82,7 @@ def consent_csv(study: Study) -> str:
 
 def as_csv(rows: Iterable[Sequence[object]]) -> str:
     """With a byte-order mark, without which Excel garbles everything but ASCII."""
-    buffer = io.StringIO(newline="")
-    csv.writer(buffer).writerows([_cell(value) for value in row] for row in rows)
-    return "\N{ZERO WIDTH NO-BREAK SPACE}" + buffer.getvalue()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="seconds")
-    if isinstance(value, bool):
-        return int(value)
-    return escape_cell(value) if isinstance(value, str) else value
+    return "\N{ZERO WIDTH NO-BREAK SPACE}" + csv_text(rows)
 
 
 def _number(enrolment: Enrolment) -> int | None:

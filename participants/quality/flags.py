@@ -1,7 +1,5 @@
 """Turn a person's measures into reasons for a researcher to look. A flag changes nothing."""
 
-import csv
-import io
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +10,7 @@ from statistics import NormalDist, median
 from participants.models import StepEvent
 from participants.quality.measures import Conduct, conduct_in
 from studies.models import Study
-from tablefiles.writing import escape_cell
+from tablefiles.writing import csv_text
 
 FEWEST_CHOICES = 10
 FEWEST_TIMES = 5  # of one step by one person, and of people to compare them with
@@ -139,21 +137,19 @@ _COLUMNS = [
 
 def flag_csv(reviews: Sequence[Review]) -> str:
     steps = sorted({step for review in reviews for step in review.step_seconds})
-    buffer = io.StringIO(newline="")
-    writer = csv.writer(buffer)
-    writer.writerow([*_COLUMNS, *(f"median_{step}_seconds" for step in steps)])
+    rows: list[Sequence[object]] = [[*_COLUMNS, *(f"median_{step}_seconds" for step in steps)]]
     for review in reviews:
         conduct, person = review.conduct, review.conduct.respondent
         timed = any(ms is not None for ms in conduct.answer_ms)
-        writer.writerow(
+        rows.append(
             [
-                escape_cell(person.name),
-                escape_cell(person.cohort.name),
+                person.name,
+                person.cohort.name,
                 person.cohort.origin,
                 conduct.done,
                 conduct.assigned,
                 " ".join(review.flags),
-                escape_cell(person.excluded),
+                person.excluded,
                 review.failed_checks,
                 len(conduct.checks),
                 review.fast_run if timed else None,
@@ -165,4 +161,4 @@ def flag_csv(reviews: Sequence[Review]) -> str:
                 *(review.step_seconds.get(step) for step in steps),
             ]
         )
-    return buffer.getvalue()
+    return csv_text(rows)

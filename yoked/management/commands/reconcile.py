@@ -1,4 +1,3 @@
-import csv
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +6,7 @@ from django.core.management.base import CommandParser
 from participants.recruitment.listings import checking_service
 from studies import team
 from studies.design import find_study
-from tablefiles.writing import escape_cell
+from tablefiles.writing import csv_text
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import say
 
@@ -26,6 +25,5 @@ class Command(YokedCommand):
         result = service.check_export(found, file, file.name)
         detail = f"Saw recruiters' ids in a check against {service.label}."
         team.record(found, None, team.Action.IDENTITIES, detail)
-        writer = csv.writer(self.stdout, lineterminator="\n")
-        writer.writerows(map(escape_cell, row) for row in result.rows)
+        self.stdout.write(csv_text(result.rows), ending="")
         say(result.summary)

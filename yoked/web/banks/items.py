@@ -29,7 +29,7 @@ from yoked.web.base import RecordPages, list_url, study_page, study_tool
 from yoked.web.design.study_forms import as_form_error
 
 _PLACE = ("dimension", "function", "role", "models_only")
-_FROM_THE_FILE = [field.name for field in PLACEMENT if field.name not in _PLACE]
+_FROM_THE_FILE = tuple(field.name for field in PLACEMENT if field.name not in _PLACE)
 _DIFFERENCES_SHOWN = 200
 _KEY = ("grader", "accepted", "tolerance", "answerable", "needed", "reason")
 
@@ -121,7 +121,7 @@ class EntryPages(RecordPages):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         fixed = obj and (obj.item_set.frozen or not self._may_edit(request, obj.item_set))
-        return [*_PLACE, *_FROM_THE_FILE] if fixed else _FROM_THE_FILE
+        return [*_PLACE, *_FROM_THE_FILE] if fixed else [*_FROM_THE_FILE]
 
     def _may_edit(self, request: HttpRequest, item_set: ItemSet) -> bool:
         return item_set.parent_id is not None or may_change_bank(request.user, item_set.bank_id)

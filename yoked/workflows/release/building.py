@@ -1,7 +1,5 @@
 """Gather a release's files, and write them as a folder or a zip."""
 
-import os
-import shutil
 import zipfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +18,7 @@ from studies.models import Study
 from studies.trial_table.rows import Kind, Origin, Status
 from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError, option
-from tablefiles.writing import write_bytes
+from tablefiles.writing import write_bytes, write_folder
 from yoked.workflows.release import people
 from yoked.workflows.release.checklist import checklist
 from yoked.workflows.release.codebook import (
@@ -209,16 +207,5 @@ def save_release(release: Release, path: Path) -> None:
     """Whole or not at all. A folder that exists must be empty."""
     if path.suffix.lower() == ".zip":
         write_bytes(path, [zipped(release, path.stem)])
-        return
-    target = path.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-    try:
-        for name, content in release.files.items():
-            write_bytes(partial / name, [content])
-        target.mkdir(exist_ok=True)
-        for part in partial.iterdir():
-            shutil.move(part, target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+    else:
+        write_folder(path, release.files)
