@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from items.models import AnswerKey
 from items.spec import Grader, Role
-from participants.enrolment.progress import Progress
+from participants.enrolment.progress import Progress, progress_at
 from participants.models import Enrolment, study_rules
 from participants.pages.steps import locked_answer
 from participants.pages.visit import Visit
@@ -19,13 +19,13 @@ from studies.models import Reply
 from studies.protocol.fields import ANSWER, Choice, Response, option_choices
 from studies.protocol.option_order import in_shown_letters
 from studies.replies import ShownTrial, shown_trials
+from studies.trial_table.replies import main_measure
 from studies.trial_table.rows import Status
 
 
-def interlude(
-    visit: Visit, enrolment: Enrolment, shown: ShownTrial, progress: Progress
-) -> HttpResponse | None:
+def interlude(visit: Visit, enrolment: Enrolment, shown: ShownTrial) -> HttpResponse | None:
     """None if the item comes next. Each page's form names the place that it was shown at."""
+    progress = progress_at(enrolment, shown.trial.position or 1)
     return (
         _debriefing(visit, enrolment, progress)
         or _pause(visit, enrolment, progress)
@@ -46,7 +46,9 @@ def _debriefing(visit: Visit, enrolment: Enrolment, progress: Progress) -> HttpR
     if enrolment.debriefed_at >= last or not (feedback or enrolment.clock_position == last):
         return None
     (shown,) = shown_trials(enrolment.respondent.trials.filter(position=last))
-    timed_out = any(reply.status == Status.TIMED_OUT for reply in shown.stored.values())
+    main = main_measure(shown.stored)
+    replies = [shown.stored[main]] if main else shown.stored.values()
+    timed_out = any(reply.status == Status.TIMED_OUT for reply in replies)
     grade, checking = None, False
     if feedback and shown.trial.entry.role == Role.PRACTICE:
         grades = shown.trial.grades.filter(current=True, measure=ANSWER)

@@ -93,6 +93,9 @@ def enter_code(visit: Visit) -> HttpResponse:
         # An invitation's code must not displace the same person's private code, which does more.
         visit.sign_in(visit.code if known == visit.enrolment and visit.owns_data else code)
         return visit.onward()
+    if visit.preview:  # what an invitation or a guardian's code opens would count
+        error = _("A preview takes only its own private code. Use the address on the slip.")
+        return visit.page("code", error=error)
     if find_ward(visit.cohort, code):
         visit.remember(GUARDIAN_COOKIE, code)
         visit.about = About.WARD
@@ -115,7 +118,7 @@ def enter_code(visit: Visit) -> HttpResponse:
 
 @cohort_page(About.INVITEE)
 def invited(visit: Visit) -> HttpResponse:
-    if visit.enrolment or visit.preview:
+    if visit.enrolment:
         return visit.onward()
     return join(visit) if visit.invitation else visit.onward("code/")
 
@@ -166,7 +169,8 @@ def _enrol(visit: Visit, form: ConsentForm) -> HttpResponse:
         return visit.notice("used")
     except gate.AlreadyEnrolled:
         if arrival and (known := gate.known_enrolment(visit.cohort, arrival)):
-            return _resume(visit, known, arrival)
+            # They joined elsewhere while this page stood open, perhaps on a shared computer.
+            return _resume(visit, known, replace(arrival, session_id="", signed=False))
     # They may need their code to change device, so it must not wait for the instructions.
     asked_first = visit.rules.screening or visit.rules.demographics
     return visit.onward("?welcome" if arrival and asked_first else "")

@@ -6,7 +6,6 @@ from django.urls import include, path
 from django.utils import translation
 
 from participants.enrolment.places import keep_place
-from participants.enrolment.progress import progress_at
 from participants.models import Enrolment
 from participants.pages import consent, joining, leaving
 from participants.pages.interludes import interlude
@@ -66,13 +65,12 @@ def _trial_page(
     shown = shown or current_trial(enrolment.respondent_id)
     if shown is None:
         return _done(visit)
-    progress = progress_at(enrolment, shown.trial.position or 1)
     # A break or a debriefing never splits a trial, even if it is turned on halfway through one.
-    if not shown.stored and (page := interlude(visit, enrolment, shown, progress)):
+    if not shown.stored and (page := interlude(visit, enrolment, shown)):
         return page
     if visit.request.method == "POST":  # a form of an earlier page, sent twice
         return visit.onward()
-    return show_step(visit, enrolment, shown, progress)
+    return show_step(visit, enrolment, shown)
 
 
 def _done(visit: Visit) -> HttpResponse:

@@ -1,15 +1,16 @@
 """Show one step of a trial, and accept the reply to it."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.http import HttpResponse
 
 from participants.consent.documents import has_agreed
-from participants.enrolment.progress import Progress, progress_at
+from participants.enrolment.progress import progress_at
 from participants.models import Enrolment
 from participants.pages import timing
 from participants.pages.step_form import StepForm
-from participants.pages.timing import Clock, Punctuality, Stamp
+from participants.pages.timing import Clock, Stamp, whole_number
 from participants.pages.visit import Visit
 from participants.pages.wording import translated
 from studies.protocol.engine import Prompt
@@ -22,64 +23,74 @@ from studies.protocol.fields import (
     OptOut,
     option_choices,
 )
-from studies.replies import AnsweredDifferently, ShownTrial, Submission, store_replies, trial_at
+from studies.replies import AnsweredDifferently, ShownTrial, Submission, store_replies
 from studies.trial_table.rows import Status
 
 
-def show_step(
-    visit: Visit, enrolment: Enrolment, shown: ShownTrial, progress: Progress
-) -> HttpResponse:
+def show_step(visit: Visit, enrolment: Enrolment, shown: ShownTrial) -> HttpResponse:
     timing.start_clock(enrolment, shown, visit.rules.seconds_per_question)
-    clock = _clock(visit, enrolment, shown)
-    if clock and clock.left_ms + _extra_ms(visit, clock) < -timing.GRACE_MS:
+    left_ms = _left_ms(visit, enrolment, shown)
+    if left_ms is not None and left_ms < -timing.GRACE_MS:
         timing.time_out(shown)
         return visit.onward()
     prompt = shown.prompt()
     if prompt is None:  # another tab finished this trial between our two queries
         return visit.onward()
-    return _step_page(visit, enrolment, shown, progress, prompt, StepForm(prompt))
+    return _step_page(visit, enrolment, shown, prompt, StepForm(prompt))
 
 
 def accept_step(visit: Visit, enrolment: Enrolment) -> HttpResponse | ShownTrial:
-    """A reply to any step that was shown is stored, even if the study has closed since. A step
-    that was not shown has no stamp, so it can be neither answered nor seen from here.
+    """Store the reply to any step that was shown, even if the study has closed since. A step that
+    was not shown has no stamp, so it can be neither answered nor seen from here.
     Gives the trial if the reply is stored and there is nothing to say about it."""
     sent = visit.request.POST
-    position, _, step = sent["step"].partition(":")
-    shown = trial_at(enrolment.respondent_id, timing.whole_number(position) or 0)
-    prompts = shown.prompts_so_far() if shown else []
-    prompt = next((each for each in prompts if each.step.measure == step), None)
-    stamp = Stamp.read(_stamped(shown, step), sent.get("shown", "")) if shown else None
-    if shown is None or prompt is None or stamp is None:
+    found = timing.stamped_step(enrolment, sent)
+    if found is None:
+        return visit.onward("?unsaved")
+    shown, step, stamp = found
+    prompt = next((each for each in shown.prompts_so_far() if each.step.measure == step), None)
+    if prompt is None:
         return visit.onward("?unsaved")
 
-    form = StepForm(prompt, sent)
-    measure, elapsed = prompt.step.measure, timing.client_ms(sent.get("elapsed", ""))
-    clock = None if measure in shown.stored else _clock(visit, enrolment, shown)
-    arrival = clock.judge(stamp, elapsed, expired="expired" in sent) if clock else None
-    if arrival and arrival.punctuality is Punctuality.LATE:
+    form, elapsed = StepForm(prompt, sent), whole_number(sent.get("elapsed", ""))
+    reply = Submission(shown, step, form.responses, form.raw, stamp.server_ms, elapsed)
+    clock = None if step in shown.stored else _clock(visit, enrolment, shown)
+    given_at = clock.given_at(stamp, sent) if clock else None
+    if clock and given_at is None:
         timing.time_out(shown, form.raw)
-    elif not form.has_errors:
-        maybe_late = bool(arrival and arrival.punctuality is Punctuality.MAYBE_LATE)
-        # Without the script's time, ours would make the delay look like the person's own.
-        times = None if maybe_late and elapsed is None else stamp.server_ms, elapsed, maybe_late
-        try:
-            store_replies(
-                [Submission(shown, measure, form.responses, form.raw, *times)], defer=True
-            )
-        except AnsweredDifferently:
-            timing.keep_beside_time_out(shown, measure, form.raw)
+    elif form.has_errors:
+        if step in shown.stored:
             return visit.onward("?answered")
-        if arrival and _clock(visit, enrolment, shown):
-            timing.give_back_delay(enrolment, arrival)
-    elif measure in shown.stored:
-        return visit.onward("?answered")
+        return _step_page(visit, enrolment, shown, prompt, form)
     else:
-        progress = progress_at(enrolment, shown.trial.position or 1)
-        return _step_page(visit, enrolment, shown, progress, prompt, form)
+        try:
+            store_replies([_maybe_late(reply) if clock and clock.missed else reply], defer=True)
+        except AnsweredDifferently:
+            return _answered_already(visit, enrolment, reply, stamp)
+        if given_at and _clock(visit, enrolment, shown):
+            timing.give_back_delay(enrolment, given_at)
     if _records_events(visit, enrolment):
         timing.record_events(shown.trial, sent)
     return shown
+
+
+def _maybe_late(reply: Submission) -> Submission:
+    """Without the script's time, ours would make the delay look like the person's own."""
+    server_ms = None if reply.client_ms is None else reply.server_ms
+    return replace(reply, server_ms=server_ms, maybe_late=True)
+
+
+def _answered_already(
+    visit: Visit, enrolment: Enrolment, reply: Submission, stamp: Stamp
+) -> HttpResponse:
+    """The first reply stands, but a time-out gives way to one that was given in time."""
+    limit_ms = 1000 * (visit.rules.seconds_per_question or 0)
+    timed_out = reply.shown.stored[reply.step].status == Status.TIMED_OUT
+    if timed_out and timing.spare_ms(stamp, visit.request.POST, limit_ms) is not None:
+        timing.replace_time_out(enrolment, _maybe_late(reply))
+        return visit.onward()
+    timing.keep_beside_time_out(reply.shown, reply.step, reply.raw)
+    return visit.onward("?answered")
 
 
 def locked_answer(shown: ShownTrial, prompt: Prompt) -> list[Choice]:
@@ -109,16 +120,13 @@ def step_context(shown: ShownTrial, prompt: Prompt, form: StepForm) -> dict[str,
     }
 
 
-def _stamped(shown: ShownTrial, step: str) -> str:
-    return f"{shown.trial.pk}:{step}"
-
-
 def _clock(visit: Visit, enrolment: Enrolment, shown: ShownTrial) -> Clock | None:
     return timing.running_clock(enrolment, shown, visit.rules.seconds_per_question)
 
 
-def _extra_ms(visit: Visit, clock: Clock) -> int:
-    return clock.extra_ms(visit.request.COOKIES.get(timing.SENDING_COOKIE, ""))
+def _left_ms(visit: Visit, enrolment: Enrolment, shown: ShownTrial) -> int | None:
+    clock = _clock(visit, enrolment, shown)
+    return clock.left_ms(visit.request.COOKIES.get(timing.SENDING_COOKIE, "")) if clock else None
 
 
 def _records_events(visit: Visit, enrolment: Enrolment) -> bool:
@@ -127,24 +135,17 @@ def _records_events(visit: Visit, enrolment: Enrolment) -> bool:
 
 
 def _step_page(
-    visit: Visit,
-    enrolment: Enrolment,
-    shown: ShownTrial,
-    progress: Progress,
-    prompt: Prompt,
-    form: StepForm,
+    visit: Visit, enrolment: Enrolment, shown: ShownTrial, prompt: Prompt, form: StepForm
 ) -> HttpResponse:
     sent, step = visit.request.POST, prompt.step.measure
-    clock = _clock(visit, enrolment, shown)
-    extra_ms = _extra_ms(visit, clock) if clock else 0
-    recording = _records_events(visit, enrolment)
+    left_ms = _left_ms(visit, enrolment, shown)
     return visit.page(
         "step",
-        progress=progress,
+        progress=progress_at(enrolment, shown.trial.position or 1),
         **step_context(shown, prompt, form),
         step=f"{shown.trial.position}:{step}",
-        shown=sent.get("shown") or Stamp(timing.now_ms(), extra_ms).signed(_stamped(shown, step)),
-        elapsed=timing.client_ms(sent.get("elapsed", "")) or "",
-        seconds_left=max(0, round((clock.left_ms + extra_ms) / 1000)) if clock else None,
-        events=timing.counts_so_far(shown.trial, sent) if recording else {},
+        shown=sent.get("shown") or Stamp(timing.now_ms(), left_ms).signed(shown, step),
+        elapsed=whole_number(sent.get("elapsed", "")) or "",
+        seconds_left=None if left_ms is None else max(0, round(left_ms / 1000)),
+        events=timing.event_counts(shown.trial, sent) if _records_events(visit, enrolment) else {},
     )

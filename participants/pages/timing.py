@@ -3,9 +3,6 @@
 The server stores the deadline, and an answer that reaches it by then is in time. One that arrives
 later may still have been given in time: the person was offline, or we were slow or down. Such an
 answer is kept and marked `maybe_late`. It is timed out only if it is known to be late.
-
-A page carries the trial's counts so far and sends them back raised, so that a step which is sent
-twice counts once.
 """
 
 import threading
@@ -13,7 +10,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from enum import Enum, auto
 
 from django.core import signing
 from django.core.signals import got_request_exception, request_finished, request_started
@@ -23,9 +19,11 @@ from django.dispatch import receiver
 from django.http import QueryDict
 
 from participants.models import Enrolment, StepEvent
-from studies.models import Reply, Trial
+from studies.design import lock_study
+from studies.grading import replace_grades
+from studies.models import Trial
 from studies.protocol.fields import Response
-from studies.replies import AnsweredDifferently, ShownTrial, Submission, store_replies
+from studies.replies import AnsweredDifferently, ShownTrial, Submission, store_replies, trial_at
 from studies.trial_table.replies import main_measure
 from studies.trial_table.rows import Status
 from tablefiles.cells import storable
@@ -34,8 +32,6 @@ GRACE_MS = 5000  # for the page to load and the answer to travel
 SLOW_MS = 1000  # a request that takes longer may have kept others waiting
 SENDING_COOKIE = "yoked_sending"
 """Set by the script from sending a form until the next page is there, as POSITION:MS_LEFT."""
-
-_LONGEST_MS = 1000 * 60 * 60 * 24 * 365
 
 
 def now_ms() -> int:
@@ -46,34 +42,49 @@ def whole_number(text: str) -> int | None:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
 
 
-def client_ms(text: str) -> int | None:
-    return _plausible(whole_number(text))
-
-
-def _plausible(milliseconds: int | None) -> int | None:
-    return milliseconds if milliseconds is not None and 0 <= milliseconds <= _LONGEST_MS else None
-
-
 @dataclass(frozen=True)
 class Stamp:
-    """Sent with a page and returned with its form. It proves that the step was shown, and when."""
+    """Sent with a page and returned with its form. It proves that this step of this person's trial
+    was shown, and says when, and how much time the page gave."""
 
     shown_at: int
-    extra_ms: int = 0  # how much more time the page gave than the stored deadline left
+    left_ms: int | None = None
 
-    def signed(self, step: str) -> str:
-        return signing.Signer(salt=f"shown/{step}").sign(f"{self.shown_at}+{self.extra_ms}")
-
-    @classmethod
-    def read(cls, step: str, signed: str) -> "Stamp | None":
-        try:
-            return cls(*map(int, signing.Signer(salt=f"shown/{step}").unsign(signed).split("+")))
-        except signing.BadSignature:
-            return None
+    def signed(self, shown: ShownTrial, step: str) -> str:
+        left = "" if self.left_ms is None else f"+{self.left_ms}"
+        return _signer(shown, step).sign(f"{self.shown_at}{left}")
 
     @property
     def server_ms(self) -> int | None:
-        return _plausible(_delays.request_began - self.shown_at)
+        taken = _delays.request_began - self.shown_at
+        return taken if taken >= 0 else None
+
+
+def _signer(shown: ShownTrial, step: str) -> signing.Signer:
+    return signing.Signer(salt=f"shown/{shown.trial.pk}:{step}")
+
+
+def stamped_step(enrolment: Enrolment, sent: QueryDict) -> tuple[ShownTrial, str, Stamp] | None:
+    """Find the trial and step that a form answers. None unless this person was shown that step."""
+    position, _, step = sent.get("step", "").partition(":")
+    shown = trial_at(enrolment.respondent_id, whole_number(position) or 0)
+    if shown is None:
+        return None
+    try:
+        numbers = _signer(shown, step).unsign(sent.get("shown", ""))
+    except signing.BadSignature:
+        return None
+    return shown, step, Stamp(*map(int, numbers.split("+")))
+
+
+def spare_ms(stamp: Stamp, sent: QueryDict, limit_ms: int) -> int | None:
+    """How much time was left when a step was given, by the script's word. None without that word,
+    and if the time had run out."""
+    elapsed = whole_number(sent.get("elapsed", ""))
+    if elapsed is None or "expired" in sent:
+        return None
+    spare = (limit_ms if stamp.left_ms is None else stamp.left_ms) - elapsed
+    return spare if spare >= -GRACE_MS else None
 
 
 class _Delays:
@@ -121,18 +132,6 @@ def _note_failure(**signal: object) -> None:
     _delays.failed_at = now_ms()
 
 
-class Punctuality(Enum):
-    IN_TIME = auto()
-    MAYBE_LATE = auto()
-    LATE = auto()
-
-
-@dataclass(frozen=True)
-class Arrival:
-    punctuality: Punctuality
-    given_at: int  # as far as we can tell, and in the person's favour
-
-
 @dataclass(frozen=True)
 class Clock:
     """A time limit that is running. It covers every step up to the answer."""
@@ -141,33 +140,32 @@ class Clock:
     deadline: int
     limit_ms: int
 
+    def left_ms(self, sending: str) -> int:
+        """The time for a page to give, with what the browser spent waiting for it, going by its
+        SENDING_COOKIE. An answer that uses that arrives late, so a false claim earns a mark."""
+        left = self.deadline - now_ms()
+        position, _, claimed = sending.partition(":")
+        if whole_number(position) == self.position:
+            return max(left, min(self.limit_ms, whole_number(claimed) or 0))
+        return max(left, self.limit_ms) if sending else left
+
     @property
-    def left_ms(self) -> int:
-        return self.deadline - now_ms()
+    def missed(self) -> bool:
+        """Whether the present request arrived after the limit."""
+        return _delays.request_began > self.deadline + GRACE_MS
 
-    def extra_ms(self, sending: str) -> int:
-        """The time that the browser spent waiting for this page, going by its SENDING_COOKIE. An
-        answer that uses it arrives after the deadline, so claiming it falsely earns a mark."""
-        position, _, left = sending.partition(":")
-        if whole_number(position) is None:
-            return 0
-        seen = int(position) == self.position
-        due = min(self.limit_ms, whole_number(left) or 0) if seen else self.limit_ms
-        return max(0, due - self.left_ms)
-
-    def judge(self, stamp: Stamp, elapsed_ms: int | None, *, expired: bool) -> Arrival:
-        """`elapsed_ms` and `expired` are the script's word on how long the page was in view."""
+    def given_at(self, stamp: Stamp, sent: QueryDict) -> int | None:
+        """When a step was given, in the person's favour. None if it is known to be late."""
         arrived = _delays.request_began
-        if expired and arrived > self.deadline - 1000:
-            return Arrival(Punctuality.LATE, arrived)
-        if arrived <= self.deadline + GRACE_MS:
-            return Arrival(Punctuality.IN_TIME, arrived)
-        if elapsed_ms is None:
-            given_at = _delays.held_up_since(stamp.shown_at) or arrived
-        else:
-            given_at = stamp.shown_at + elapsed_ms - stamp.extra_ms
-        possible = given_at <= self.deadline + GRACE_MS
-        return Arrival(Punctuality.MAYBE_LATE if possible else Punctuality.LATE, given_at)
+        if "expired" in sent and arrived > self.deadline - 1000:
+            return None
+        if not self.missed:
+            return arrived
+        if sent.get("elapsed"):
+            spare = spare_ms(stamp, sent, self.limit_ms)
+            return None if spare is None else self.deadline - spare
+        earliest = _delays.held_up_since(stamp.shown_at)
+        return earliest if earliest and earliest <= self.deadline + GRACE_MS else None
 
 
 def start_clock(enrolment: Enrolment, shown: ShownTrial, seconds: int | None) -> None:
@@ -193,41 +191,64 @@ def running_clock(enrolment: Enrolment, shown: ShownTrial, seconds: int | None) 
     return Clock(enrolment.clock_position, deadline, 1000 * (seconds or 0))
 
 
-def give_back_delay(enrolment: Enrolment, arrival: Arrival) -> None:
+def give_back_delay(enrolment: Enrolment, given_at: int) -> None:
     """After a step before the answer: the clock stood still while we took that step."""
-    delay = now_ms() - arrival.given_at
+    delay = now_ms() - given_at
     if delay > SLOW_MS and enrolment.deadline:
         row = Enrolment.objects.filter(pk=enrolment.pk, deadline=enrolment.deadline)
         row.update(deadline=F("deadline") + timedelta(milliseconds=delay))
         enrolment.refresh_from_db(fields=["clock_position", "deadline"])
 
 
-def time_out(shown: ShownTrial, raw: str = "") -> None:
+def time_out(shown: ShownTrial, raw: str = "", *, follow_ups: bool = False) -> None:
     """Close every step up to the answer. What was entered too late is kept as raw text."""
     with suppress(AnsweredDifferently):  # an answer from another tab came in time
-        while main_measure(shown.stored) is None and (prompt := shown.prompt()):
+        while (follow_ups or not main_measure(shown.stored)) and (prompt := shown.prompt()):
             step = prompt.step.measure
             store_replies([Submission(shown, step, [Response(step, status=Status.TIMED_OUT)], raw)])
             raw = ""
 
 
 def keep_beside_time_out(shown: ShownTrial, step: str, raw: str) -> None:
-    """For an answer that turns up after another device has moved the person past its question."""
-    blank = Reply.objects.filter(trial=shown.trial, measure=step, status=Status.TIMED_OUT, raw="")
+    """Keep the text of a late answer whose question was timed out before it arrived."""
+    blank = shown.trial.replies.filter(measure=step, status=Status.TIMED_OUT, raw="")
     blank.update(raw=storable(raw))
 
 
-def counts_so_far(trial: Trial, form: QueryDict) -> dict[str, int]:
+@transaction.atomic
+def replace_time_out(enrolment: Enrolment, submission: Submission) -> None:
+    """Store a reply that waited on one device while another timed its question out. Follow-ups are
+    asked only if the person has not gone on, since the next question's clock may be running."""
+    shown, trial = submission.shown, submission.shown.trial
+    study = lock_study(trial.block.study)
+    steps = [prompt.step.measure for prompt in shown.prompts_so_far()]
+    earlier = steps[: steps.index(submission.step)]
+    time_outs = trial.replies.filter(status=Status.TIMED_OUT).exclude(measure__in=earlier)
+    if not time_outs.filter(measure=submission.step).exists():
+        return  # the same reply, sent twice, got there first
+    grades = trial.grades.filter(current=True, measure__in=time_outs.values("measure"))
+    replace_grades(study, [(grade.pk, None) for grade in grades])
+    time_outs.delete()
+    shown.stored = {reply.measure: reply for reply in trial.replies.all()}
+    store_replies([submission], defer=True)
+    if enrolment.respondent.completed_at or enrolment.clock_position != trial.position:
+        time_out(shown, follow_ups=True)
+    elif shown.prompt():
+        Trial.objects.filter(pk=trial.pk).update(done=False)
+
+
+def event_counts(trial: Trial, sent: QueryDict) -> dict[str, int]:
+    """A page carries the trial's counts so far and sends them back raised, so that a step which is
+    sent twice counts once."""
     stored = dict(trial.events.values_list("kind", "count"))
-    return {kind: max(stored.get(kind, 0), _sent(form, kind)) for kind in StepEvent.Kind.values}
+    return {
+        kind: max(stored.get(kind, 0), whole_number(sent.get(kind, "")) or 0)
+        for kind in StepEvent.Kind.values
+    }
 
 
-def record_events(trial: Trial, form: QueryDict) -> None:
+def record_events(trial: Trial, sent: QueryDict) -> None:
     for kind in StepEvent.Kind.values:
-        if count := _sent(form, kind):
+        if count := whole_number(sent.get(kind, "")):
             trial.events.get_or_create(kind=kind, defaults={"count": count})
             trial.events.filter(kind=kind, count__lt=count).update(count=count)
-
-
-def _sent(form: QueryDict, kind: str) -> int:
-    return whole_number(form.get(kind, "")) or 0

@@ -33,6 +33,7 @@ from participants.consent.invitations import find_invitation, find_ward
 from participants.enrolment import opening
 from participants.enrolment.codes import digest, new_code, tidy_code
 from participants.models import CohortRules, ConsentDocument, Enrolment, Invitation, cohort_rules
+from participants.pages.timing import stamped_step
 from participants.pages.wording import LANGUAGES
 from participants.privacy.ledger import backups_cleared_on
 from participants.recruitment import gate
@@ -336,6 +337,10 @@ def _subject_named(visit: Visit) -> str | None:
     """None where the request need name nobody, and "" where it should have and did not."""
     request = visit.request
     if request.method == "POST":
+        # A step's stamp names its person too, and is all that a page of version 0.1.0 carries.
+        unnamed_step = "subject" not in request.POST and request.path == visit.home
+        if unnamed_step and visit.enrolment and stamped_step(visit.enrolment, request.POST):
+            return None
         return None if visit.about is About.NOBODY else request.POST.get("subject", "")
     if not visit.personal:
         return None

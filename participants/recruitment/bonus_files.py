@@ -23,7 +23,7 @@ from participants.recruitment.recruiters import recruiters
 from studies.design import lock_study
 from studies.models import Study
 from studies.rewards import Rule, reward, share_earned
-from studies.trial_table.rows import Kind
+from studies.trial_table.rows import Kind, TrialRow
 from studies.trial_table.stored import table_items, trial_rows
 from tablefiles.errors import InputError
 
@@ -34,6 +34,7 @@ class Earning:
     amount: Decimal | None  # None while one of their answers has no grade
     trials: int
     filed: Decimal  # what a file that fell short of the terms has for them
+    maximum: Decimal  # the largest bonus: today's, or that of the earlier file
 
     @property
     def left_out(self) -> LeftOut | None:
@@ -60,10 +61,10 @@ def earnings(scheme: BonusScheme) -> list[Earning]:
     rewards: dict[tuple[str, str], dict[str, Decimal | None]] = defaultdict(dict)
     for row in trial_rows(study):
         if row.kind is Kind.HUMAN and row.item in suited:
-            rewards[row.cohort, row.respondent][row.item] = reward(rule, row)
+            rewards[row.cohort, row.respondent][row.item] = _reward(rule, row)
 
     short = Bonus.objects.filter(file__cohort__study=study, final=False)
-    filed = dict(short.values_list("enrolment", "amount"))
+    filed = {bonus.enrolment_id: (bonus.amount, bonus.maximum) for bonus in short}
     found = []
     for enrolment in waiting:
         own = rewards[enrolment.respondent.cohort.name, enrolment.respondent.name]
@@ -71,11 +72,17 @@ def earnings(scheme: BonusScheme) -> list[Earning]:
         share = _share(rule, counted)
         if RULES[rule].exception and enrolment.pk <= scheme.last_without_exception:
             share = max(share, _share(rule, own.values()))
-        amount = None if None in counted else rounded(share * scheme.maximum, scheme.currency)
-        earlier = filed.get(enrolment.pk, Decimal(0))
+        earlier, maximum = filed.get(enrolment.pk, (Decimal(0), scheme.maximum))
+        amount = None if None in counted else rounded(share * maximum, scheme.currency)
         if not earlier or amount is None or amount > earlier:
-            found.append(Earning(enrolment, amount, len(counted), earlier))
+            found.append(Earning(enrolment, amount, len(counted), earlier, maximum))
     return found
+
+
+def _reward(rule: Rule, row: TrialRow) -> Decimal | None:
+    """An answer that arrived after its time-out may have had no confidence asked for. That was not
+    withheld, so it earns what the time-out would have."""
+    return Decimal(0) if rule is Rule.RLCR and row.confidence is None else reward(rule, row)
 
 
 def _share(rule: Rule, rewards: Iterable[Decimal | None]) -> Decimal:
@@ -126,7 +133,8 @@ def make_bonus_files(scheme: BonusScheme) -> list[BonusFile]:
                 currency=scheme.currency,
             )
             Bonus.objects.bulk_create(
-                Bonus(file=file, enrolment=each.enrolment, amount=each.due) for each in group
+                Bonus(file=file, enrolment=each.enrolment, amount=each.due, maximum=each.maximum)
+                for each in group
             )
             files.append(file)
     return files

@@ -161,6 +161,9 @@ class Bonus(models.Model):
     enrolment = models.ForeignKey(Enrolment, models.CASCADE, related_name="bonuses")
     file = models.ForeignKey(BonusFile, models.CASCADE, related_name="bonuses")
     amount = models.DecimalField(max_digits=9, decimal_places=2)
+    maximum = models.DecimalField(
+        max_digits=9, decimal_places=2, default=0, help_text="The largest bonus when it was filed."
+    )
     final = models.BooleanField(
         default=True, help_text="If not, it may be short of the terms; a later file pays the rest."
     )

@@ -8,6 +8,7 @@ def keep_promises(apps: Any, schema_editor: Any) -> None:
     """Who saw the terms was not recorded, so take it that everyone who joined has."""
     enrolments = apps.get_model("participants", "Enrolment").objects
     left_out = apps.get_model("recruitment", "LeftOut").objects
+    bonuses = apps.get_model("recruitment", "Bonus").objects
     previews = enrolments.filter(
         recruit__recruiter="prolific", recruit__session_id__regex=r"^0[0-9a-z]{9,13}$"
     )
@@ -17,11 +18,12 @@ def keep_promises(apps: Any, schema_editor: Any) -> None:
         respondent__preview=False, respondent__cohort__simulated=False, left_out=None
     )
     for scheme in apps.get_model("recruitment", "BonusScheme").objects.all():
+        bonuses.filter(file__cohort__study=scheme.study_id).update(maximum=scheme.maximum)
         if last := people.filter(respondent__cohort__study=scheme.study_id).order_by("pk").last():
             scheme.promised, scheme.last_without_exception = scheme.maximum, last.pk
             scheme.save()
     # These amounts passed over questions that the terms counted.
-    apps.get_model("recruitment", "Bonus").objects.filter(
+    bonuses.filter(
         models.Q(enrolment__respondent__trials__entry__role="attention")
         | ~models.Q(file__cohort__study__bonus_scheme__rule="accuracy")
     ).update(final=False)
@@ -49,6 +51,16 @@ class Migration(migrations.Migration):
                 decimal_places=2,
                 default=0,
                 help_text="The most that anyone has been shown.",
+                max_digits=9,
+            ),
+        ),
+        migrations.AddField(
+            model_name="bonus",
+            name="maximum",
+            field=models.DecimalField(
+                decimal_places=2,
+                default=0,
+                help_text="The largest bonus when it was filed.",
                 max_digits=9,
             ),
         ),

@@ -11,6 +11,7 @@ from participants.consent.questions import Question
 from participants.enrolment.people import replace_codes
 from participants.models import Enrolment, GuardianConsent, Invitation, QuestionAnswer
 from participants.pages.routes import urlpatterns
+from participants.pages.visit import start_preview
 from participants.privacy.erasure import erase
 from participants.recruitment.models import Recruit
 from studies.models import Reply, Respondent
@@ -196,3 +197,35 @@ def test_one_recruits_consent_form_does_not_enrol_the_next(study):
     first, _ = (browser.open(f"?participantId={name}") for name in "AB")
     assert STALE in browser.submit(page=first, agree="yes").text
     assert not Recruit.objects.exists()
+
+
+def test_a_consent_page_left_open_does_not_sign_in_as_someone_who_joined_elsewhere(study):
+    people.on_prolific(study.cohorts.get())
+    shared, phone, link = Person(study), Person(study), prolific(1, people.sid(1))
+    shared.open(link)
+    phone.open(link)
+    phone.begin().submit(answer="Their answer")
+    assert "someone else has used your id" in shared.submit(agree="yes").text
+    assert "Their answer" not in shared.open("data.json").html
+    assert shared.open(link).step == "confidence"
+
+
+def test_a_step_from_before_the_upgrade_is_stored_for_its_own_person_only(study):
+    other, browser = Person(study).begin(), Person(study).begin()
+    page, code = browser.page, browser.code
+    del page.hidden["subject"]
+    erasing = browser.client.post(browser.link + "erase/", page.hidden | {"sure": "yes"})
+    assert erasing.status_code == 409
+    browser.enter(other.code)
+    assert STALE in browser.submit(page=page, answer="Mine").text
+    browser.enter(code)
+    assert browser.submit(page=page, answer="Mine").step == "confidence"
+    assert Reply.objects.get().trial.respondent == Respondent.objects.latest("pk")
+
+
+def test_a_preview_in_which_nothing_counts_opens_no_real_guardians_page(study, slips, rf):
+    staff, started = Person(study), start_preview(rf.get("/"), study.cohorts.get())
+    staff.client.cookies.update(started.cookies)
+    staff.link = started.url
+    for code in (slips[0].guardian_code, slips[0].code):
+        assert "A preview takes only" in staff.enter(code).text

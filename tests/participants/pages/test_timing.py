@@ -1,12 +1,17 @@
 """An answer given in time is in time, whatever delays it on our side or on the way."""
 
+from decimal import Decimal
+
 import pytest
 from django.db import OperationalError, connection
 
 from items.spec import Grader, ItemSpec, Key, Role, Stimulus
 from participants.pages import steps, timing
+from participants.recruitment.bonus_files import earnings, make_bonus_files
+from participants.recruitment.bonus_terms import set_bonus
 from studies.jobs.poller import work_on_due_jobs
 from studies.models import Grade, Reply, Study
+from studies.rewards import Rule
 from studies.trial_table.stored import trial_rows
 from tests.support.builders import choice_item, make_study, number_item, sums
 from tests.support.person import Person
@@ -155,13 +160,58 @@ def test_a_question_whose_page_never_arrived_still_has_all_its_time(time):
     assert outcomes() == [("given", None), ("given", True)]
 
 
-def test_an_answer_that_turns_up_after_its_time_out_is_kept_as_text(time):
+@pytest.mark.parametrize("said", [{}, {"elapsed": "60000"}, {"elapsed": "7000", "expired": ""}])
+def test_a_late_answer_that_turns_up_after_its_time_out_is_kept_as_text(time, said):
     person = timed()
     page = person.page
     time.passes(600)
     assert "Time ran out" in person.reload().text
-    person.submit(page=page, answer="1", elapsed="7000")
+    person.submit(page=page, answer="1", **said)
     assert list(Reply.objects.values_list("status", "raw")) == [("timed_out", "1")]
+
+
+def timed_out_elsewhere(time):
+    """A person whose first question is open on one device, and has timed out on another."""
+    person = timed([choice_item("one"), choice_item("two")], "confidence-keep")
+    other = Person(Study.objects.get())
+    other.enter(person.code)
+    time.passes(600)
+    assert "Time ran out" in other.reload().text
+    return person, other
+
+
+def test_an_answer_given_in_time_replaces_another_devices_time_out(time):
+    person, _ = timed_out_elsewhere(time)
+    page = person.page
+    for _ in range(2):
+        assert person.submit("Paris", page=page, elapsed="7000").step == "confidence"
+    person.submit(confidence="80")
+    (row,) = trial_rows(Study.objects.get())
+    assert (row.status, row.correct, row.confidence, row.maybe_late) == ("given", True, 0.8, True)
+    assert Grade.objects.get(current=True).correct
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_that_answer_does_not_call_back_someone_who_has_gone_on(time, finished):
+    person, other = timed_out_elsewhere(time)
+    scheme = set_bonus(Study.objects.get(), Rule.RLCR, Decimal(2), "GBP")
+    other.submit()
+    if finished:
+        other.submit("Paris")
+        other.submit(confidence="100")
+        other.submit(keep="1")
+    page = person.submit("Rome", elapsed="7000")
+    assert ("Thank you" if finished else "Question 2 of 2") in page.text
+    assert outcomes()[0] == ("given", True)
+    assert [str(each.amount) for each in earnings(scheme)] == (["1.50"] if finished else [])
+
+
+def test_an_answer_is_marked_if_a_step_before_it_stopped_the_clock(time):
+    person = timed([choice_item(hint="A river runs through it.")], "prospective")
+    time.passes(600)
+    assert "Seconds left: 6" in person.submit(path="answer", elapsed="4000").text
+    person.submit("Paris", elapsed="1000")
+    assert outcomes() == [("given", True)]
 
 
 def test_the_mark_survives_export_and_import_and_reaches_the_report(
@@ -207,6 +257,17 @@ def test_no_request_waits_for_the_maths_checker_and_no_reader_sees_a_pending_gra
     assert list(stored.all()) == [(False, True), (True, None), (True, None)]
     work_on_due_jobs()
     assert list(stored.all()) == [(False, True), (False, True), (False, False)]
+
+
+def test_a_bonus_is_never_filed_on_a_pending_grade(checks):
+    study = make_study([square()], "answer-only")
+    scheme = set_bonus(study, Rule.ACCURACY, Decimal(2), "GBP")
+    for answer in ("(x+1)^2", "(x+1)^1000"):
+        Person(study).begin().submit(answer=answer)
+    assert Grade.objects.filter(pending=True).count() == 2
+    (file,) = make_bonus_files(scheme)
+    paid = file.bonuses.values_list("enrolment__respondent__trials__replies__raw", "amount")
+    assert list(paid) == [("(x+1)^2", 2)]
 
 
 def test_practice_feedback_waits_for_its_grade(checks, django_capture_on_commit_callbacks):

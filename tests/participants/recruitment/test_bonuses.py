@@ -371,7 +371,9 @@ def test_a_file_from_before_checks_counted_is_made_up_to_the_terms_once(db, disc
     (old,) = make_bonus_files(scheme)
     old.bonuses.filter(enrolment__recruit__person_id=pid(1)).update(amount=1)
     import_module("participants.recruitment.migrations.0002_promises").keep_promises(apps, None)
-    assert texts(make_bonus_files(scheme)) == [f"{pid(1)},0.33\n"]
+    raised = set_bonus(cohort.study, Rule.ACCURACY, Decimal(3), "GBP")
+    assert texts(make_bonus_files(raised)) == [f"{pid(1)},0.33\n"]
+    scheme = set_bonus(cohort.study, Rule.ACCURACY, Decimal(2), "GBP")
     if discarded:
         discard(old)
         assert texts(make_bonus_files(scheme)) == [f"{pid(1)},1.00\n{pid(2)},1.33\n"]
