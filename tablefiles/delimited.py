@@ -1,4 +1,4 @@
-"""CSV and TSV files as rows of text."""
+"""Bytes as text, and CSV or TSV text as rows."""
 
 import codecs
 import contextlib
@@ -12,104 +12,63 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
+import chardetng_py
+import webencodings
 
 from tablefiles import limits
-from tablefiles.cells import Row, shown
+from tablefiles.cells import Row, shown, some
 from tablefiles.errors import InputError, option
 from tablefiles.header import SEARCHED_ROWS, find_header, known_count, width
 
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_NAMES = {
-    "cp1252": "Windows-1252",
-    "cp932": "Shift-JIS",
-    "gb18030": "GB18030",
-    "cp1251": "Windows-1251",
-    "utf_16_le": "UTF-16",
-    "utf_16_be": "UTF-16",
-}
-# Western text has a special character here and there, and hardly ever one of these bytes.
-_OTHER_SCRIPT = re.compile(rb"[\x81-\x83\x88\x89\x8d\x8f\x90\x98\x9d]|[\x80-\xff]{4}")
-_SPECIAL_STRETCH = re.compile(rb"[\x80-\xff][^\r\n\t,;\"]*")
+_GUESSED_FROM_LINES = 2_000
+_WORDS_SHOWN = 300
+_WORD = re.compile(r'[^\s,;|"]+', re.ASCII)
 _ADVICE = (
     f'Save it as "CSV UTF-8", or name its encoding, as in {option("encoding", "windows-1250")}.'
 )
 
 
 def decode(data: bytes, filename: str, encoding: str, notes: list[str]) -> str:
-    """The file's text. An encoding that had to be guessed is named in `notes`."""
-    encoding = encoding or next(
-        (name for mark, name in _MARKS.items() if data.startswith(mark)), ""
-    )
-    if encoding:
-        return _decode_as(data, filename, encoding)
-    # Latin text in UTF-16 is valid UTF-8 too, with a zero in every other byte.
-    is_wide = data.count(0) * 4 >= len(data)
-    if not is_wide and _is_utf8(data):
-        return _decode_as(data, filename, "utf-8")
-    encoding = _guess(data, ["utf_16_le", "utf_16_be"]) if is_wide else _guess_code_page(data)
-    if encoding not in _NAMES:
-        raise InputError(f"{filename} is not text in an encoding that can be recognised. {_ADVICE}")
-    text = _decode_as(data, filename, encoding)
-    note = f"The file is not UTF-8 and was read as {_NAMES[encoding]}."
-    if sample := re.search(r"\w{0,12}[^\x00-\x7f]\w{0,12}", text):
-        note += f" If {shown(sample[0])} looks wrong, name the encoding with {option('encoding')}."
-    notes.append(note)
-    return text
+    """The file's text. Where the encoding is guessed, `notes` gets the words that depend on it."""
+    try:
+        if encoding:
+            return data.decode(encoding).lstrip("\ufeff")
+        # Lines of plain ASCII tell the detector nothing, and it reads only 6 MB a second.
+        telling = (line for line in io.BytesIO(data) if not line.isascii())
+        sample = b"".join(itertools.islice(telling, _GUESSED_FROM_LINES))
+        guess = chardetng_py.detect(sample, allow_utf8=True, tld=b"uk")
+        text, used = webencodings.decode(data, guess, "strict")  # a byte-order mark overrules it
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        expected = encoding or "in the encoding of the rest"
+        raise InputError(f"{filename}, line {line}: this is not {expected}. {_ADVICE}") from None
+    if "\0" in text[:2]:
+        raise InputError(
+            f"{filename} is not text, or it is UTF-32 or unmarked UTF-16. Save it as UTF-8, or "
+            f"name its encoding, as in {option('encoding', 'utf-16-le')}."
+        )
+    if not used.name.startswith("utf-"):
+        words = dict.fromkeys(word[0] for word in _WORD.finditer(text) if not word[0].isascii())
+        notes.append(
+            f"{filename} is not UTF-8 and was read as {used.name}. If any of these words looks "
+            f"wrong, save it as UTF-8, or import it with {option('encoding')}: "
+            f"{some([shown(word) for word in words], _WORDS_SHOWN)}."
+        )
+    return str(text).lstrip("\ufeff")
 
 
 @contextmanager
-def rough_text(stream: IO[bytes]) -> Iterator[IO[str]]:
+def rough_text(stream: IO[bytes], encoding: str) -> Iterator[IO[str]]:
     """The stream as text to count rows in: separators are right, and letters may be garbled."""
-    start = stream.read(4)
+    is_wide = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     stream.seek(0)
-    unmarked = {0: "utf-16-be", 1: "utf-16-le"}.get(start.find(0), "utf-8")
-    encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), unmarked)
-    text = io.TextIOWrapper(stream, encoding.replace("utf-8", "utf-8-sig"), "replace", newline="")
+    if not encoding or codecs.lookup(encoding).name == "utf-8":
+        encoding = "utf-16" if is_wide else "utf-8-sig"
+    text = io.TextIOWrapper(stream, encoding, "replace", newline="")
     try:
         yield text
     finally:
         text.detach().seek(0)
-
-
-def _is_utf8(data: bytes) -> bool:
-    """Whether it is UTF-8, even if damaged here and there: no other reading would be right."""
-    text = data.decode("utf-8", "replace")
-    damaged = text.count("\ufffd") - data.count("\ufffd".encode())
-    return not damaged or damaged * 5 < len(text) - len(text.encode("ascii", "ignore"))
-
-
-def _guess_code_page(data: bytes) -> str:
-    # Given a whole table, the detector samples mostly ASCII and reads "don’t" as Shift-JIS.
-    if not _OTHER_SCRIPT.search(data):
-        return "cp1252"
-    stretches = dict.fromkeys(_SPECIAL_STRETCH.findall(data))
-    return _guess(b" ".join(stretches), ["cp932", "gb18030", "cp1251", "cp1252"])
-
-
-def _guess(data: bytes, candidates: list[str]) -> str:
-    best = from_bytes(data, cp_isolation=candidates, preemptive_behaviour=False).best()
-    return best.encoding if best else ""
-
-
-def _decode_as(data: bytes, filename: str, encoding: str) -> str:
-    try:
-        return data.decode(encoding).lstrip("\ufeff")
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(f"{filename}, line {line}: this is not {encoding}. {_ADVICE}") from None
-    except (LookupError, ValueError):
-        raise InputError(
-            f"{shown(encoding)} is not a known encoding. "
-            "Usual ones are utf-8, utf-16, windows-1252 and shift-jis."
-        ) from None
 
 
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
@@ -168,7 +127,10 @@ def _top_rows(sample: str, delimiter: str) -> list[Row]:
 
 
 def _fit(sample: str, delimiter: str, known: Set[str]) -> tuple[int, int, int]:
-    """Rank a delimiter by the known columns it reveals, then by how even the rows come out."""
+    """Rank a delimiter by the known columns it reveals, then by how even the rows come out.
+
+    `csv.Sniffer` and CleverCSV know no column names, and take the commas of lists in cells for
+    the delimiter."""
     rows = _top_rows(sample, delimiter)
     if not rows:
         return 0, 0, 0

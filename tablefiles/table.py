@@ -43,6 +43,13 @@ class ReadOptions:
     numeric_answers: str = ""  # what a number in a choice answer means: one of NUMERIC_ANSWERS
 
     def __post_init__(self) -> None:
+        try:
+            b"text".decode(self.encoding or "utf-8", "replace")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"{shown(self.encoding)} is not a known encoding. "
+                "Usual ones are utf-8, utf-16, windows-1252 and shift-jis."
+            ) from None
         if self.decimal not in ("", ".", ","):
             raise InputError(f'{option("decimal")} is "." or ",", not {shown(self.decimal)}.')
         if self.numeric_answers not in ("", *NUMERIC_ANSWERS):
@@ -145,7 +152,7 @@ def _is_json(text: str, filename: str) -> bool:
 
 def _measure(stream: IO[bytes], filename: str, known: set[str], options: ReadOptions) -> None:
     """Refuse a table that is past a limit, holding only a piece of it at a time."""
-    with rough_text(stream) as text:
+    with rough_text(stream, options.encoding) as text:
         is_json = _is_json(text.read(10_000), filename)
         text.seek(0)
         if is_json:

@@ -36,7 +36,6 @@ SAME_TABLE = {
     "mac.csv": CLEAN.replace(b"\r\n", b"\r"),
     "mark.csv": as_csv([KNOWN, *ROWS], encoding="utf-8-sig"),
     "utf16.tsv": as_csv([KNOWN, *ROWS], "\t", "utf-16"),
-    "utf16-unmarked.csv": as_csv([KNOWN, *ROWS], encoding="utf-16-be"),
     "windows.csv": as_csv([KNOWN, *ROWS], ";", "cp1252"),
     "declared.csv": b"sep=;\r\n" + as_csv([KNOWN, *ROWS], ";"),
     "title.csv": b"Quiz, first draft\n\n" + as_csv([KNOWN, *ROWS], ";"),
@@ -63,16 +62,41 @@ def test_files_as_people_save_them_give_the_same_table(filename):
 @pytest.mark.parametrize(
     ("text", "encoding", "name"),
     [
-        *((text, "cp1252", "Windows-1252") for text in ("don’t", "5 °C", "£5 × ½", "Größe à côté")),
-        *((text, "cp932", "Shift-JIS") for text in ("東京", "大学院生", "表計算ソフトを選べ")),
-        ("中国的首都是哪里？", "gb18030", "GB18030"),
-        ("Какая столица России?", "cp1251", "Windows-1251"),
+        *((text, "cp1252", "windows-1252") for text in ("don’t", "5 °C", "£5 × ½", "Größe à côté")),
+        *((text, "cp932", "shift_jis") for text in ("東京", "大学院生", "表計算ソフトを選べ")),
+        ("中国的首都是哪里？", "gb18030", "gb18030"),
+        ("대한민국의 수도는 어디입니까?", "cp949", "euc-kr"),
+        ("台灣的首都是哪裡？", "big5", "big5"),
+        ("Ποια είναι η πρωτεύουσα", "cp1253", "windows-1253"),
+        ("Какая столица России?", "cp1251", "windows-1251"),
     ],
 )
 def test_a_guessed_encoding_is_right_and_named(text, encoding, name, padding):
     table = read(as_csv([KNOWN, *[["1", "Why?", "x"]] * padding, ["2", text, "y"]], ",", encoding))
     assert table.rows[-1].cells[1] == text
     assert name in table.notes[0]
+
+
+def test_every_word_that_a_guess_decided_is_shown_once():
+    [note] = read("id,question\n1,Która to rzeka\n2,Która Łódź".encode("cp1250")).notes
+    assert note.endswith(': "Która", "£ódŸ".')
+
+
+@pytest.mark.parametrize("small", [0, limits.SMALL_BYTES])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_is_read_once_its_encoding_is_named(monkeypatch, encoding, small):
+    data = as_csv([KNOWN, *ROWS], encoding=encoding)
+    with pytest.raises(InputError, match="UTF-32 or unmarked UTF-16"):
+        read(data)
+    monkeypatch.setattr(limits, "SMALL_BYTES", small)
+    assert cells(read(data, encoding=encoding)) == ROWS
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+@pytest.mark.parametrize("cell", ["2,3,5,7", "['cat', 'dog', 'hen']", "2,5"])
+def test_commas_in_cells_are_not_taken_for_the_delimiter(delimiter, cell):
+    rows = [[f"Why {number}?", cell] for number in range(3)]
+    assert cells(read(b"Quiz, first draft\n" + as_csv([KNOWN[1:], *rows], delimiter))) == rows
 
 
 def test_stated_encoding_and_delimiter_win():
@@ -122,7 +146,11 @@ def test_a_lone_record_is_not_mistaken_for_a_wrapper():
         ('{"a": [{"id": 1}], "b": [{"id": 2}]}', "t.json", 'several lists of records: "a", "b"'),
         ('{"id": ' + "[" * 40 + "]" * 40 + "}", "t.json", "nested deeper"),
         pytest.param("[" * 100_000, "t.json", "nested deeper", id="bottomless"),
-        ("id\n東京の天気は晴れです\n".encode() + b"\xe6", "t.csv", "line 3: this is not utf-8"),
+        (
+            "id\n東京\n".encode("utf-8-sig") + b"\xe6",
+            "t.csv",
+            "line 3: this is not in the encoding",
+        ),
         (b"\xd0\xcf\x11\xe0rest", "t.xls", "old Excel workbook"),
         (b"PK\x03\x04broken", "t.xlsx", "damaged"),
     ],

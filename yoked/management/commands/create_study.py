@@ -64,4 +64,7 @@ class Command(YokedCommand):
 def _consent_text(path: Path | None) -> str:
     if path is None:
         return template_text()
-    return storable(decode(read_file(Path(path)), Path(path).name, "", []))
+    notes: list[str] = []
+    text = decode(read_file(Path(path)), Path(path).name, "", notes)
+    note(notes)
+    return storable(text)

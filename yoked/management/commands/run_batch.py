@@ -16,7 +16,7 @@ from tablefiles.table import read_file
 from tablefiles.writing import write_text
 from yoked.management.base import YokedCommand
 from yoked.management.model_jobs import add_run_options, run_settings
-from yoked.management.terminal import say
+from yoked.management.terminal import note, say
 
 
 class Command(YokedCommand):
@@ -46,7 +46,9 @@ class Command(YokedCommand):
             run = plan_run(find_study(study), BATCH, model, name, **run_settings(options))
             if run.state == Job.State.CANCELLED:
                 raise InputError(f"The run of {run.cohort} was cancelled.")
-            texts = {path: decode(read_file(path), path.name, "", []) for path in sources}
+            notes: list[str] = []
+            texts = {path: decode(read_file(path), path.name, "", notes) for path in sources}
+            note(notes)
             summaries = [
                 read_output(run, text, path.name).summary() for path, text in texts.items()
             ]
