@@ -11,7 +11,11 @@ class AnalysisPlan(models.Model):
     """Never edited once it is frozen."""
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="+")
-    primary_metric = models.CharField(max_length=40, blank=True)
+    primary_metric = models.CharField(
+        max_length=40,
+        blank=True,
+        help_text="Comparisons on any other metric are marked as exploratory.",
+    )
     margin = models.FloatField(
         "equivalence margin",
         null=True,

@@ -8,14 +8,13 @@ from django.db import models
 from studies.jobs.models import Claim, Job
 from studies.models import Cohort, Respondent, Study, Trial
 from studies.protocol.steps import MAX_MEASURE_LENGTH
+from studies.setting_fields import settings_of
 from tablefiles.limits import MAX_NAME_LENGTH
 
 MAX_REPEATS = 100
 MAX_CONCURRENCY = 256
 DEFAULT_CONCURRENCY = 8
 CAPS = ("max_cost", "max_total_tokens")
-LIMITS = ("concurrency", "input_price", "output_price", *CAPS)
-"""The fields of a ModelJob that a researcher sets."""
 
 
 class ModelJob(models.Model):
@@ -69,6 +68,9 @@ class ModelJob(models.Model):
     def under_same_cap(self) -> "list[ModelJob]":
         """The rows whose spend counts against this one's cap."""
         return [self]
+
+
+LIMITS = settings_of(ModelJob)
 
 
 class Run(ModelJob):

@@ -16,6 +16,8 @@ from studies.protocol.fields import Response
 from studies.trial_table.rows import Kind, Origin, Status
 from tablefiles.limits import MAX_NAME_LENGTH
 
+MAX_PLACES = 10_000_000
+
 
 class Right(StrEnum):
     KNOW = "know"  # that the study exists, and its title
@@ -202,7 +204,10 @@ class Cohort(models.Model):
     simulated = models.BooleanField(default=False, editable=False)
     imported = models.BooleanField(default=False, editable=False)
     places = models.PositiveIntegerField(
-        null=True, blank=True, help_text="How many people may join. Leave empty for no limit."
+        null=True,
+        blank=True,
+        validators=[MaxValueValidator(MAX_PLACES)],
+        help_text="How many people may join. Leave empty for no limit.",
     )
 
     class Meta:
@@ -392,6 +397,8 @@ class AuditEntry(models.Model):
         REGRADE = "regrade"
         IDENTITIES = "identities"
         TEAM = "team"
+        DESIGN = "design"
+        MODEL = "model"  # a run or the judge was added, started or stopped
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="audit_entries")
     actor = models.CharField(max_length=150, help_text="A name, which outlasts the account.")

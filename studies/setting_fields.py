@@ -1,0 +1,107 @@
+"""Settings, such as a cohort's or a run's. Each is declared once, as a field of a model.
+
+The field gives a setting its label, help, type, default and range. The admin's forms, the sections
+of a study file, the API's bodies and the commands' options are all made from those fields, and a
+workflow checks values against them. To add a setting, add the field and its migration.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import models
+
+from tablefiles.cells import storage_fault
+from tablefiles.errors import InputError, option
+
+SettingField = models.Field  # type: ignore[type-arg]
+Settings = Mapping[str, SettingField]
+Values = Mapping[str, Any]
+"""By the name of the setting. A workflow leaves a setting that is not named as it is."""
+
+_TYPES = {
+    models.BooleanField: bool,
+    models.IntegerField: int,
+    models.FloatField: float,
+    models.DateField: date,
+}
+_VERBATIM = ("instructions", "system_prompt")  # their spaces and line breaks reach the model
+
+
+class SettingError(InputError):
+    """A refusal that names settings, so that a form can show each fault beside its field."""
+
+    def __init__(self, **faults: str) -> None:
+        super().__init__(" ".join(f"{option(name)}: {fault}" for name, fault in faults.items()))
+        self.faults = faults
+
+
+def settings_of(model: type[models.Model], *but: str) -> dict[str, SettingField]:
+    """The fields of a model that a researcher sets."""
+    return {
+        field.name: field
+        for field in model._meta.fields
+        if field.editable and not (field.primary_key or field.is_relation or field.name in but)
+    }
+
+
+def type_of(field: SettingField) -> type:
+    return next((kind for base, kind in _TYPES.items() if isinstance(field, base)), str)
+
+
+def values_of(row: models.Model, settings: Settings) -> dict[str, Any]:
+    """Those of the settings that this row holds."""
+    return {name: getattr(row, name) for name in settings if hasattr(row, name)}
+
+
+def checked_values(given: Values, settings: Settings) -> dict[str, Any]:
+    """The values as they will be stored, or a refusal that names every faulty one."""
+    values, faults = {}, {}
+    for name, value in given.items():
+        if isinstance(value, str) and name not in _VERBATIM:
+            value = value.strip()
+        try:
+            values[name] = _checked(value, settings[name])
+        except ValidationError as error:
+            faults[name] = error.messages[0]
+    if faults:
+        raise SettingError(**faults)
+    return values
+
+
+def _checked(value: Any, field: SettingField) -> Any:
+    if field.blank and value in (None, ""):
+        return None if field.null else field.get_default()
+    if isinstance(value, str) and (fault := storage_fault(value)):
+        raise ValidationError(f"This is refused, because {fault}")
+    value = field.clean(value, None)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValidationError("Only ordinary numbers will do.")
+    return value
+
+
+def assign(row: models.Model, values: Values) -> list[str]:
+    """Give a row those of the values that it holds. Returns the names of the ones that changed."""
+    changed = [name for name in values if getattr(row, name, values[name]) != values[name]]
+    for name in changed:
+        setattr(row, name, values[name])
+    return changed
+
+
+def refuse_changes(row: models.Model, values: Values, fixed: Mapping[str, str]) -> None:
+    """`fixed` says, for each setting that can no longer change, why not."""
+    named = (name for name in fixed if name in values)
+    if faults := {name: fixed[name] for name in named if values[name] != getattr(row, name)}:
+        raise SettingError(**faults)
+
+
+@contextmanager
+def fault_of(setting: str) -> Iterator[None]:
+    """A refusal in this block is about that setting."""
+    try:
+        yield
+    except InputError as error:
+        raise SettingError(**{setting: str(error)}) from error
