@@ -1,8 +1,10 @@
 """The real settings, with a throwaway data folder. DATABASE_URL selects PostgreSQL."""
 
 import atexit
+import gc
 import os
 import shutil
+import sys
 import tempfile
 
 os.environ["YOKED_DATA_DIR"] = tempfile.mkdtemp(prefix="yoked-tests-")
@@ -10,6 +12,13 @@ atexit.register(shutil.rmtree, os.environ["YOKED_DATA_DIR"], ignore_errors=True)
 for name in list(os.environ):
     if name.startswith("YOKED_PROVIDER_") or name in ("CELERY_BROKER_URL", "YOKED_PUBLIC_URL"):
         del os.environ[name]
+
+# Without these, every process that a test starts would compile the source anew, PyTorch's threads
+# would spin while waiting for a core, and the collector would walk every library's objects.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+os.environ["OMP_NUM_THREADS"] = "1"
+gc.set_threshold(50_000)
 
 from yoked.settings import *  # noqa: E402, F403
 from yoked.settings import DATA_DIR, DATABASES  # noqa: E402

@@ -65,9 +65,28 @@ def machine_problem(sites_digest: str) -> str:
 def _migrate() -> None:
     executor = MigrationExecutor(connection)
     refuse_unless_ours(executor.loader)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    latest = executor.loader.graph.leaf_nodes()
+    if executor.migration_plan(latest):
         refuse_taken_names(executor.loader)
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        migrate_to(latest)
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)  # permissions
+
+
+def migrate_to(last: list[tuple[str, str]]) -> ProjectState:
+    """Apply each app's migrations up to its `last`. An empty database gets its tables as those
+    would leave them, which takes a tenth of the time of going through every change."""
+    executor = MigrationExecutor(connection)
+    if executor.loader.applied_migrations:
+        return executor.migrate(last)
+    state = executor.loader.project_state(last)
+    executor.recorder.ensure_schema()
+    with connection.schema_editor() as editor:
+        for model in tables_of(state).values():
+            if not model._meta.auto_created:  # it comes with the model that it belongs to
+                editor.create_model(model)
+        for migration, _ in executor.migration_plan(last):
+            executor.recorder.record_applied(migration.app_label, migration.name)
+    return state
 
 
 def refuse_unless_ours(loader: MigrationLoader) -> None:

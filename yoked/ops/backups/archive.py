@@ -19,7 +19,6 @@ from django.conf import settings
 from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, transaction
-from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Field, Model
 from django.utils import timezone
@@ -28,7 +27,13 @@ from pydantic import BaseModel, ValidationError
 from items.batches import batches
 from studies.sql import insert_rows
 from tablefiles.errors import InputError
-from yoked.ops.database import our_tables, refuse_unless_ours, stored_installation, tables_of
+from yoked.ops.database import (
+    migrate_to,
+    our_tables,
+    refuse_unless_ours,
+    stored_installation,
+    tables_of,
+)
 
 MANIFEST = "manifest.json"
 _PASSING = (
@@ -165,7 +170,7 @@ def check_backup(path: Path) -> Manifest:
 
 def load_backup(path: Path, manifest: Manifest) -> None:
     """Into an empty database: build the tables as they then were, fill them, and migrate on."""
-    tables = tables_of(MigrationExecutor(connection).migrate(_latest(manifest.migrations)))
+    tables = tables_of(migrate_to(_latest(manifest.migrations)))
     filled = _kept(tables) | {name: tables[name] for name in manifest.tables if name in tables}
     with _opened(path) as archive, transaction.atomic(), connection.cursor() as cursor:
         for name, model in filled.items():

@@ -13,12 +13,11 @@ from pathlib import Path
 
 from django.core.management.color import no_style
 from django.db import connection, transaction
-from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
 from tablefiles.errors import InputError
 from yoked.ops.backups.archive import partial_file
-from yoked.ops.database import our_tables, tables_of
+from yoked.ops.database import migrate_to, our_tables, tables_of
 
 
 def sqlite_is_damaged() -> bool:
@@ -135,8 +134,7 @@ def _empty_and_migrate(ours: Collection[str]) -> None:
     else:  # a table is missing, and only migrating from the start makes it again
         with connection.cursor() as cursor:
             cursor.execute(f"DROP TABLE {', '.join(['django_migrations', *present])}")
-    executor = MigrationExecutor(connection)
-    executor.migrate(executor.loader.graph.leaf_nodes())
+    migrate_to(MigrationLoader(None).graph.leaf_nodes())
     connection.check_constraints()
     _truncate(our_tables(MigrationLoader(connection)))
 
