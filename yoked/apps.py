@@ -8,14 +8,15 @@ class YokedConfig(AppConfig):
     name = "yoked"
     label = "yoked"
     job_modules = [
-        "yoked.web.uploads",
+        "yoked.workflows.uploads",
         "yoked.ops.housekeeping",
         "yoked.workflows.reports",
+        "yoked.workflows.result_imports",
     ]
 
     def ready(self) -> None:
         from studies.signals import respondent_erased
-        from yoked.web.uploads import forget_erased
+        from yoked.workflows.uploads import forget_erased
 
         respondent_erased.connect(forget_erased)
         connection_created.connect(mark_in_use)

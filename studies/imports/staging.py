@@ -75,7 +75,7 @@ class Staging:
 @contextmanager
 def staging_for(slug: str) -> Iterator[Staging]:
     """Wait for this study's turn. Whatever is still staged at the end is deleted."""
-    name = f"~{sha256(slug.encode()).hexdigest()[:40]}"  # no user can choose a name like this
+    name = _hidden_name(slug)
     while True:
         discard_abandoned()
         fresh = {"title": "An import under way", "staged_at": timezone.now()}
@@ -89,6 +89,16 @@ def staging_for(slug: str) -> Iterator[Staging]:
     finally:
         with suppress(DatabaseError, TakenOver):  # it stays hidden, and is deleted as abandoned
             staging.discard()
+
+
+def is_taken(slug: str) -> bool:
+    """Whether `staging_for` would have to wait."""
+    discard_abandoned()
+    return Study.with_staging.filter(slug=_hidden_name(slug)).exists()
+
+
+def _hidden_name(slug: str) -> str:
+    return f"~{sha256(slug.encode()).hexdigest()[:40]}"  # no user can choose a name like this
 
 
 def _abandoned() -> QuerySet[Study]:

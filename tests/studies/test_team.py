@@ -4,7 +4,6 @@ from django.contrib.auth.models import User
 from items.models import Bank
 from studies import team
 from studies.design import save_block
-from studies.key_fixes import store_items_as
 from studies.models import AuditEntry, Block, Respondent, Right, Study
 from studies.protocol.presets import preset
 from studies.team import banks_for, may
@@ -12,6 +11,7 @@ from tablefiles.errors import InputError
 from tests.support import answering
 from tests.support.builders import choice_item, make_study
 from tests.support.person import Person
+from yoked.workflows.banks import store_items_as
 
 pytestmark = pytest.mark.django_db
 

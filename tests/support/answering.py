@@ -2,12 +2,12 @@
 
 from items.banks import store_items
 from studies.assignment import assign_trials
-from studies.key_fixes import apply_keys
 from studies.models import Grade, Respondent
 from studies.protocol.fields import ANSWER, Response
 from studies.replies import Submission, shown_trials, store_replies
 from studies.trial_table.rows import Kind
 from studies.trial_table.stored import trial_rows
+from yoked.workflows.keys import apply_keys
 
 
 def respondent(study, name, kind=Kind.HUMAN, *, simulated=False, **facts):

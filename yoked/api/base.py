@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
-from django.http import HttpRequest, JsonResponse
+from django import forms
+from django.forms.utils import pretty_name
+from django.http import HttpRequest, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import exceptions, serializers
@@ -18,6 +20,9 @@ from studies.models import Right, Study
 from studies.team import require
 from tablefiles.errors import InputError, word_options
 from yoked.workflows.accounts import holder_of
+from yoked.workflows.options import Flag, Lines, Options
+
+Form = TypeVar("Form", bound=Options)
 
 
 class BearerToken(BaseAuthentication):
@@ -151,3 +156,32 @@ def table_serializer(name: str, layout: Mapping[str, type]) -> type[serializers.
         for column, kind in layout.items()
     }
     return type(f"{name}Serializer", (serializers.Serializer,), fields)
+
+
+def options_of(form: type[Form], given: QueryDict) -> Form:
+    """A workflow's form, filled in from a query or an upload's fields."""
+    return form(
+        {
+            name: given.getlist(name) if isinstance(field, Lines) else given.get(name)
+            for name, field in form.base_fields.items()
+        }
+    )
+
+
+def options_serializer(
+    form: type[Options], **more: serializers.Field[Any, Any, Any, Any]
+) -> type[serializers.Serializer[Any]]:
+    """Describes a form's fields for the schema. The form itself checks the values."""
+    fields = dict(more)
+    for name, field in form().fields.items():
+        label = f"{field.label or pretty_name(name)}. {field.help_text}".strip()
+        told: dict[str, Any] = {"required": field.required, "help_text": label}
+        if isinstance(field, forms.ChoiceField):
+            choices = [value for value, _ in field.widget.choices if value]
+            fields[name] = serializers.ChoiceField(choices, **told)
+        elif isinstance(field, Lines):
+            fields[name] = serializers.ListField(child=serializers.CharField(), **told)
+        else:
+            kinds = {Flag: serializers.BooleanField, forms.FloatField: serializers.FloatField}
+            fields[name] = kinds.get(type(field), serializers.CharField)(**told)
+    return type(form.__name__.replace("Form", "Serializer"), (serializers.Serializer,), fields)

@@ -15,11 +15,11 @@ from rest_framework.viewsets import GenericViewSet, ReadOnlyModelViewSet
 from items.models import AnswerKey
 from participants.enrolment.opening import close_study, open_study
 from studies import team
-from studies.key_fixes import adopt_keys
 from studies.keys import differing_keys
 from studies.models import Cohort, Respondent, Study
 from tablefiles.errors import InputError
 from yoked.api.base import InStudy, validated
+from yoked.workflows.keys import adopt_keys
 from yoked.workflows.links import participant_link
 from yoked.workflows.readiness import readiness
 from yoked.workflows.study_files import schema
@@ -93,7 +93,7 @@ class Studies(InStudy, ReadOnlyModelViewSet[Study]):  # type: ignore[misc]
     def adopt(self, request: Request, study: str) -> Response:
         """Grade by some of the bank's keys from now on, and regrade the stored answers."""
         key_ids = validated(AdoptionSerializer, request.data)["adopt"]
-        return Response({"summary": adopt_keys(self.study, request.user, key_ids).summary()})
+        return Response({"summary": adopt_keys(request.user, self.study, key_ids).summary()})
 
     @extend_schema(responses=ChecksSerializer)
     @action(detail=True, filter_backends=[])

@@ -18,22 +18,23 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from analysis.exports.formats import FORMATS
-from analysis.exports.selection import TYPES, WIDE_VALUES, Selection, chosen_trials
+from analysis.exports.selection import TYPES, Selection, chosen_trials
 from studies import team
 from studies.models import Trial
 from studies.trial_table.rows import Kind
 from studies.trial_table.stored import TableItem, of_items, table_items, trial_rows
 from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError
-from yoked.api.base import InStudy, Sized, table_serializer, validated
-from yoked.workflows.downloads import export_response, release_response
-from yoked.workflows.release.options import (
-    DEFAULT_LICENCE,
-    LICENCES,
-    STATEMENT,
-    ReleaseOptions,
+from yoked.api.base import (
+    InStudy,
+    Sized,
+    options_of,
+    options_serializer,
+    table_serializer,
+    validated,
 )
+from yoked.workflows.downloads import export_table, zip_release
+from yoked.workflows.options import ReleaseForm, TableForm
 
 READ = "Trials, through the API."
 ONE_READING = timedelta(minutes=10)
@@ -65,13 +66,10 @@ class TrialFilters(filters.FilterSet):  # type: ignore[misc]
     function = filters.CharFilter("entry__function")
 
 
-class WhichSerializer(serializers.Serializer[Any]):
+class TrialQuerySerializer(serializers.Serializer[Any]):
     all = serializers.BooleanField(
         default=False, help_text="With practice, attention checks and excluded respondents."
     )
-
-
-class TrialQuerySerializer(WhichSerializer):
     item = serializers.CharField(required=False, trim_whitespace=False)
 
 
@@ -114,12 +112,6 @@ def _as_json(row: TrialRow) -> dict[str, object]:
     return {name: None if v == "" else int(v) if isinstance(v, bool) else v for name, v in values}
 
 
-class ExportSerializer(WhichSerializer):
-    format = serializers.ChoiceField(list(FORMATS), default="csv")
-    matched = serializers.BooleanField(default=False, help_text="Items that both sides answered.")
-    wide = serializers.ChoiceField(WIDE_VALUES, required=False, help_text="Items by respondents.")
-
-
 class Download(InStudy, APIView):  # type: ignore[misc]
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         """A client may ask for the file's own type; only refusals are JSON."""
@@ -127,32 +119,20 @@ class Download(InStudy, APIView):  # type: ignore[misc]
 
 
 class Export(Download):
-    query = ExportSerializer
+    query = options_serializer(TableForm)
 
-    @extend_schema(parameters=[ExportSerializer], responses=FILE)
+    @extend_schema(parameters=[query], responses=FILE)
     def get(self, request: Request, study: str) -> HttpResponseBase:
         """The trial table as one file."""
-        given = validated(ExportSerializer, request.query_params)
-        selection = Selection(given["all"], given["matched"], given.get("wide", ""))
-        return export_response(self.study, request.user, given["format"], selection)
-
-
-class ReleaseSerializer(serializers.Serializer[Any]):
-    licence = serializers.ChoiceField(list(LICENCES), default=DEFAULT_LICENCE)
-    creator = serializers.ListField(child=serializers.CharField(), default=list)
-    url = serializers.CharField(default="")
-    free_text = serializers.BooleanField(default=False)
-    consent_covers_publication = serializers.BooleanField(
-        default=False, help_text=f"States that the {STATEMENT}. Without it they are left out."
-    )
+        options = options_of(TableForm, request.query_params)
+        return export_table(request.user, self.study, options).response()
 
 
 class Release(Download):
-    query = ReleaseSerializer
+    query = options_serializer(ReleaseForm)
 
-    @extend_schema(parameters=[ReleaseSerializer], responses=FILE)
+    @extend_schema(parameters=[query], responses=FILE)
     def get(self, request: Request, study: str) -> HttpResponseBase:
         """A zip that is ready to publish."""
-        given = validated(ReleaseSerializer, request.query_params)
-        options = ReleaseOptions(creators=tuple(given.pop("creator")), **given)
-        return release_response(self.study, request.user, options)
+        options = options_of(ReleaseForm, request.query_params)
+        return zip_release(request.user, self.study, options).response()

@@ -3,12 +3,12 @@ from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
-from yoked.api import banks, results, runs, studies, trials, uploads
+from yoked.api import imports, results, runs, studies, trials
 from yoked.api.base import no_such_route
 
 _top = SimpleRouter()
 _top.register("studies", studies.Studies, "api-study")
-_top.register("banks", banks.Banks, "api-bank")
+_top.register("banks", imports.Banks, "api-bank")
 
 _of_study = SimpleRouter()
 _of_study.register("cohorts", studies.Cohorts, "api-cohort")
@@ -19,8 +19,8 @@ _STUDY = [
     *_of_study.urls,
     path("judge/", runs.Judge.as_view()),
     path("trials/", trials.Trials.as_view()),
-    path("imports/", uploads.Imports.as_view()),
-    path("imports/<int:id>/", uploads.OneImport.as_view()),
+    path("imports/", imports.Imports.as_view()),
+    path("imports/<int:id>/", imports.OneImport.as_view()),
     path("export/", trials.Export.as_view()),
     path("release/", trials.Release.as_view()),
     path("results/", results.Everything.as_view()),
@@ -30,7 +30,7 @@ _STUDY = [
 urlpatterns = [
     path("v1/", include(_top.urls)),
     path("v1/studies/<slug:study>/", include(_STUDY)),
-    path("v1/banks/<slug:bank>/items/", banks.Items.as_view({"get": "list"})),
+    path("v1/banks/<slug:bank>/items/", imports.Items.as_view({"get": "list"})),
     path("schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
     # The split view has no inline script, which the content security policy would block.
     path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),

@@ -1,15 +1,15 @@
 """What Yoked's commands share."""
 
-from argparse import SUPPRESS
+from argparse import SUPPRESS, _ActionsContainer
 from collections.abc import Mapping
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
+from django.forms.utils import pretty_name
 
 from tablefiles.errors import InputError
-from tablefiles.mapping import parse_mapping
-from tablefiles.table import NUMERIC_ANSWERS, ReadOptions
 from yoked.management.terminal import for_terminal
+from yoked.workflows.options import Flag, Lines, Options
 
 _DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback"}
 _DJANGO_OPTIONS |= {"no_color", "force_color"}
@@ -33,41 +33,33 @@ class YokedCommand(BaseCommand):
             raise
 
 
-def add_reading_options(parser: CommandParser) -> None:
-    parser.add_argument(
-        "--map",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="FIELD=COLUMN",
-        help="take a field from this column; FIELD= leaves it out",
-    )
+def add_options(
+    parser: _ActionsContainer,
+    form: type[Options],
+    positional: str = "",
+    **changes: Mapping[str, Any],
+) -> None:
+    """Add a flag for each field of a form, which checks the values. `changes` has further
+    arguments of `add_argument`, by field."""
+    for name, field in form().fields.items():
+        choices = [str(value) for value, _ in getattr(field, "choices", ()) if value]
+        label = f"{field.label or pretty_name(name)}."
+        default = f"Default: {field.initial}." if field.initial is not None else ""
+        told: dict[str, Any] = {"help": f"{label} {field.help_text} {default}"}
+        if isinstance(field, Flag):
+            told["action"] = "store_true"
+        elif name == "map":
+            told |= {"action": "extend", "nargs": "+", "metavar": "FIELD=COLUMN"}
+        elif isinstance(field, Lines):
+            told["action"] = "append"
+        elif choices:
+            told["metavar"] = "|".join(choices)
+        told |= changes.get(name, {})
+        if name == positional:
+            parser.add_argument(name, **told)
+        else:
+            parser.add_argument("--" + name.replace("_", "-"), required=field.required, **told)
+
+
+def add_dry_run(parser: CommandParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="check the file and store nothing")
-    group = parser.add_argument_group("if the file is misread")
-    group.add_argument("--encoding", default="", help="such as cp1252 or shift_jis")
-    group.add_argument("--delimiter", default="", help="such as ; or tab")
-    group.add_argument("--decimal", default="", choices=[".", ","], metavar="MARK", help=". or ,")
-    group.add_argument("--sheet", default="", help="the sheet of a workbook")
-
-
-def add_numeric_answers(parser: CommandParser) -> None:
-    parser.add_argument(
-        "--numeric-answers",
-        default="",
-        choices=NUMERIC_ANSWERS,
-        help="what a number means as the answer to a choice item",
-    )
-
-
-def reading_options(options: Mapping[str, Any]) -> ReadOptions:
-    return ReadOptions(
-        encoding=options["encoding"],
-        delimiter=options["delimiter"],
-        decimal=options["decimal"],
-        sheet=options["sheet"],
-        numeric_answers=options.get("numeric_answers", ""),
-    )
-
-
-def column_mapping(options: Mapping[str, Any]) -> dict[str, str]:
-    return parse_mapping(options["map"])

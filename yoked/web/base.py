@@ -174,13 +174,19 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
         form.add_error(None, for_page(error, type(form)))
 
 
-def attempt(request: HttpRequest, action: Callable[[], object], success: str) -> None:
-    """For a button: say that its workflow succeeded, or why it was refused."""
+@contextmanager
+def refusals_shown(request: HttpRequest) -> Iterator[None]:
+    """Around a workflow that has no form to show again: its refusal becomes a message."""
     try:
-        action()
+        yield
     except InputError as error:
         messages.error(request, for_page(error))
-    else:
+
+
+def attempt(request: HttpRequest, action: Callable[[], object], success: str) -> None:
+    """For a button: say that its workflow succeeded, or why it was refused."""
+    with refusals_shown(request):
+        action()
         messages.success(request, success)
 
 

@@ -7,19 +7,22 @@ while it was being built.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from tempfile import TemporaryFile
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, TypeVar
 
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from analysis.exports.formats import FORMATS
-from analysis.exports.selection import Selection, sheet_of
+from analysis.exports.selection import sheet_of
 from participants.models import Erasure, StudyRules
-from studies import team
-from studies.models import Respondent, Study
+from studies.models import Respondent, Right, Study
+from studies.team import Action, Actor, record, require
 from tablefiles.errors import InputError
-from yoked.workflows.release.options import ReleaseOptions
+from yoked.workflows.options import ReleaseForm, TableForm
+
+if TYPE_CHECKING:
+    from yoked.workflows.release.building import Release
 
 ATTEMPTS = 3
 CHUNK_BYTES = 2**20
@@ -74,8 +77,10 @@ def _build(studies: Sequence[Study], build: Callable[[], Built]) -> tuple[Built,
 
 @dataclass(frozen=True)
 class WholeFile:
-    """A finished file without a name, so that it cannot outlast its process."""
+    """A finished file without a path, so that it cannot outlast its process."""
 
+    name: str  # to download it under
+    media_type: str
     file: IO[bytes]
     size: int
     permissions: Permissions
@@ -92,12 +97,14 @@ class WholeFile:
     def close(self) -> None:
         self.file.close()
 
-    def response(self, filename: str, media_type: str) -> StreamingHttpResponse:
-        headers = {**attachment(filename), "Content-Length": str(self.size)}
-        return StreamingHttpResponse(self, media_type, headers=headers)
+    def response(self) -> StreamingHttpResponse:
+        headers = {**attachment(self.name), "Content-Length": str(self.size)}
+        return StreamingHttpResponse(self, self.media_type, headers=headers)
 
 
-def whole_file(study: Study, chunks: Callable[[], Iterable[bytes]]) -> WholeFile:
+def _whole_file(
+    study: Study, name: str, media_type: str, chunks: Callable[[], Iterable[bytes]]
+) -> WholeFile:
     """Build all of a file before any of it is handed over."""
     file = TemporaryFile()  # noqa: SIM115 (reading it to the end closes it)
 
@@ -107,7 +114,7 @@ def whole_file(study: Study, chunks: Callable[[], Iterable[bytes]]) -> WholeFile
         return file.truncate()
 
     try:
-        return WholeFile(file, *_build([study], write))
+        return WholeFile(name, media_type, file, *_build([study], write))
     except BaseException:
         file.close()
         raise
@@ -117,27 +124,46 @@ def attachment(filename: str) -> dict[str, str]:
     return {"Content-Disposition": content_disposition_header(True, filename) or ""}
 
 
-def export_file(study: Study, format: str, selection: Selection) -> WholeFile:
-    return whole_file(study, lambda: FORMATS[format].write(sheet_of(study, selection)))
-
-
-def export_response(
-    study: Study, user: Any, format: str, selection: Selection
-) -> StreamingHttpResponse:
-    form, file = FORMATS[format], export_file(study, format, selection)
-    team.record(study, user, team.Action.EXPORT, f"{form.title}: {selection.describe()}.")
+def export_table(user: Actor, study: Study, options: TableForm) -> WholeFile:
+    require(user, Right.READ, study)
+    selection, format = options.selection(), FORMATS[options.checked()["format"]]
     matched = "-matched" if selection.matched else ""
-    name = f"{study.slug}{matched}-{selection.wide or 'trials'}{form.suffix}"
-    return file.response(name, form.media_type)
-
-
-def release_response(study: Study, user: Any, options: ReleaseOptions) -> StreamingHttpResponse:
-    from yoked.workflows.release.building import (
-        build_release,  # pandas is slow to import
-        zipped,  # pandas is slow to import
+    name = f"{study.slug}{matched}-{selection.wide or 'trials'}{format.suffix}"
+    file = _whole_file(
+        study, name, format.media_type, lambda: format.write(sheet_of(study, selection))
     )
+    record(study, user, Action.EXPORT, f"{format.title}: {selection.describe()}.")
+    return file
 
-    folder = f"{study.slug}-release"
-    file = whole_file(study, lambda: [zipped(build_release(study, options), folder)])
-    team.record(study, user, team.Action.EXPORT, options.describe())
-    return file.response(f"{folder}.zip", "application/zip")
+
+def export_text(user: Actor, study: Study, what: str, build: Callable[[], Built]) -> Built:
+    """A small export about a study's people, which the audit log calls `what`."""
+    require(user, Right.READ, study)
+    built = without_erased([study], build)
+    record(study, user, Action.EXPORT, what)
+    return built
+
+
+def make_release(user: Actor, study: Study, options: ReleaseForm) -> "Release":
+    """A release to write to the disk."""
+    from yoked.workflows.release.building import build_release  # pandas is slow to import
+
+    require(user, Right.READ, study)
+    stated = options.release_options()
+    return export_text(user, study, stated.describe(), lambda: build_release(study, stated))
+
+
+def zip_release(user: Actor, study: Study, options: ReleaseForm) -> WholeFile:
+    """A release to download."""
+    from yoked.workflows.release.building import build_release, zipped
+
+    require(user, Right.READ, study)
+    stated, folder = options.release_options(), f"{study.slug}-release"
+    file = _whole_file(
+        study,
+        f"{folder}.zip",
+        "application/zip",
+        lambda: [zipped(build_release(study, stated), folder)],
+    )
+    record(study, user, Action.EXPORT, stated.describe())
+    return file

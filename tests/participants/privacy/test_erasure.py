@@ -18,7 +18,7 @@ from tablefiles.errors import InputError
 from tests.support import answering
 from tests.support.builders import make_study, text_item
 from tests.support.person import Person
-from yoked.web.uploads import delete_old_uploads, find_upload, keep_upload
+from yoked.workflows.uploads import delete_old_uploads, find_upload, keep_upload
 
 pytestmark = pytest.mark.django_db
 TABLE = "respondent,kind,cohort,item,correct\n1,human,lab,q,1\n2,human,lab,q,0\n1,human,web,q,1\n"

@@ -14,7 +14,7 @@ from tests.studies.imports.files import (
     screens,
 )
 from tests.support.builders import make_study
-from yoked.web.uploads import delete_old_uploads
+from yoked.workflows.uploads import delete_old_uploads
 
 
 class ImportPage:
@@ -81,7 +81,7 @@ def test_advice_is_in_the_pages_own_words(page):
     error = page.preview.context["error"]
     assert "the line “kind==VALUE” under Columns." in error
     assert "--" not in error
-    assert "1 new trial." in page.press("preview", columns="kind == human\r\n\r\n")
+    assert "1 new trial." in page.press("preview", map="kind == human\r\n\r\n")
 
 
 def test_imported_answers_are_regraded_from_the_page(page):

@@ -2,14 +2,13 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
-from django.db import transaction
 
-from items.banks import store_items
-from items.files.reading import ItemFile, read_item_table, read_items
+from items.files.reading import ItemFile
 from items.spec import LETTERS
-from studies.key_fixes import apply_keys
 from yoked.management import base
 from yoked.management.terminal import meter, note
+from yoked.workflows.banks import import_items, read_item_file
+from yoked.workflows.options import ItemImportForm
 
 PREVIEW_ITEMS = 3
 
@@ -19,34 +18,22 @@ class Command(base.YokedCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
-        parser.add_argument("--bank", required=True, metavar="SLUG", help="created if need be")
-        parser.add_argument(
-            "--replace", action="store_true", help="drop the bank's items that the file lacks"
-        )
-        base.add_numeric_answers(parser)
-        base.add_reading_options(parser)
+        base.add_options(parser, ItemImportForm)
+        base.add_dry_run(parser)
 
-    def handle(self, file: Path, bank: str, dry_run: bool, **options: Any) -> None:
-        reading, mapping = base.reading_options(options), base.column_mapping(options)
-        table = read_item_table(Path(file), Path(file).name, reading, mapping)
-        read = read_items(table, mapping, reading)
+    def handle(self, file: Path, dry_run: bool, **options: Any) -> None:
+        path, form = Path(file), ItemImportForm(options)
+        read = read_item_file(path, path.name, form)
         note(read.notes)
-        with transaction.atomic(), meter("Storing items", len(read.items)) as bar:
-            change = store_items(
-                bank,
-                read.items,
-                source=table.filename,
-                drop_others=options["replace"],
-                advance=bar.advance,
+        with meter("Storing items", len(read.items)) as bar:
+            change, regrading = import_items(
+                None, read.items, path.name, form, dry_run=dry_run, advance=bar.advance
             )
-            transaction.set_rollback(dry_run)
         if dry_run:
             self._preview(read)
             self.stdout.write(f"Dry run: nothing was stored. Otherwise: {change.summary()}")
-            return
-        self.stdout.write(change.summary())
-        if change.new_keys:
-            self.stdout.write(apply_keys(None, change.new_keys).summary())
+        else:
+            self.stdout.write("\n".join([change.summary(), *regrading]))
 
     def _preview(self, read: ItemFile) -> None:
         columns = (

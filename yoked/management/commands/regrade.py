@@ -2,14 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from studies import team
 from studies.design import find_study
-from studies.grading import regrade
-from studies.imports.revising import regrade_imported
-from studies.key_fixes import adopt_keys
 from studies.keys import differing_keys
 from yoked.management import base
 from yoked.management.terminal import note
+from yoked.workflows.keys import adopt_keys, regrade_study
 
 
 class Command(base.YokedCommand):
@@ -27,11 +24,9 @@ class Command(base.YokedCommand):
     def handle(self, study: str, imported: bool, **options: Any) -> None:
         found = find_study(study)
         if options["adopt_keys"]:
-            self.stdout.write(adopt_keys(found, None).summary())
+            self.stdout.write(adopt_keys(None, found).summary())
             if not imported:
                 return
         elif differing := len(differing_keys(found)):
             note([f"The bank's key differs on {differing:,} item(s). --adopt-keys takes it."])
-        summary = (regrade_imported(found) if imported else regrade(found)).summary()
-        team.record(found, None, team.Action.REGRADE, summary)
-        self.stdout.write(summary)
+        self.stdout.write(regrade_study(None, found, imported=imported))

@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from studies.design import find_study
-from studies.imports.revising import undo_import
 from yoked.management import base
+from yoked.workflows.result_imports import undo_import
 
 
 class Command(base.YokedCommand):
@@ -19,7 +19,7 @@ class Command(base.YokedCommand):
     def handle(self, study: str, number: int | None, **options: Any) -> None:
         found = find_study(study)
         if number is not None:
-            self.stdout.write(undo_import(found, number, None))
+            self.stdout.write(undo_import(None, found, number))
             return
         lines = [
             f"{each.pk}  {each.created_at:%Y-%m-%d %H:%M} UTC  {each.actor}  {each.summary}"

@@ -5,27 +5,26 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 
-from items.banks import derive_set, free_name
-from items.models import SLUG_LENGTH, Bank, ItemSet, Rewrite, SetEntry
-from items.variants import review
+from items.models import Bank, ItemSet, Rewrite, SetEntry
 from model_runs.chat.limits import usage_of
 from model_runs.models import VariantPass
 from model_runs.variants.passes import build_variants
-from studies.key_fixes import apply_keys
 from studies.models import Right, Study
 from studies.protocol.fields import option_choices
+from studies.team import may
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
 from yoked.web.banks.importing import ImportForm, UploadForm, bank_name_for, try_import
-from yoked.web.base import Pages, RecordPages, change_url, joined, link, list_url
-from yoked.web.uploads import find_upload, keep_upload
+from yoked.web.base import Pages, RecordPages, change_url, joined, link, list_url, refusals_on
+from yoked.workflows.banks import build_subset, copy_set, review_variants, studies_using
+from yoked.workflows.options import SubsetForm
+from yoked.workflows.uploads import find_upload, keep_upload
 
 PER_PAGE = 20
 _UNREVIEWED = Q(review=Rewrite.Review.NONE)
@@ -38,10 +37,7 @@ LISTS = {
 
 
 def review_page(pages: Pages, request: HttpRequest, bank: Bank) -> HttpResponse:
-    may_change = pages.may(request, Right.CHANGE, bank)
     if request.method == "POST":
-        if not may_change:
-            raise PermissionDenied
         _save(request, bank)
         return redirect(request.get_full_path())
 
@@ -70,7 +66,7 @@ def review_page(pages: Pages, request: HttpRequest, bank: Bank) -> HttpResponse:
         shown=shown,
         page=page,
         rows=rows,
-        may_change=may_change,
+        may_change=may(request.user, Right.CHANGE, bank),
         decisions=Rewrite.Review.choices,
     )
 
@@ -83,7 +79,7 @@ def _save(request: HttpRequest, bank: Bank) -> None:
         if (value := request.POST.get(f"review-{pk}", "")) in Rewrite.Review.values
         and value != request.POST.get(f"was-{pk}")
     }
-    changed = review(bank, decisions, request.user.get_username())
+    changed = review_variants(request.user, bank, decisions)
     messages.success(
         request, f"{changed:,} decision(s) saved. Studies that exist keep the items that they have."
     )
@@ -162,9 +158,8 @@ class BankPages(Pages):
         preview = try_import(path, filename, form, posted, request.user, store=store)
         if store and preview.change:
             path.unlink(missing_ok=True)
-            messages.success(request, preview.change.summary())
-            if new_keys := preview.change.new_keys:
-                messages.success(request, apply_keys(request.user, new_keys).summary())
+            for message in (preview.change.summary(), *preview.regrading):
+                messages.success(request, message)
             if form.new_bank:
                 guide = reverse("admin:studies_study_add")
                 return redirect(f"{guide}?items={preview.change.item_set.bank.slug}")
@@ -174,22 +169,16 @@ class BankPages(Pages):
         return self.page(request, "import.html", title=f"Import {filename}", **context)
 
 
-class SubsetForm(forms.Form):
-    slug = forms.SlugField(label="Name", max_length=SLUG_LENGTH)
-    size = forms.IntegerField(min_value=1, initial=153, help_text="Scored items.")
-    studies = forms.ModelMultipleChoiceField(
+class GuidedSubsetForm(SubsetForm):
+    studies: Any = forms.ModelMultipleChoiceField(
         Study.objects.none(),
         label="Use the model runs of",
         required=False,
         widget=forms.CheckboxSelectMultiple,
         help_text="Without runs, items are drawn evenly from each function.",
     )
-    seed = forms.IntegerField(min_value=0, initial=0)
 
-    def offer(self, studies: Any) -> None:
-        field = self.fields["studies"]
-        assert isinstance(field, forms.ModelMultipleChoiceField)
-        field.queryset = studies
+    field_order = ["slug", "size", "studies"]
 
 
 @admin.register(ItemSet)
@@ -217,29 +206,20 @@ class ItemSetPages(RecordPages):
         ]
 
     def copy(self, request: HttpRequest, item_set: ItemSet) -> HttpResponse:
-        slug = free_name(f"{item_set.slug[: SLUG_LENGTH - 12]}-copy")
-        ids = item_set.entries.values_list("version__item__external_id", flat=True)
-        copy = derive_set(item_set, slug, list(ids), f"A copy of {item_set}.")
+        copy = copy_set(request.user, item_set)
         messages.success(request, f"You can edit {copy} until a study uses it.")
         return redirect(change_url(copy))
 
     def build(self, request: HttpRequest, item_set: ItemSet) -> HttpResponse:
-        from yoked.workflows.subsets import (
-            build_subset,  # scipy is slow to import
-            studies_using,  # scipy is slow to import
-        )
-
         allowed = Study.objects.for_user(request.user)
         using = allowed.filter(pk__in=studies_using(item_set))
         with_results = allowed.filter(blocks__item_set__stubs=True)
-        form = SubsetForm(request.POST or None, initial={"studies": using})
-        form.offer(allowed.filter(pk__in=[study.pk for study in [*using, *with_results]]))
+        form = GuidedSubsetForm(request.POST or None, initial={"studies": using})
+        offered = allowed.filter(pk__in=[study.pk for study in [*using, *with_results]])
+        form.fields["studies"].queryset = offered  # type: ignore[attr-defined]
         if form.is_valid():
-            try:
-                subset = build_subset(item_set, **form.cleaned_data)
-            except InputError as error:
-                form.add_error(None, str(error))
-            else:
+            with refusals_on(form):
+                subset = build_subset(request.user, item_set, form.cleaned_data["studies"], form)
                 messages.success(request, f"{subset} is ready to use in a study.")
                 return redirect(change_url(subset))
         return self.page(request, "subset.html", title=f"Build a subset of {item_set}", form=form)

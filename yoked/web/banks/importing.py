@@ -5,7 +5,6 @@ from pathlib import PurePath
 from typing import Any
 
 from django import forms
-from django.db import transaction
 from django.http import QueryDict
 from django.utils.text import slugify
 
@@ -13,12 +12,11 @@ from items.banks import BankChange
 from items.files.reading import FIELDS, guess_mapping, read_item_table, read_items
 from items.models import SLUG_LENGTH
 from items.spec import ItemSpec
-from studies.key_fixes import store_items_as
 from tablefiles.errors import InputError
 from tablefiles.table import Content
 from yoked.web.base import for_page
-from yoked.web.uploads import ReadingForm
-from yoked.workflows.study_files.block_items import store_in_new_bank
+from yoked.workflows.banks import import_items
+from yoked.workflows.options import ItemImportForm, ReadingForm
 
 MAIN_FIELDS = (
     "question",
@@ -37,20 +35,13 @@ class UploadForm(forms.Form):
     file = forms.FileField(help_text="CSV, TSV, xlsx, JSON or JSON Lines, with one item per row.")
 
 
-class ImportForm(ReadingForm):
+class ImportForm(ItemImportForm):
     ticket = forms.CharField(widget=forms.HiddenInput)
-    bank = forms.SlugField(
-        label="Bank name",
-        max_length=SLUG_LENGTH,
-        help_text="If the bank exists, items with the same id are updated and the rest added.",
-    )
-    replace = forms.BooleanField(required=False, label="Drop the bank's items that the file lacks")
 
     def __init__(self, data: QueryDict, *, new_bank: bool) -> None:
         super().__init__(data)
         self.new_bank = new_bank
         if new_bank:
-            del self.fields["replace"]
             self.fields["bank"].help_text = "A new bank. A name that is taken gets a number."
 
     @staticmethod
@@ -63,17 +54,11 @@ class ImportForm(ReadingForm):
         return f"{'the choice' if column else '“Not used”'} for {field}, under Columns"
 
     def bank_fields(self) -> list[forms.BoundField]:
-        return [each for each in self if each.name in ("bank", "replace")]
+        return [self["bank"]] if self.new_bank else [self["bank"], self["replace"]]
 
     def reading_fields(self) -> list[forms.BoundField]:
-        return [each for each in self if each.name in ReadingForm.base_fields]
-
-    def store(self, items: list[ItemSpec], filename: str, user: Any) -> BankChange:
-        name = self.cleaned_data["bank"]
-        if self.new_bank:
-            return store_in_new_bank(name, items, user, filename)
-        replace = self.cleaned_data["replace"]
-        return store_items_as(user, name, items, source=filename, drop_others=replace)
+        """Columns are chosen from lists of their own."""
+        return [self[name] for name in ReadingForm.base_fields if name != "map"]
 
 
 def bank_name_for(filename: str) -> str:
@@ -88,6 +73,7 @@ class Preview:
     items: list[ItemSpec] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     change: BankChange | None = None
+    regrading: list[str] = field(default_factory=list)
     error: str = ""
 
     def mapping_rows(self, main: bool) -> list[dict[str, Any]]:
@@ -127,9 +113,9 @@ def try_import(
     data: Content, filename: str, form: ImportForm, posted: QueryDict, user: Any, *, store: bool
 ) -> Preview:
     """Read the file as the form says. Without `store`, whatever it would change is rolled back."""
-    preview, given = Preview(), form.cleaned_data
+    preview = Preview()
     try:
-        options = form.reading()
+        options = ReadingForm(posted).reading()  # also while the bank's name is faulty
         table = read_item_table(data, filename, options)
         preview.columns, preview.guessed = table.columns, guess_mapping(table)
         preview.chosen = _chosen_columns(posted, table.columns)
@@ -139,10 +125,10 @@ def try_import(
             [for_page(note, ImportForm) for note in read.notes],
         )
         preview.guessed |= {k: v for k, v in read.mapping.items() if k not in preview.chosen}
-        if "bank" in given:
-            with transaction.atomic():
-                preview.change = form.store(read.items, filename, user)
-                transaction.set_rollback(not store)
+        if form.is_valid():
+            preview.change, preview.regrading = import_items(
+                user, read.items, filename, form, dry_run=not store, new_bank=form.new_bank
+            )
     except InputError as error:
         preview.error = for_page(error, ImportForm)
     return preview

@@ -9,24 +9,28 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.text import Truncator
 
-from items.graders import check_key
 from items.models import AnswerKey, ItemSet, Rewrite, SetEntry, choices_of
 from items.spec import PLACEMENT, Grader, Key
-from studies.key_fixes import (
-    adopt_keys,
-    changeable_studies,
-    check_may_fix,
-    fix_key,
-    key_to_fix,
-    may_change_bank,
-)
 from studies.keys import differing_keys
 from studies.models import Right, Study, StudyKey
 from studies.protocol.fields import option_choices
 from studies.team import banks_of_studies, may
-from tablefiles.errors import InputError
-from yoked.web.base import RecordPages, list_url, study_page, study_tool
-from yoked.web.design.study_forms import as_form_error
+from yoked.web.base import (
+    RecordPages,
+    list_url,
+    refusals_on,
+    refusals_shown,
+    study_page,
+    study_tool,
+)
+from yoked.workflows import banks
+from yoked.workflows.keys import (
+    adopt_keys,
+    changeable_studies,
+    check_key_fix,
+    fix_key,
+    key_to_fix,
+)
 
 _PLACE = ("dimension", "function", "role", "models_only")
 _FROM_THE_FILE = tuple(field.name for field in PLACEMENT if field.name not in _PLACE)
@@ -83,10 +87,9 @@ class EntryForm(forms.ModelForm):  # type: ignore[type-arg]
             given["answerable"],
             tuple(sorted({int(number) for number in given["needed"].replace(",", " ").split()})),
         )
-        with as_form_error():
-            check_key(self.key, stimulus)
-            if self.key != self.shown_key:
-                check_may_fix(self.user, self.instance.version)
+        if self.key != self.shown_key:
+            with refusals_on(self):
+                check_key_fix(self.user, self.instance.version, self.key)
 
 
 @admin.register(SetEntry)
@@ -120,11 +123,8 @@ class EntryPages(RecordPages):
         return super().get_queryset(request).filter(item_set__stubs=False).prefetch_related(keys)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        fixed = obj and (obj.item_set.frozen or not self._may_edit(request, obj.item_set))
+        fixed = obj and (obj.item_set.frozen or not banks.may_edit_set(request.user, obj.item_set))
         return [*_PLACE, *_FROM_THE_FILE] if fixed else [*_FROM_THE_FILE]
-
-    def _may_edit(self, request: HttpRequest, item_set: ItemSet) -> bool:
-        return item_set.parent_id is not None or may_change_bank(request.user, item_set.bank_id)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         fieldsets = super().get_fieldsets(request, obj)
@@ -153,7 +153,7 @@ class EntryPages(RecordPages):
         uses = Prefetch("uses", readable.select_related("study"), "readable_uses")
         revisions = version.keys.prefetch_related(uses).order_by("-revision")
         context["revisions"] = [key for key in revisions if key.of_bank or key.readable_uses]
-        context["owns_bank"] = may_change_bank(request.user, version.item.bank_id)
+        context["owns_bank"] = may(request.user, Right.CHANGE, version.item.bank)
         context["reached"] = changeable_studies(request.user).filter(keys__version=version)
         return super().render_change_form(request, context, *args, **kwargs)
 
@@ -180,17 +180,9 @@ class EntryPages(RecordPages):
         self._mark(request, entries, models_only=False)
 
     def _mark(self, request: HttpRequest, entries: QuerySet[SetEntry], models_only: bool) -> None:
-        sets = ItemSet.objects.filter(pk__in=entries.values("item_set"))
-        foreign = entries.exclude(self.allowed(request, Right.CHANGE)).exists()
-        if foreign or not all(self._may_edit(request, item_set) for item_set in sets):
-            messages.error(request, "Some of these items are in a bank that you may not change.")
-        elif frozen := entries.filter(item_set__frozen=True).first():
-            advice = "Make a copy from its page, and mark the items there."
-            messages.error(request, f"{frozen.item_set} is in use, so it cannot change. {advice}")
-        else:
-            messages.success(
-                request, f"{entries.update(models_only=models_only):,} item(s) marked."
-            )
+        with refusals_shown(request):
+            marked = banks.mark_models_only(request.user, entries, models_only)
+            messages.success(request, f"{marked:,} item(s) marked.")
 
 
 @study_tool("keys", "Answer keys")
@@ -198,13 +190,8 @@ def keys(request: HttpRequest, study: Study) -> HttpResponse:
     """Where the study's keys differ from the bank's, with a way to adopt the bank's."""
     if request.method == "POST":
         chosen = [int(pk) for pk in request.POST.getlist("key") if pk.isdecimal() and len(pk) < 19]
-        try:
-            if not chosen:
-                raise InputError("Tick the items whose key you want to adopt.")
-            regrading = adopt_keys(study, request.user, chosen)
-        except InputError as error:
-            messages.error(request, str(error))
-        else:
+        with refusals_shown(request):
+            regrading = adopt_keys(request.user, study, chosen)
             messages.success(request, f"The bank's key is adopted. {regrading.summary()}")
         return redirect(request.path)
     differing = differing_keys(study)

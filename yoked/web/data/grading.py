@@ -16,7 +16,7 @@ from items.models import AnswerKey
 from model_runs.chat.limits import usage_of
 from model_runs.judging import appointments
 from model_runs.judging.answers import Answer, appointment_of, free_items, judge_of
-from model_runs.judging.manual import Queue, find_answer, members, next_card, record_verdict
+from model_runs.judging.manual import Queue, find_answer, members, next_card
 from model_runs.judging.models import Appointment, ManualVerdict
 from model_runs.judging.notes import left_out, notes_on, place_of, shuffled
 from model_runs.models import LIMITS
@@ -26,6 +26,7 @@ from tablefiles.errors import InputError
 from tablefiles.limits import MAX_NAME_LENGTH
 from yoked.web.base import study_page, study_tool
 from yoked.web.design.study_forms import as_form_error
+from yoked.workflows.keys import grade_by_hand
 
 _QUEUES = {
     Queue.SAMPLE: ("Random sample", "Grade all of it for an unbiased figure of agreement."),
@@ -95,7 +96,7 @@ def _record(request: HttpRequest, study: Study, queue: Queue | None) -> HttpResp
     if verdict not in _VERDICTS:
         raise Http404
     grader = cast(User, request.user)
-    record_verdict(study, answer.key_id, answer.digest, _VERDICTS[verdict], grader)
+    grade_by_hand(grader, study, answer.key_id, answer.digest, _VERDICTS[verdict])
     if queue:
         return redirect(_grade_url(study, queue=queue, after=place_of(study, answer)))
     messages.success(

@@ -1,24 +1,27 @@
-"""An uploaded file between its preview and its import, and the options for reading it.
+"""An uploaded file between its preview and its import.
 
 It is kept for a day at most, and only until the next erasure: nothing says who is in a file that
 has not been imported, so it may hold whoever is erased.
 """
 
 import secrets
+import shutil
+import tempfile
 import time
-from collections.abc import Iterable
+import zipfile
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from django import forms
 from django.conf import settings
 from django.core import signing
+from django.core.files import File
+from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
 from participants.models import Erasure
 from studies.jobs.kinds import periodic
 from tablefiles.errors import InputError
-from tablefiles.table import ReadOptions
 
 KEEP_SECONDS = 24 * 60 * 60
 
@@ -29,6 +32,20 @@ def keep_upload(chunks: Iterable[bytes], filename: str, user_id: object) -> str:
     with (_folder() / name).open("wb") as file:
         file.writelines(chunks)
     return signing.dumps([name, filename], salt=f"upload/{user_id}")
+
+
+def keep_files(uploads: Sequence["UploadedFile[bytes]"], user_id: object) -> str:
+    """Several files are kept as one zipped folder."""
+    if len(uploads) == 1:
+        return keep_upload(uploads[0].chunks(), str(uploads[0].name), user_id)
+    if len({upload.name for upload in uploads}) < len(uploads):
+        raise InputError("Some of the files have the same name. Upload their folders as one zip.")
+    with tempfile.TemporaryFile() as packed:
+        with zipfile.ZipFile(packed, "w") as archive:
+            for upload in uploads:
+                with archive.open(str(upload.name), "w") as member:
+                    shutil.copyfileobj(upload, member)
+        return keep_upload(File(packed).chunks(), f"a set of {len(uploads):,} files", user_id)
 
 
 def find_upload(ticket: str, user_id: object) -> tuple[Path, str]:
@@ -70,32 +87,3 @@ def _folder() -> Path:
     folder = Path(settings.DATA_DIR) / "uploads"
     folder.mkdir(exist_ok=True)
     return folder
-
-
-class ReadingForm(forms.Form):
-    numeric_answers = forms.ChoiceField(
-        label="A number as the answer means",
-        required=False,
-        choices=[
-            ("", "Ask me if it is unclear"),
-            ("from-0", "the option's position, from 0"),
-            ("from-1", "the option's position, from 1"),
-            ("text", "the option's text"),
-        ],
-    )
-    decimal = forms.ChoiceField(
-        label="Decimal mark",
-        required=False,
-        choices=[("", "Detect"), (".", "Point: 1.5"), (",", "Comma: 1,5")],
-    )
-    delimiter = forms.ChoiceField(
-        label="Column separator",
-        required=False,
-        choices=[("", "Detect"), (",", "Comma"), (";", "Semicolon"), ("tab", "Tab"), ("|", "Bar")],
-    )
-    encoding = forms.CharField(required=False, help_text="Such as cp1252 or shift_jis.")
-    sheet = forms.CharField(required=False)
-
-    def reading(self) -> ReadOptions:
-        names = ReadingForm.base_fields
-        return ReadOptions(**{name: self.cleaned_data.get(name, "") for name in names})

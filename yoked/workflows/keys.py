@@ -1,29 +1,29 @@
-"""Fix keys. A fix reaches the bank if the user may change it, and the studies that they may change.
-Other studies keep their keys until their own team adopts the bank's.
+"""Fix keys, regrade, and grade by hand.
 
-`user` is None on the command line, which may change everything.
+A fix reaches the bank if the user may change it, and the studies that they may change. Other
+studies keep their keys until their own team adopts the bank's.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
-from items.banks import BankChange, keys_alone, store_items
 from items.batches import batches
-from items.builtin import is_built_in
+from items.graders import check_key
 from items.keys import add_study_keys, set_keys
-from items.models import AnswerKey, Bank, ItemVersion
-from items.spec import ItemSpec, Key
-from studies import team
+from items.models import AnswerKey, ItemVersion
+from items.spec import Key
+from model_runs.judging.manual import record_verdict
 from studies.design import lock_study
 from studies.grading import Regrading, grades_behind, regrade, regrade_soon
-from studies.keys import differing_keys, study_keys, use_keys
+from studies.imports.revising import regrade_imported
+from studies.keys import differing_keys, use_keys
 from studies.models import Right, Study, StudyKey
 from studies.protocol.fields import ANSWER
-from studies.team import banks_for
+from studies.team import Action, Actor, may, record, require
 from tablefiles.errors import InputError
 
 MOST_REGRADED_AT_ONCE = 5000
@@ -46,77 +46,35 @@ class KeyFix:
         )
 
 
-def changeable_studies(user: Any) -> QuerySet[Study]:
+def changeable_studies(user: Actor) -> QuerySet[Study]:
     return Study.objects.for_user(user, Right.CHANGE) if user else Study.objects.all()
 
 
-def may_change_bank(user: Any, bank_id: int) -> bool:
-    return user is None or banks_for(user, Right.CHANGE).filter(pk=bank_id).exists()
-
-
-@transaction.atomic
-def store_items_as(user: Any, slug: str, specs: Sequence[ItemSpec], **options: Any) -> BankChange:
-    """A new bank becomes the user's. Into another's bank, a file can only fix the keys of the
-    user's own studies. Once this is committed, pass the change's `new_keys` to `apply_keys`."""
-    bank = Bank.objects.filter(slug=slug).first()
-    if bank is None and user and is_built_in(slug):
-        raise InputError(f"“{slug}” is a name of the built-in battery. Choose another name.")
-    if bank and not may_change_bank(user, bank.pk):
-        return _fix_from_file(user, bank, specs, **options)
-    change = store_items(slug, specs, **options)
-    if bank is None:
-        Bank.objects.filter(slug=slug).update(owner=user)
-    return change
-
-
-def _fix_from_file(
-    user: Any, bank: Bank, specs: Sequence[ItemSpec], source: str = "", drop_others: bool = False
-) -> BankChange:
-    studies = changeable_studies(user).filter(blocks__item_set__bank=bank)
-    refusal = f"The name “{bank}” belongs to a bank that you may not change."
-    if bank.current_set is None or not studies.exists():
-        raise InputError(f"{refusal} Choose another name.")
-    keys = keys_alone(bank.current_set, specs, whole=drop_others)
-    if keys is None:
-        raise InputError(
-            f"{refusal} A file can fix the keys that your own studies grade by, but this one "
-            "changes the items too. Choose another name, or ask the bank's owner to import it."
-        )
-    wanted = {
-        row.version_id: keys[row.version_id]
-        for study in studies.distinct()
-        for row in study_keys(study)
-        if keys.get(row.version_id, row.key) != row.key
-    }
-    new_keys = add_study_keys(wanted, f"Imported from {source}" if source else "")
-    total, unchanged = bank.current_set.entries.count(), len(keys) - len(new_keys)
-    return BankChange(bank.current_set, total, unchanged=unchanged, new_keys=new_keys, own=False)
-
-
-def key_to_fix(user: Any, version: ItemVersion) -> Key:
+def key_to_fix(user: Actor, version: ItemVersion) -> Key:
     """The bank's key, or for another's bank that of the user's newest study with the item."""
     row = None
-    if not may_change_bank(user, version.item.bank_id):
+    if not may(user, Right.CHANGE, version.item.bank):
         own = version.keys.filter(uses__study__in=changeable_studies(user))
         row = own.order_by("uses__study_id").last()
     row = row or version.keys.filter(current=True).first()
     return row.key if row else Key()
 
 
-def check_may_fix(user: Any, version: ItemVersion) -> None:
+def check_key_fix(user: Actor, version: ItemVersion, key: Key) -> None:
+    check_key(key, version.stimulus)
     studies = changeable_studies(user).filter(keys__version=version)
-    if not (may_change_bank(user, version.item.bank_id) or studies.exists()):
+    if not (may(user, Right.CHANGE, version.item.bank) or studies.exists()):
         raise InputError("You may change neither this item's bank nor any study that uses it.")
 
 
-def fix_key(user: Any, version: ItemVersion, key: Key, reason: str = "") -> KeyFix:
-    check_may_fix(user, version)
-    if not may_change_bank(user, version.item.bank_id):
+def fix_key(user: Actor, version: ItemVersion, key: Key, reason: str = "") -> KeyFix:
+    check_key_fix(user, version, key)
+    if not may(user, Right.CHANGE, version.item.bank):
         return apply_keys(user, add_study_keys({version.pk: key}, reason))
     return apply_keys(user, set_keys({version.pk: key}, reason))
 
 
-def apply_keys(user: Any, key_ids: Collection[int]) -> KeyFix:
+def apply_keys(user: Actor, key_ids: Collection[int]) -> KeyFix:
     """Give new revisions to every study that has their items and that the user may change."""
     using: set[int] = set()
     left_behind: set[int] = set()
@@ -133,23 +91,24 @@ def apply_keys(user: Any, key_ids: Collection[int]) -> KeyFix:
     return replace(fix, others=len(left_behind))
 
 
-def adopt_keys(study: Study, user: Any, key_ids: Collection[int] | None = None) -> Regrading:
+def adopt_keys(user: Actor, study: Study, key_ids: Collection[int] | None = None) -> Regrading:
     """Grade by the bank's keys: all that differ, or those of them that the user was shown."""
-    if not changeable_studies(user).filter(pk=study.pk).exists():
-        raise InputError(f"You may not change study {study.slug}.")
+    require(user, Right.CHANGE, study)
+    if key_ids is not None and not key_ids:
+        raise InputError("Choose the items whose key you want to adopt.")
     offered = {bank.pk for _, bank in differing_keys(study)}
     if key_ids is not None and not offered.issuperset(key_ids):
         raise InputError("A key has changed since you saw it, so nothing was adopted. Look again.")
     return _change_keys(study, offered if key_ids is None else key_ids, user)
 
 
-def _change_keys(study: Study, key_ids: Collection[int], user: Any) -> Regrading:
+def _change_keys(study: Study, key_ids: Collection[int], user: Actor) -> Regrading:
     with transaction.atomic():
         lock_study(study)
         if not (changed := use_keys(study, _not_superseded(key_ids))):
             return Regrading()
         detail = f"The key of {changed:,} item(s) changed."
-        entry = team.record(study, user, team.Action.REGRADE, detail)
+        entry = record(study, user, Action.REGRADE, detail)
     result = regrade(study) if user is None else _regrade_in_request(study)
     entry.detail = f"{detail} {result.summary()}"
     entry.save(update_fields=["detail"])
@@ -172,3 +131,17 @@ def _regrade_in_request(study: Study) -> Regrading:
     result = Regrading(left=waiting) if large else regrade(study, defer=True)
     regrade_soon(study)  # also for an answer that was being stored by the old key
     return result
+
+
+def regrade_study(user: Actor, study: Study, *, imported: bool = False) -> str:
+    """Grade by the study's keys again, or replace the grades that came with imports."""
+    require(user, Right.CHANGE, study)
+    summary = (regrade_imported(study) if imported else regrade(study)).summary()
+    record(study, user, Action.REGRADE, summary)
+    return summary
+
+
+def grade_by_hand(user: User, study: Study, key_id: int, digest: str, correct: bool | None) -> None:
+    """None withdraws the verdict. Each verdict is kept with its grader's name, as its own log."""
+    require(user, Right.GRADE, study)
+    record_verdict(study, key_id, digest, correct, user)

@@ -19,18 +19,19 @@ from items.models import AnswerKey, Bank, ItemVersion, SetEntry
 from items.spec import Grader, Key
 from model_runs.judging.answers import digest_of, free_keys
 from model_runs.judging.manual import record_verdict
-from studies import key_fixes
 from studies.design import create_study, find_study, save_block
 from studies.grading import grades_behind, regrade, regrade_lately_answered
 from studies.jobs.poller import work_on_due_jobs
-from studies.key_fixes import adopt_keys, fix_key, store_items_as
 from studies.keys import differing_keys, keys_of_study, use_keys
 from studies.models import Block, Grade, Trial
 from studies.protocol.presets import preset
 from tablefiles.errors import InputError
 from tests.support.answering import exported, history, model, person
 from tests.support.builders import text_item
+from yoked.workflows import keys as key_workflows
 from yoked.workflows.accounts import new_token
+from yoked.workflows.banks import store_items_as
+from yoked.workflows.keys import adopt_keys, fix_key
 
 pytestmark = pytest.mark.django_db
 FILE = "id,question,answer\nocean,Which ocean is the largest?,{}\n"
@@ -201,7 +202,7 @@ def test_verdicts_last_until_their_own_study_changes_its_key(ann, bob, bobs):
     record_verdict(bobs, free_keys(bobs).get().pk, digest_of("Pacific"), True, bob)
     on_the_items_page(ann, "Indian")
     assert exported(bobs) == {"b": True}
-    adopt_keys(bobs, bob)
+    adopt_keys(bob, bobs)
     assert exported(bobs) == {"b": False}
 
 
@@ -231,7 +232,7 @@ def test_files_copies_releases_and_other_studies_get_the_studys_own_key(
 def test_a_large_fix_is_regraded_in_the_background_and_counts_at_once(
     ann, anns, monkeypatch, django_capture_on_commit_callbacks
 ):
-    monkeypatch.setattr(key_fixes, "MOST_REGRADED_AT_ONCE", 0)
+    monkeypatch.setattr(key_workflows, "MOST_REGRADED_AT_ONCE", 0)
     with django_capture_on_commit_callbacks(execute=True):
         assert "being regraded in the background" in on_the_items_page(ann, "Pacific")
     assert (exported(anns), history("a")) == ({"a": True}, [("rule", False)])

@@ -1,0 +1,208 @@
+"""The options of imports, exports and subsets, each declared once.
+
+The admin shows these forms. The API's parameters and the commands' flags are made from their
+fields, and a workflow checks whichever it is given in the same way. A field's `initial` is its
+default.
+"""
+
+import re
+from typing import Any
+
+from django import forms
+
+from analysis.exports import formats as export_formats
+from analysis.exports.selection import WIDE_VALUES, Selection
+from items.models import SLUG_LENGTH
+from studies.imports import formats as result_formats
+from studies.imports.results import ImportOptions
+from tablefiles.errors import InputError, option
+from tablefiles.limits import MAX_NAME_LENGTH
+from tablefiles.mapping import parse_mapping
+from tablefiles.table import ReadOptions
+from yoked.workflows.release.options import DEFAULT_LICENCE, LICENCES, STATEMENT, ReleaseOptions
+
+
+class Options(forms.Form):
+    def checked(self) -> dict[str, Any]:
+        """The values, with defaults for those that were left out. Refuses faulty ones."""
+        if not self.is_valid():
+            faults = (f"{option(name)}: {errors[0]}" for name, errors in self.errors.items())
+            raise InputError(" ".join(faults))
+        defaults = {
+            name: field.initial
+            for name, field in self.fields.items()
+            if field.initial is not None and self.cleaned_data[name] in field.empty_values
+        }
+        return self.cleaned_data | defaults
+
+
+class _Checkbox(forms.CheckboxInput):
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> Any:
+        """Django's own would take “0”, “no” and any other word for yes."""
+        text = str(data.get(name) or "false").lower()
+        yes, no = ("true", "1", "yes", "on"), ("false", "0", "no", "off")
+        return text in yes if text in yes + no else text
+
+
+class Flag(forms.BooleanField):
+    widget = _Checkbox
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, **kwargs)
+
+    def to_python(self, value: Any) -> bool:
+        if not isinstance(value, bool):
+            raise forms.ValidationError("Give true or false.")
+        return value
+
+
+class Lines(forms.Field):
+    """Several texts: a repeated flag or parameter, or the lines of a text box."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        box = forms.Textarea({"rows": 3, "cols": 30, "placeholder": "One on each line"})
+        super().__init__(required=False, widget=box, **kwargs)
+
+    def to_python(self, value: Any) -> list[str]:
+        if isinstance(value, str):
+            value = filter(None, map(str.strip, value.splitlines()))
+        return [forms.CharField(strip=False).clean(text) for text in value or ()]
+
+
+class ReadingForm(Options):
+    map = Lines(
+        label="Columns",
+        help_text="answer=response takes the answer from the column “response”, answer= leaves "
+        "it out, and in results kind==human gives every row that value.",
+    )
+    numeric_answers = forms.ChoiceField(
+        label="A number as the answer means",
+        required=False,
+        choices={
+            "": "Ask me if it is unclear",
+            "from-0": "the option's position, from 0",
+            "from-1": "the option's position, from 1",
+            "text": "the option's text",
+        },
+    )
+    decimal = forms.ChoiceField(
+        label="Decimal mark",
+        required=False,
+        choices={"": "Detect", ".": "Point: 1.5", ",": "Comma: 1,5"},
+    )
+    delimiter = forms.CharField(
+        label="Column separator",
+        required=False,
+        strip=False,
+        widget=forms.Select(
+            choices={"": "Detect", ",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Bar"}
+        ),
+    )
+    encoding = forms.CharField(required=False, help_text="Such as cp1252 or shift_jis.")
+    sheet = forms.CharField(required=False, help_text="Of a workbook.")
+
+    def clean_map(self) -> list[str]:
+        pairs: list[str] = self.cleaned_data["map"]
+        if isinstance(self.data.get("map"), str):  # typed into a box, where spaces come naturally
+            return [re.sub(r"\s*=\s*", "=", pair, count=1) for pair in pairs]
+        return pairs
+
+    def mapping(self) -> dict[str, str]:
+        return parse_mapping(self.checked()["map"])
+
+    def reading(self) -> ReadOptions:
+        given = self.checked()
+        names = ("encoding", "delimiter", "decimal", "sheet", "numeric_answers")
+        return ReadOptions(**{name: given[name] for name in names})
+
+
+class ItemImportForm(ReadingForm):
+    bank = forms.SlugField(
+        label="Bank name",
+        max_length=SLUG_LENGTH,
+        help_text="If the bank exists, items with the same id are updated and the rest added.",
+    )
+    replace = Flag(label="Drop the bank's items that the file lacks")
+
+    field_order = ["bank", "replace"]
+
+
+class ResultImportForm(ReadingForm):
+    cohort = forms.CharField(
+        label="Name of the cohort or model",
+        required=False,
+        max_length=MAX_NAME_LENGTH,
+        help_text="In place of the file's own.",
+    )
+    confidence_scale = forms.FloatField(
+        label="Confidence is out of",
+        required=False,
+        help_text="For jsPsych and Qualtrics: 100 if people gave a percentage.",
+    )
+    format = forms.ChoiceField(
+        required=False,
+        choices={"": "Detect"} | {name: f.title for name, f in result_formats.FORMATS.items()},
+    )
+    match = forms.ChoiceField(
+        label="Match items by",
+        required=False,
+        choices={"": "text and id", "text": "text alone", "id": "id alone"},
+    )
+
+    field_order = ["cohort", "confidence_scale", "numeric_answers", "map", "format", "match"]
+
+    def import_options(self) -> ImportOptions:
+        given, mapping = self.checked(), self.mapping()
+        if given["cohort"]:
+            mapping["cohort"] = f"={given['cohort']}"
+        return ImportOptions(
+            given["format"], mapping, self.reading(), given["match"], given["confidence_scale"]
+        )
+
+
+class TableForm(Options):
+    format = forms.ChoiceField(
+        required=False,
+        initial="csv",
+        choices={name: each.title for name, each in export_formats.FORMATS.items()},
+    )
+    wide = forms.ChoiceField(
+        label="Shape",
+        required=False,
+        choices={"": "One row for each trial, with every measure"}
+        | {name: f"Items by respondents: {name}" for name in WIDE_VALUES},
+    )
+    matched = Flag(label="Only items that people and models both answered")
+    all = Flag(label="Include practice, attention checks and excluded respondents")
+
+    def selection(self) -> Selection:
+        given = self.checked()
+        return Selection(given["all"], given["matched"], given["wide"])
+
+
+class ReleaseForm(Options):
+    creator = Lines(label="Creators", help_text="Their names, for the citation.")
+    licence = forms.ChoiceField(
+        required=False, initial=DEFAULT_LICENCE, choices={name: name for name in LICENCES}
+    )
+    url = forms.CharField(
+        label="Address", required=False, help_text="Where it will be, such as a reserved DOI link."
+    )
+    free_text = Flag(
+        label="Include what people typed, and your reasons for exclusions",
+        help_text="People sometimes type things that identify them. Read it before you publish.",
+    )
+    consent_covers_publication = Flag(
+        label=f"I state that the {STATEMENT}",
+        help_text="The release records this, and the audit log does so under your name.",
+    )
+
+    def release_options(self) -> ReleaseOptions:
+        given = self.checked()
+        return ReleaseOptions(creators=tuple(given.pop("creator")), **given)
+
+
+class SubsetForm(Options):
+    slug = forms.SlugField(label="Name", max_length=SLUG_LENGTH)
+    size = forms.IntegerField(required=False, min_value=1, initial=153, help_text="Scored items.")
+    seed = forms.IntegerField(required=False, min_value=0, initial=0)
