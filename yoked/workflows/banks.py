@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from django.db import transaction
 from django.db.models import QuerySet
 
-from analysis.subset import Candidate, choose_subset, item_scores
 from items.banks import BankChange, derive_set, entries_of, free_name, keys_alone, store_items
 from items.builtin import is_built_in
 from items.files.reading import ItemFile, read_item_table, read_items
@@ -138,6 +137,8 @@ def build_subset(
 ) -> ItemSet:
     """Choose a human-sized subset, guided by these studies' model runs. Models-only items are left
     out; practice items and attention checks are carried over."""
+    from analysis.subset import Candidate, choose_subset  # scipy is slow to import
+
     for source in (parent.bank, *studies):
         require(user, Right.READ, source)
     given = options.checked()
@@ -167,6 +168,8 @@ def _model_scores(
     entries: dict[str, SetEntry], studies: Iterable[Study]
 ) -> tuple[dict[str, dict[str, float]], dict[str, dict[str, float]]]:
     """Real and simulated models' scores by item id. A model in several studies counts once."""
+    from analysis.subset import item_scores
+
     real: dict[str, dict[str, float]] = {}
     simulated: dict[str, dict[str, float]] = {}
     for study in studies:

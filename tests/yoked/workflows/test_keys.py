@@ -145,7 +145,7 @@ def test_only_an_administrator_gives_a_bank_another_owner(ann, bob, admin_client
 
 def test_a_reader_fixes_nothing(anns, bob):
     anns.memberships.create(user=bob, role="analyst")
-    assert "403" in on_the_items_page(bob, "Pacific")
+    assert "Not allowed" in on_the_items_page(bob, "Pacific")
     assert "may not change" in by_api(bob, "Pacific")
     with pytest.raises(InputError, match="neither"):
         fix_key(bob, ItemVersion.objects.get(), Key(Grader.TEXT, ("Pacific",)))
