@@ -11,7 +11,7 @@ from django.db import transaction
 from items.batches import batches
 from model_runs.chat.client import PARAMETERS, Fault, Remedy, outcome_of_response
 from model_runs.chat.completion import Exchange
-from model_runs.chat.limits import cap_message, count_calls, fits, likely_spend, spent_by
+from model_runs.chat.limits import cap_message, count_calls, fits, most_spend, spent_by
 from model_runs.models import Run
 from model_runs.providers import Provider
 from model_runs.runner import advance, read_calls, store_calls
@@ -51,7 +51,7 @@ def request_lines(run: Run) -> Iterator[str]:
     for batch in batches(pk for (pk,) in unfinished[:MAX_REQUESTS]):
         for turn in advance(model_trials(run.trials.filter(pk__in=batch).order_by("position"))):
             body = request_for(run, turn, run.refused_parameters)
-            call = likely_spend(run, body)
+            call = most_spend(run, body)
             if not fits(run, spent + call):
                 if size:
                     return

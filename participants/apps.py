@@ -9,6 +9,8 @@ class ParticipantsConfig(AppConfig):
 
     def ready(self) -> None:
         from participants.privacy.erasure import find_erased
-        from studies.signals import erased_sought
+        from participants.privacy.refusals import after_import
+        from studies.signals import erased_sought, people_imported
 
         erased_sought.connect(find_erased)
+        people_imported.connect(after_import)

@@ -8,6 +8,10 @@ from django.dispatch import Signal
 respondent_erased = Signal()
 """Sent with `study`, inside the erasing transaction. Receivers delete what they derived."""
 
+people_imported = Signal()
+"""Sent with `study` and `refused`, the ids of the stored people whose refusal of publication the
+file brought, inside the importing transaction."""
+
 erased_sought = Signal()
 """Sent with `study`, a slug, and `people`. The receiver returns those of them who were erased."""
 

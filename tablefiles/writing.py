@@ -2,17 +2,19 @@
 
 import csv
 import io
-import os
 import re
+import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from tablefiles.cells import Number
 from tablefiles.errors import InputError
 
+NOTE_SUFFIX = ".unfinished"
 _RISKY = re.compile(r"'*[=+\-@\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -82,22 +84,38 @@ def write_folder(path: Path, files: dict[str, bytes]) -> None:
 
 
 @contextmanager
-def _unfinished(path: Path) -> Iterator[Path]:
-    """A hidden name beside `path` to write to first. Whatever is left under it is deleted."""
+def partial_beside(path: Path) -> Iterator[Path]:
+    """A hidden name beside `path` to write to first. Whatever is left under it is deleted. A note
+    in the temporary folder names it, for whoever clears up if this process is killed."""
     target = path.resolve()
-    partial = target.parent / f".{target.name}.{os.getpid()}.partial"
+    partial = target.parent / f".{target.name}.{secrets.randbelow(10**12)}.partial"
+    with NamedTemporaryFile(suffix=NOTE_SUFFIX, buffering=0) as note:
+        note.write(bytes(partial))
+        try:
+            yield partial
+        finally:
+            delete_partial(partial)
+
+
+def delete_partial(partial: Path) -> None:
+    """A folder or a file, with the logs that SQLite keeps beside a database."""
+    shutil.rmtree(partial, ignore_errors=True)
+    for suffix in ("-wal", "-shm", "-journal", ""):
+        with suppress(OSError):
+            Path(f"{partial}{suffix}").unlink()
+
+
+@contextmanager
+def _unfinished(path: Path) -> Iterator[Path]:
     try:
-        yield partial
+        with partial_beside(path) as partial:
+            yield partial
     except BrokenPipeError:
         raise
     except (FileExistsError, NotADirectoryError) as error:
         raise InputError(f"Cannot write {path}: part of that path is a file.") from error
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-        with suppress(OSError):
-            partial.unlink()
 
 
 def _write(path: Path, chunks: Iterable[bytes]) -> None:

@@ -9,11 +9,13 @@ from importlib.metadata import version
 from typing import NoReturn
 
 import django
+from django.conf import settings
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import DatabaseError, OperationalError
 
 from tablefiles.errors import InputError
 from yoked.management.terminal import for_terminal
+from yoked.ops.data_dir import use_own_temporary_folder
 
 GC_THRESHOLD = 50_000  # at the default of 700, collection takes a fifth of a large analysis
 _AS_IT_IS = {"backup", "restore", "doctor", "recompute", "prepare"}  # not to be migrated first
@@ -61,6 +63,8 @@ def _dispatch(arguments: list[str]) -> None:
         advice = f"Did you mean {_hyphenated(close[0])}?" if close else "`yoked help` lists them."
         raise InputError(f"There is no command “{arguments[0]}”. {advice}")
     ours = commands[name] == "yoked" or name in _ACCOUNT_COMMANDS
+    if ours:
+        use_own_temporary_folder(settings.DATA_DIR)
     if ours and name not in _AS_IT_IS and not _HELP & {*arguments[1:2]}:
         _open_database(name)
     execute_from_command_line(["yoked", name, *arguments[1:]])

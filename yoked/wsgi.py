@@ -4,8 +4,11 @@ import logging
 import os
 import time
 
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import OperationalError, connection
+
+from yoked.ops.data_dir import use_own_temporary_folder
 
 
 def _open_site() -> None:
@@ -24,4 +27,5 @@ def _open_site() -> None:
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "yoked.settings")
 application = get_wsgi_application()
+use_own_temporary_folder(settings.DATA_DIR)
 _open_site()

@@ -57,6 +57,7 @@ class Fault:
     message: str
     wait: float | None = None  # seconds, if the server named a time
     parameter: str = ""
+    unanswered: bool = False  # the model may have worked on it, and the provider may charge for it
 
 
 def classify(
@@ -67,7 +68,9 @@ def classify(
     said = f"It answered {status}: {_explanation(body)}"
     name = f"Provider {provider.name}"
     rejected = status in (400, 422)
-    if status == 402 or (status in (400, 403) and _NO_CREDIT.search(body)) or _out_of_quota(body):
+    # Ordinary rate limits also mention quota and billing, so only the code counts under 429.
+    no_credit = "insufficient_quota" in body or (status in (400, 403) and _NO_CREDIT.search(body))
+    if status == 402 or no_credit:
         return Fault(Remedy.STOP, f"{name} says that the credit is used up. {said}")
     if status in (400, 403) and _FILTERED.search(body):
         return Fault(Remedy.RECORD_REFUSAL, _explanation(body))
@@ -89,7 +92,8 @@ def classify(
     if status == 429:
         return Fault(Remedy.SLOW_DOWN, f"{name} is limiting requests. {said}", retry_after(headers))
     if status in (408, 409) or status >= 500:
-        return Fault(Remedy.RETRY, f"{name} failed. {said}", retry_after(headers))
+        timed_out = status in (408, 504, 524)
+        return Fault(Remedy.RETRY, f"{name} failed. {said}", retry_after(headers), "", timed_out)
     if status < 300:
         return Fault(Remedy.RETRY, f"{name} sent something that is not a chat completion. {said}")
     return Fault(Remedy.SKIP_TRIAL, f"{name} refused the request. {said}")
@@ -108,11 +112,6 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     except ValueError:
         return None
     return max(0.0, date.timestamp() - time.time())
-
-
-def _out_of_quota(body: str) -> bool:
-    """Ordinary rate limits also mention quota and billing, so only the code counts under 429."""
-    return "insufficient_quota" in body
 
 
 def _explanation(body: str) -> str:
@@ -194,12 +193,16 @@ class ChatClient:
             request.headers["authorization"] = f"Bearer {self.provider.key}"
 
     def _unreachable(self, error: "openai.APIConnectionError") -> Fault:
+        import httpx2
+
+        never_sent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
         provider = self.provider
         cause = provider.scrub(str(error.__cause__ or "") or error.message).rstrip(".")
         return Fault(
             Remedy.RETRY,
             f"Provider {provider.name} gave no answer at {provider.url}: {cause}. "
             f"Check that the server is running, and {provider.variable}_URL.",
+            unanswered=not isinstance(error.__cause__, never_sent),
         )
 
 

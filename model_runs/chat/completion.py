@@ -50,17 +50,21 @@ def chat_request(
     model: str, messages: list[Message], refused: Collection[str], **parameters: Any
 ) -> Request:
     """A request's body, without the parameters that the server has refused."""
-    # The older name goes first: servers that do not know the newer one ignore it silently.
-    if "max_tokens" in refused:
-        parameters["max_completion_tokens"] = parameters.get("max_tokens")
     if "system" in refused:
         messages = without_system(messages)
+    reply_limit = limit_parameter(parameters.pop("max_tokens", None), refused)
     kept = {
         name: value
         for name, value in parameters.items()
         if value is not None and name not in refused
     }
-    return {"model": model, "messages": messages, **kept}
+    return {"model": model, "messages": messages, **kept, **reply_limit}
+
+
+def limit_parameter(tokens: int | None, refused: Collection[str]) -> Request:
+    """The older name goes first: servers that do not know the newer one ignore it silently."""
+    names = [name for name in ("max_tokens", "max_completion_tokens") if name not in refused]
+    return {names[0]: tokens} if tokens and names else {}
 
 
 def read_completion(body: str) -> Completion | None:

@@ -1,13 +1,14 @@
 """Keep all workers together within a job's caps and a provider's limit, through the database.
 
-A request is reserved before it is sent, at the most that it could cost. Requests run side by side
-only while all their reservations fit under the cap. After that they go one at a time, for as long
-as the likely cost fits.
+A request is reserved before it is sent, at the most that it could cost. Under a cap, a reply that
+has no limit is given one. Requests run side by side while all their reservations fit. After that
+they go one at a time, each limited to what the cap leaves.
 """
 
+import json
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -20,11 +21,9 @@ from model_runs.providers import Provider
 from studies.jobs.models import Claim, in_seconds
 from tablefiles.errors import InputError
 
-UNLIMITED_REPLY_TOKENS = 16_000
-"""What is reserved for a reply that has no limit, unless one has been longer."""
+USUAL_REPLY_LIMIT = 16_000
+"""Under a cap, for a reply that has no limit of its own. It grows to twice the longest so far."""
 
-_BYTES_PER_TOKEN = 3  # fewer than is usual, in any script
-_TOKENS_PER_MESSAGE = 8  # for the marks of the chat format
 _COUNTS = ("call_count", "input_tokens", "output_tokens", "longest_input", "longest_output")
 _NEAR_CAP = "Fewer requests are under way than allowed, so that together they cannot pass the cap."
 
@@ -39,19 +38,36 @@ class Spend:
         return Spend(self.calls + other.calls, self.tokens + other.tokens, self.cost + other.cost)
 
 
+@dataclass(eq=False, kw_only=True)
+class Reservation:
+    """A request, and the most that it could cost."""
+
+    request: Request = field(default_factory=dict)
+    most: Spend = Spend()
+    cap_limit: int | None = None  # on the reply, if only the cap asks for one
+    rejected_limit: float = math.inf  # more than the server allows, so that no reply reaches it
+
+    def cut_off(self, exchange: Exchange) -> bool:
+        """Whether the cap's limit ended the reply. Servers count roughly, if at all."""
+        said = exchange.completion.output_tokens
+        if not (self.cap_limit and exchange.completion.truncated):
+            return False
+        return said is None or 2 * said > self.cap_limit
+
+
 def money(amount: float) -> str:
     return f"{amount:,.2f}" if amount >= 0.1 else f"{amount:.2g}"
 
 
 def check_limits(limits: ModelJob) -> None:
     """Refuse settings that are out of range, or a cap that could not be kept."""
-    related = [field.name for field in limits._meta.fields if field.is_relation]
+    related = [each.name for each in limits._meta.fields if each.is_relation]
     try:
         limits.clean_fields(exclude=related)
     except ValidationError as error:
         setting, messages = next(iter(error.message_dict.items()))
         raise InputError(f"{setting.replace('_', ' ').capitalize()}: {messages[0]}") from error
-    numbers = (getattr(limits, field.attname) for field in limits._meta.fields)
+    numbers = (getattr(limits, each.attname) for each in limits._meta.fields)
     if not all(math.isfinite(number) for number in numbers if isinstance(number, float)):
         raise InputError("Temperature, prices and caps must be ordinary numbers.")
     if limits.max_cost is not None and limits.cost is None:
@@ -70,7 +86,9 @@ def usage_of(limits: ModelJob) -> str:
     answered = _answered(rows)
     usage = f"{answered.calls:,} calls, {amount(answered)}"
     if lost.calls:
-        usage += f", and {lost.calls:,} call(s) lost with a killed process (about {amount(lost)})"
+        usage += f", and {lost.calls:,} call(s) that got no reply but may be charged for"
+        if limits.capped:
+            usage += f" (at most {amount(lost)})"
     return usage
 
 
@@ -85,17 +103,12 @@ def fits(limits: ModelJob, spend: Spend) -> bool:
     return not (too_long or too_dear)
 
 
-def likely_spend(limits: ModelJob, request: Request) -> Spend:
-    """A reply as long as its limit or, without one, as the longest so far."""
-    asked = max(_size(request) // _BYTES_PER_TOKEN, limits.longest_input)
-    return _one_call(limits, asked, _reply_limit(request) or max(1, limits.longest_output))
-
-
-def most_spend(limits: ModelJob, request: Request) -> Spend:
-    """No token is shorter than a byte."""
-    asked = _size(request) + _TOKENS_PER_MESSAGE * len(request["messages"])
-    said = max(_reply_limit(request) or UNLIMITED_REPLY_TOKENS, limits.longest_output)
-    return _one_call(limits, max(asked, limits.longest_input), said)
+def most_spend(limits: ModelJob, request: Request, reply_tokens: int | None = None) -> Spend:
+    """With a reply of this length, or else of the request's limit. No token is under a byte."""
+    size = len(json.dumps(request, ensure_ascii=False).encode(errors="replace"))
+    asked = max(size, limits.longest_input)  # a server may add a prompt of its own
+    said = (_own_limit(request) or 0) if reply_tokens is None else reply_tokens
+    return Spend(1, asked + said, limits.cost_of(asked, said) or 0)
 
 
 def cap_message(limits: ModelJob, spent: Spend, next_call: Spend) -> str:
@@ -177,57 +190,67 @@ class Allowance:
             return f"Other work is using all the requests that {variable} allows at once."
         return self.waiting
 
-    def reserve(
-        self, answered: Sequence[Exchange], in_flight: list[Request], wanted: list[Request]
-    ) -> list[Request]:
-        """Count what was answered, and return those of the wanted requests that may be sent. It
-        belongs in a transaction, and may be repeated if it is unknown whether that committed."""
-        limits, counted = self.limits, self.counted + len(answered)
-        if answered and self._row.filter(counted=self.counted).update(counted=counted):
-            count_calls(limits, answered)
-        allowed = self._within_cap(in_flight, wanted) if wanted and limits.capped else wanted
-        under_way = in_flight + allowed
-        likely = _total(likely_spend(limits, request) for request in under_way)
-        most = _total(most_spend(limits, request) for request in under_way)
-        self._row.update(
-            calls=len(under_way),
-            likely_tokens=likely.tokens,
-            likely_cost=likely.cost,
-            most_tokens=most.tokens,
-            most_cost=most.cost,
-        )
+    def count(self, answered: Sequence[Exchange], unanswered: Sequence[Spend]) -> None:
+        """Add these calls to the spend. It belongs in a transaction, and may be repeated if it is
+        unknown whether that committed."""
+        counted = self.counted + len(answered) + len(unanswered)
+        if counted > self.counted and self._row.filter(counted=self.counted).update(
+            counted=counted
+        ):
+            count_calls(self.limits, answered)
+            if unanswered:
+                Share.objects.create(job_id=self.limits.job_id, **_columns(_total(unanswered)))
+
+    def reserve(self, in_flight: list[Spend], wanted: Sequence[Reservation]) -> int:
+        """Return how many of the wanted requests may be sent. It belongs in a transaction."""
+        allowed = self._within_cap(in_flight, wanted) if wanted else []
+        self._row.update(**_columns(_total([*in_flight, *(each.most for each in allowed)])))
         self.waiting = _NEAR_CAP if len(allowed) < len(wanted) else ""
-        return allowed
+        return len(allowed)
 
     def close(self) -> None:
         self._row.filter(calls=0).delete()
 
-    def _within_cap(self, in_flight: list[Request], wanted: list[Request]) -> list[Request]:
+    def _within_cap(
+        self, in_flight: list[Spend], wanted: Sequence[Reservation]
+    ) -> Sequence[Reservation]:
         limits = self.limits
-        # The lock makes workers reserve in turn, each seeing what the one before has reserved.
-        locked = type(limits)._default_manager.select_for_update(no_key=True)
-        limits.refresh_from_db(fields=[*LIMITS, *_COUNTS], from_queryset=locked)
-        # Read before the lost calls, so that a claim removed in between counts twice, not never.
-        others = self._others.filter(job=limits.job_id)
-        under_way = _total(
-            Spend(*row) for row in others.values_list("calls", "most_tokens", "most_cost")
-        )
-        under_way += _total(most_spend(limits, request) for request in in_flight)
-        spent = spent_by(limits)
+        under_way = taken = Spend()
+        if limits.capped:
+            # The lock makes workers reserve in turn, each seeing what the one before has reserved.
+            locked = type(limits)._default_manager.select_for_update(no_key=True)
+            limits.refresh_from_db(fields=[*LIMITS, *_COUNTS], from_queryset=locked)
+            # Read before the lost calls: a claim removed in between counts twice, not never.
+            under_way = _reserved_by(self._others.filter(job=limits.job_id)) + _total(in_flight)
+            taken = spent_by(limits) + under_way
+        usual = max(USUAL_REPLY_LIMIT, 2 * limits.longest_output)
+        for number, each in enumerate(wanted):
+            own, room = _own_limit(each.request), _reply_room(limits, taken, each.request)
+            alone = not (number or under_way.calls)
+            # A reply that is likely to be cut off is not worth buying.
+            least = own or (max(1, limits.longest_output) if alone else usual)
+            if room < least:
+                if alone:
+                    next_call = most_spend(limits, each.request, least)
+                    self.cap_reached = cap_message(limits, taken, next_call)
+                return wanted[:number]
+            limit = own or int(min(room, usual))
+            needs_limit = not own and room < math.inf and limit < each.rejected_limit
+            each.cap_limit = limit if needs_limit else None
+            each.most = most_spend(limits, each.request, limit)
+            taken += each.most
+        return wanted
 
-        allowed, total = [], spent + under_way
-        for request in wanted:
-            total += most_spend(limits, request)
-            if not fits(limits, total):
-                break
-            allowed.append(request)
-        if allowed or under_way.calls:
-            return allowed
-        alone = likely_spend(limits, wanted[0])
-        if fits(limits, spent + alone):
-            return wanted[:1]
-        self.cap_reached = cap_message(limits, spent, alone)
-        return []
+
+def _reply_room(limits: ModelJob, taken: Spend, request: Request) -> float:
+    """How many tokens of reply to this request the caps leave room for."""
+    total = taken + most_spend(limits, request, 0)
+    rooms = [math.inf if fits(limits, total) else 0]
+    if limits.max_total_tokens is not None:
+        rooms.append(limits.max_total_tokens - total.tokens)
+    if limits.max_cost is not None and limits.output_price:
+        rooms.append(round((limits.max_cost - total.cost) * 1e6 / limits.output_price, 6))
+    return min(rooms)
 
 
 def _row(limits: ModelJob) -> QuerySet[ModelJob]:
@@ -245,21 +268,18 @@ def _answered(rows: list[ModelJob]) -> Spend:
 
 
 def _lost(limits: ModelJob) -> Spend:
-    shares = Share.objects.filter(job=limits.job_id, claim=None)
-    return _total(
-        Spend(*row) for row in shares.values_list("calls", "likely_tokens", "likely_cost")
-    )
+    return _reserved_by(Share.objects.filter(job=limits.job_id, claim=None))
 
 
-def _one_call(limits: ModelJob, asked: int, said: int) -> Spend:
-    return Spend(1, asked + said, limits.cost_of(asked, said) or 0)
+def _reserved_by(shares: QuerySet[Share]) -> Spend:
+    return _total(Spend(*row) for row in shares.values_list("calls", "most_tokens", "most_cost"))
 
 
-def _size(request: Request) -> int:
-    return sum(len(message["content"].encode(errors="replace")) for message in request["messages"])
+def _columns(spend: Spend) -> dict[str, float]:
+    return {"calls": spend.calls, "most_tokens": spend.tokens, "most_cost": spend.cost}
 
 
-def _reply_limit(request: Request) -> int | None:
+def _own_limit(request: Request) -> int | None:
     return request.get("max_tokens") or request.get("max_completion_tokens")
 
 

@@ -7,11 +7,12 @@ import random
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from model_runs.chat.client import ChatClient, Fault, Remedy
-from model_runs.chat.completion import Exchange, Request
+from model_runs.chat.completion import Exchange, limit_parameter
+from model_runs.chat.limits import Reservation, Spend
 
 Q = TypeVar("Q")
 """A question, in whatever form its job keeps it."""
@@ -25,9 +26,8 @@ FAILURES_IN_A_ROW = 8
 
 
 @dataclass(eq=False)
-class _Ticket(Generic[Q]):
+class Ticket(Reservation, Generic[Q]):
     question: Q
-    request: Request = field(default_factory=dict)
     failures: int = 0
     epoch: int = 0  # how often the window had been cut when this was sent
 
@@ -40,18 +40,21 @@ class Sender(Generic[Q]):
         self.fatal = ""
         self.last_fault = ""
         self.closed_until = 0.0  # on the monotonic clock
+        # Until the loop has added them to the spend:
+        self.paid: list[Exchange] = []
+        self.unanswered: list[Spend] = []
         self._client = client
-        self._ready: deque[_Ticket[Q]] = deque()
-        self._in_flight: set[_Ticket[Q]] = set()
-        self._later: list[tuple[float, int, _Ticket[Q]]] = []
+        self._ready: deque[Ticket[Q]] = deque()
+        self._in_flight: set[Ticket[Q]] = set()
+        self._later: list[tuple[float, int, Ticket[Q]]] = []
         self._serial = itertools.count()
         self._window = float("inf")
         self._epoch = 0
         self._succeeded = False
         self._failures_in_a_row = 0
         self._threads = 0
-        self._outbox: queue.SimpleQueue[_Ticket[Q] | None]
-        self._inbox: queue.SimpleQueue[tuple[_Ticket[Q], Exchange | Fault | Exception]]
+        self._outbox: queue.SimpleQueue[Ticket[Q] | None]
+        self._inbox: queue.SimpleQueue[tuple[Ticket[Q], Exchange | Fault | Exception]]
         self._outbox, self._inbox = queue.SimpleQueue(), queue.SimpleQueue()
 
     @property
@@ -59,15 +62,15 @@ class Sender(Generic[Q]):
         return len(self._in_flight)
 
     @property
-    def requests_in_flight(self) -> list[Request]:
-        return [ticket.request for ticket in self._in_flight]
+    def reserved(self) -> list[Spend]:
+        return [ticket.most for ticket in self._in_flight]
 
     @property
     def held(self) -> int:
         return self.in_flight + len(self._ready) + len(self._later)
 
     def add(self, question: Q, *, first: bool = False) -> None:
-        (self._ready.appendleft if first else self._ready.append)(_Ticket(question))
+        (self._ready.appendleft if first else self._ready.append)(Ticket(question))
 
     @property
     def waiting(self) -> str:
@@ -77,7 +80,7 @@ class Sender(Generic[Q]):
             return f"Provider {name} has asked for a wait. Requests go on when that is over."
         return f"{self.last_fault} Trying again after a wait." if self._later else ""
 
-    def next_up(self, slots: int) -> list[Q]:
+    def next_up(self, slots: int) -> list[Ticket[Q]]:
         """What could start now, to fill this many slots, or fewer if the server pushes back."""
         now = time.monotonic()
         while self._later and self._later[0][0] <= now:
@@ -86,13 +89,14 @@ class Sender(Generic[Q]):
             return []
         # A request that is waiting to be retried keeps its slot, so an outage cannot use up trials.
         free = int(min(slots - len(self._later), self._window)) - self.in_flight
-        return [ticket.question for ticket in itertools.islice(self._ready, max(0, free))]
+        return list(itertools.islice(self._ready, max(0, free)))
 
-    def send(self, requests: list[Request]) -> None:
-        """Start the first of the questions that `next_up` has just returned."""
-        for request in requests:
+    def send(self, count: int) -> None:
+        """Start this many of the tickets that `next_up` has just returned."""
+        for _ in range(count):
             ticket = self._ready.popleft()
-            ticket.epoch, ticket.request = self._epoch, request
+            ticket.epoch = self._epoch
+            ticket.request |= limit_parameter(ticket.cap_limit, self.refused)
             self._outbox.put(ticket)
             self._in_flight.add(ticket)
             if self._threads < self.in_flight:
@@ -106,7 +110,14 @@ class Sender(Generic[Q]):
             if isinstance(result, Exchange):
                 self._succeeded, self._failures_in_a_row = True, 0
                 self._window += 1 / self._window
-                answered.append((ticket.question, result))
+                if ticket.cut_off(result):  # it is not the model's answer, so it is asked again
+                    used = result.completion.output_tokens or ticket.cap_limit
+                    paid = replace(result.completion, output_tokens=used)
+                    self.paid.append(replace(result, completion=paid))
+                    self._ready.appendleft(Ticket(ticket.question))
+                else:
+                    self.paid.append(result)
+                    answered.append((ticket.question, result))
             elif isinstance(result, Exception):
                 self.fatal = self._client.provider.scrub(f"A request could not be made: {result!r}")
             elif not self._recover(ticket, result):
@@ -118,7 +129,7 @@ class Sender(Generic[Q]):
         for _ in range(self._threads):
             self._outbox.put(None)
 
-    def _results(self, timeout: float) -> list[tuple[_Ticket[Q], Exchange | Fault | Exception]]:
+    def _results(self, timeout: float) -> list[tuple[Ticket[Q], Exchange | Fault | Exception]]:
         if self._later:
             timeout = min(timeout, max(0.01, self._later[0][0] - time.monotonic()))
         try:
@@ -127,14 +138,18 @@ class Sender(Generic[Q]):
             return []
         return results + [self._inbox.get() for _ in range(self._inbox.qsize())]
 
-    def _recover(self, ticket: _Ticket[Q], fault: Fault) -> bool:
+    def _recover(self, ticket: Ticket[Q], fault: Fault) -> bool:
         """Act on a fault. False if the question is given up."""
         ticket.failures += 1
+        if fault.unanswered:
+            self.unanswered.append(ticket.most)
         if fault.remedy is Remedy.STOP:
             self.fatal = fault.message
         elif fault.remedy is Remedy.DROP_PARAMETER:
             self.refused.add(fault.parameter)
-            self._ready.appendleft(_Ticket(ticket.question))
+            self._ready.appendleft(Ticket(ticket.question))
+        elif fault.remedy is Remedy.SKIP_TRIAL and ticket.cap_limit and "token" in fault.message:
+            self._ready.appendleft(Ticket(ticket.question, rejected_limit=ticket.cap_limit))
         elif (fault.wait or 0) > LONGEST_WAIT:
             self.fatal = (
                 f"{fault.message} It asks for a wait of over {LONGEST_WAIT / 60:.0f} minutes."
@@ -153,7 +168,7 @@ class Sender(Generic[Q]):
             return TRIES_BEFORE_ANY_SUCCESS
         return TRIES.get(remedy, 1)
 
-    def _back_off(self, ticket: _Ticket[Q], fault: Fault) -> None:
+    def _back_off(self, ticket: Ticket[Q], fault: Fault) -> None:
         now, self.last_fault = time.monotonic(), fault.message
         if fault.wait is None:
             ceiling = min(LONGEST_BACKOFF, FIRST_WAIT * 2 ** (ticket.failures - 1))

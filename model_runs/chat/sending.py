@@ -121,7 +121,7 @@ class _Loop(Generic[Q]):
 
     @property
     def _unsettled(self) -> bool:
-        return bool(self.sender.in_flight or self.unstored or self.allowance.reserved)
+        return bool(self.sender.in_flight or self.allowance.reserved)
 
     @property
     def _finished(self) -> bool:
@@ -169,26 +169,28 @@ class _Loop(Generic[Q]):
         sender, allowance, answered = self.sender, self.allowance, self.unstored
         read_first = answered and self.questions.unreadable  # these replies may end the job
         hold_back = self.work.stopping or self._halted or read_first
-        next_up = [] if hold_back else sender.next_up(allowance.slots)
-        wanted = [self.questions.request(question, sender.refused) for question in next_up]
-        if not (answered or wanted or allowance.reserved != sender.in_flight):
+        wanted = [] if hold_back else sender.next_up(allowance.slots)
+        for ticket in wanted:
+            ticket.request = self.questions.request(ticket.question, sender.refused)
+        if not (wanted or allowance.reserved != sender.in_flight):
             return
-        exchanges = [exchange for _, exchange in answered]
         try:
             with self.work.saving():
                 if answered:
                     self.questions.store(answered)
-                allowed = allowance.reserve(exchanges, sender.requests_in_flight, wanted)
+                allowance.count(sender.paid, sender.unanswered)
+                allowed = allowance.reserve(sender.reserved, wanted)
         except DATABASE_AWAY:
             raise
         except Exception as error:
             # The replies cannot be kept, as when another worker has taken over. They were paid for.
-            self.error, answered, allowed = self.error or error, [], []
+            self.error, answered = self.error or error, []
             with transaction.atomic():
-                allowance.reserve(exchanges, sender.requests_in_flight, [])
-        self.unstored = []
+                allowance.count(sender.paid, sender.unanswered)
+                allowed = allowance.reserve(sender.reserved, [])
+        allowance.counted += len(sender.paid) + len(sender.unanswered)
+        self.unstored, sender.paid, sender.unanswered = [], [], []
         sender.send(allowed)
-        allowance.counted += len(exchanges)
         allowance.reserved = sender.in_flight
         if answered:
             for question in self.questions.read(answered):

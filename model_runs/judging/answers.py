@@ -1,7 +1,7 @@
 """A study's free answers, item by item, with every verdict that each distinct text has."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from items.spec import Grader, Key, Role
 from model_runs.judging.models import Appointment, Judge, JudgeCall, ManualVerdict
 from model_runs.turns import ATTEMPTS
 from studies.keys import study_keys
-from studies.models import Grade, Study, replies_to
+from studies.models import Grade, Reply, Study, replies_to
 from studies.protocol.kinds import FIELDS
 from studies.trial_table.rows import Kind, Status
 
@@ -36,7 +36,7 @@ class Obstacle(Enum):
     WAITING = "with an answer that the judge has not seen yet"
 
 
-class Standing(NamedTuple):
+class StoredGrade(NamedTuple):
     """One reply's current grade."""
 
     pk: int
@@ -62,7 +62,7 @@ class Answer:
     judge: bool | None = None
     manual: bool | None = None
     failures: int = 0  # unreadable verdicts
-    grades: list[Standing] = field(default_factory=list)
+    grades: list[StoredGrade] = field(default_factory=list)
 
     @property
     def rule(self) -> bool | None:
@@ -156,6 +156,18 @@ def free_items(
             yield FreeItem(key_id, list(answers.values()), key_id in imported)
 
 
+def texts_given(study: Study, key_ids: Collection[int]) -> set[tuple[int, str]]:
+    """The study's stored answers to these keys' items, by key and digest."""
+    replies = Reply.objects.filter(
+        FREE_ANSWERS, trial__entry__version__keys__in=key_ids
+    ).values_list("trial__entry__version__keys", "value", "trial__block__study")
+    return {
+        (key_id, digest_of(text))
+        for key_id, text, study_id in replies.distinct()
+        if study_id == study.pk
+    }
+
+
 def _given(**conditions: object) -> QuerySet[Grade]:
     """Grades of answers that were given, each joined to its reply."""
     return Grade.objects.filter(
@@ -188,7 +200,7 @@ def _answers(study: Study, key_ids: list[int]) -> dict[int, dict[str, Answer]]:
             continue
         key_id, key = keys[version]
         pk, trial_id, measure, source, correct, graded_by, pending = rest
-        stored = Standing(pk, trial_id, measure, source, correct, pending or graded_by != key_id)
+        stored = StoredGrade(pk, trial_id, measure, source, correct, pending or graded_by != key_id)
         answers = found.setdefault(key_id, {})
         if (answer := answers.get(text)) is None:
             answer = answers[text] = Answer(key_id, key, text, digest_of(text))
@@ -218,7 +230,7 @@ def _add_verdicts(
             answer.manual = correct
     if judge is None:
         return
-    calls = judge.calls.filter(key__in=key_ids)
+    calls = judge.calls.filter(study=study, key__in=key_ids)
     for key_id, digest, reading in calls.values_list("key", "digest", "reading"):
         if answer := answers.get((key_id, digest)):
             answer.judge = _VERDICTS.get(reading, answer.judge)

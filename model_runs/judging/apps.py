@@ -7,8 +7,7 @@ class JudgingConfig(AppConfig):
     job_modules = ["model_runs.judging.asking"]
 
     def ready(self) -> None:
-        from model_runs.judging.erasure import forget_erased
-        from model_runs.judging.grades import apply_verdicts, unstored_verdicts
+        from model_runs.judging.grades import apply_verdicts, forget_erased, unstored_verdicts
         from studies.grading import rules_applied, verdicts_wanted
         from studies.signals import respondent_erased
 

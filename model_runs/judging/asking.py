@@ -8,16 +8,23 @@ from items.batches import batches
 from items.models import AnswerKey
 from model_runs.chat.completion import Exchange, Request, chat_request, read_completion
 from model_runs.chat.sending import Questions, ask_model
-from model_runs.judging.answers import ITEMS_AT_ONCE, Answer, FreeItem, free_items, free_keys
-from model_runs.judging.erasure import forget_calls, texts_given
-from model_runs.judging.models import Appointment, Judge, JudgeCall
+from model_runs.judging.answers import (
+    ITEMS_AT_ONCE,
+    Answer,
+    FreeItem,
+    free_items,
+    free_keys,
+    texts_given,
+)
+from model_runs.judging.grades import forget_verdicts
+from model_runs.judging.models import Appointment, JudgeCall
 from model_runs.judging.prompt import Case, messages_for, read_verdict
 from model_runs.providers import provider_names
 from model_runs.turns import ATTEMPTS
 from studies.grading import regrade
 from studies.jobs.kinds import job
 from studies.jobs.models import Job
-from studies.jobs.work import Later, Work
+from studies.jobs.work import Work
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
 from tablefiles.limits import MAX_NAME_LENGTH
@@ -48,11 +55,7 @@ def ask_judge(work: Work) -> None:
     if appointment is None:
         return
     study, judge = appointment.study, appointment.judge
-    # Studies share a judge's verdicts, so two that asked at once could buy one verdict twice.
-    if not Judge.objects.filter(pk=judge.pk, asked_by=None).update(asked_by=work.claim):
-        raise Later(1, f"Another study is asking {judge}. This one goes on when that has finished.")
-    # A process that was killed before it read these did not see whether their author was erased.
-    forget_calls(set(judge.calls.filter(reading="").values_list("key", flat=True)))
+    forget_verdicts(study)  # a process that was killed did not see who was erased meanwhile
     regrade(study)
     try:
         ask_model(work, appointment, judge.provider, _Verdicts(appointment))
@@ -77,6 +80,7 @@ class _Verdicts(Questions[_Question]):
     def __init__(self, appointment: Appointment) -> None:
         super().__init__()
         self.study, self.judge = appointment.study, appointment.judge
+        self.calls = self.judge.calls.filter(study=self.study)
         waiting = {item.key_id: len(item.to_judge) for item in free_items(self.study, self.judge)}
         self.total, self.done = sum(waiting.values()), 0
         self.key_batches = batches((pk for pk, count in waiting.items() if count), _ITEMS_AHEAD)
@@ -85,7 +89,7 @@ class _Verdicts(Questions[_Question]):
         if not (batch := next(self.key_batches, None)):
             return None
         key_ids = list(free_keys(self.study).filter(pk__in=batch).values_list("pk", flat=True))
-        unread = self.judge.calls.filter(key__in=key_ids, reading="")
+        unread = self.calls.filter(key__in=key_ids, reading="")
         responses = {(call.key_id, call.digest): call.response for call in unread}
         questions = []
         for answer, case in cases_to_judge(free_items(self.study, self.judge, key_ids)):
@@ -100,9 +104,10 @@ class _Verdicts(Questions[_Question]):
 
     def store(self, answered: list[tuple[_Question, Exchange]]) -> None:
         # An erased text that was stored even briefly would stay in the database's files.
-        given = texts_given({question.answer.key_id for question, _ in answered})
+        given = texts_given(self.study, {question.answer.key_id for question, _ in answered})
         calls = [
             JudgeCall(
+                study=self.study,
                 judge=self.judge,
                 key_id=question.answer.key_id,
                 digest=question.answer.digest,
@@ -121,7 +126,7 @@ class _Verdicts(Questions[_Question]):
 
     def read(self, answered: list[tuple[_Question, Exchange]]) -> list[_Question]:
         # Its author may have been erased while the call was under way.
-        forget_calls({question.answer.key_id for question, _ in answered})
+        forget_verdicts(self.study, {question.answer.key_id for question, _ in answered})
         return [
             again
             for question, exchange in answered
@@ -135,7 +140,7 @@ class _Verdicts(Questions[_Question]):
         """Record the verdict. An unreadable one is asked for once more."""
         completion = read_completion(response)
         verdict = read_verdict(question.case, completion) if completion else None
-        kept = self.judge.calls.filter(
+        kept = self.calls.filter(
             key=question.answer.key_id, digest=question.answer.digest, attempt=question.attempt
         ).update(reading=_READINGS[verdict])
         self.check_readable(verdict is not None, str(self.judge))

@@ -1,18 +1,24 @@
-"""Make each free answer's grade the one that stands: manual, else judge, else rule."""
+"""Make each free answer's grade the one that stands: manual, else judge, else rule. Delete
+the verdicts on texts that were erased."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
+from django.db import transaction
 from django.db.models import Count, Max
 
+from items.batches import batches
 from model_runs.judging.answers import (
+    ITEMS_AT_ONCE,
     FreeItem,
-    Standing,
+    StoredGrade,
     appointment_of,
     digest_of,
     free_items,
     judge_of,
+    texts_given,
 )
-from model_runs.judging.models import Appointment, Judge, ManualVerdict
+from model_runs.judging.models import Appointment, Judge, JudgeCall, ManualVerdict
 from studies.grading import replace_grades
 from studies.models import Grade, Respondent, Study
 
@@ -48,7 +54,25 @@ def settle(study: Study, key_ids: Iterable[int]) -> None:
     _store(study, _changes(study, judge_of(study), key_ids))
 
 
-def _store(study: Study, changes: list[tuple[Standing, Grade]]) -> bool:
+def forget_erased(study: Study, **signal: object) -> None:
+    """Now, so that it is part of the erasure; and after it, for a call stored meanwhile."""
+    forget_verdicts(study)
+    transaction.on_commit(partial(forget_verdicts, study))
+
+
+def forget_verdicts(study: Study, key_ids: set[int] | None = None) -> None:
+    """A call holds the answer's text, so a verdict stays only while a reply has that text too."""
+    for table in (JudgeCall, ManualVerdict):
+        rows = table.objects.filter(study=study)
+        chosen = set(rows.values_list("key", flat=True)) if key_ids is None else key_ids
+        for keys in batches(chosen, ITEMS_AT_ONCE):
+            verdicts = list(rows.filter(key__in=keys).values_list("pk", "key", "digest"))
+            given = texts_given(study, keys) if verdicts else set()
+            for batch in batches(pk for pk, key, digest in verdicts if (key, digest) not in given):
+                rows.filter(pk__in=batch).delete()
+
+
+def _store(study: Study, changes: list[tuple[StoredGrade, Grade]]) -> bool:
     """A grade that is behind waits for the rule's, which reports compare the verdicts with."""
     return bool(replace_grades(study, ((old.pk, new) for old, new in changes if not old.behind)))
 
@@ -59,7 +83,7 @@ def _state(study: Study, judge: Judge) -> str:
     tables = (
         Grade.objects.filter(trial__block__study=study),
         study.keys.all(),
-        judge.calls.exclude(reading=""),
+        judge.calls.filter(study=study).exclude(reading=""),
         ManualVerdict.objects.filter(study=study),
     )
     excluded = Respondent.objects.filter(cohort__study=study).exclude(excluded="")
@@ -69,7 +93,7 @@ def _state(study: Study, judge: Judge) -> str:
 
 def _changes(
     study: Study, judge: Judge | None, key_ids: Iterable[int] | None = None
-) -> list[tuple[Standing, Grade]]:
+) -> list[tuple[StoredGrade, Grade]]:
     if key_ids is None and judge is None:
         key_ids = _keys_with_verdicts(study)
     return [change for item in free_items(study, judge, key_ids) for change in _changes_of(item)]
@@ -84,7 +108,7 @@ def _keys_with_verdicts(study: Study) -> set[int]:
     return {*manual.values_list("key", flat=True), *judged.values_list("key", flat=True).distinct()}
 
 
-def _changes_of(item: FreeItem) -> Iterator[tuple[Standing, Grade]]:
+def _changes_of(item: FreeItem) -> Iterator[tuple[StoredGrade, Grade]]:
     judged = item.obstacle is None
     for answer in item.answers:
         if answer.manual is not None:
@@ -103,7 +127,7 @@ def _changes_of(item: FreeItem) -> Iterator[tuple[Standing, Grade]]:
                 yield old, _grade(old, item, source, verdict)
 
 
-def _grade(old: Standing, item: FreeItem, source: Grade.Source, correct: bool | None) -> Grade:
+def _grade(old: StoredGrade, item: FreeItem, source: Grade.Source, correct: bool | None) -> Grade:
     return Grade(
         trial_id=old.trial_id,
         measure=old.measure,

@@ -1,21 +1,20 @@
-"""Verdicts on free answers. Each belongs to a key revision and a text, never to a respondent."""
+"""Verdicts on free answers. Each belongs to a study, a key revision and a text, never to a
+respondent. Studies share none, so that nobody has a say in the grades of another's study."""
 
 from django.conf import settings
 from django.db import models
 
 from items.models import AnswerKey
 from model_runs.models import ModelJob
-from studies.jobs.models import Claim
 from studies.models import Study
 from tablefiles.limits import MAX_NAME_LENGTH
 
 
 class Judge(models.Model):
-    """A model that grades. Studies share its verdicts, and one process at a time asks it."""
+    """A model that grades."""
 
     provider = models.CharField(max_length=100)
     model = models.CharField(max_length=MAX_NAME_LENGTH)
-    asked_by = models.ForeignKey(Claim, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["provider", "model"], name="one_judge")]
@@ -45,6 +44,7 @@ class JudgeCall(models.Model):
         INCORRECT = "incorrect"
         UNREADABLE = "unreadable"
 
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+")
     judge = models.ForeignKey(Judge, models.CASCADE, related_name="calls", db_index=False)
     key = models.ForeignKey(AnswerKey, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=64, help_text="Of the answer's text.")
@@ -60,7 +60,7 @@ class JudgeCall(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["judge", "key", "digest", "attempt"], name="one_judge_call"
+                fields=["judge", "study", "key", "digest", "attempt"], name="one_judge_call"
             )
         ]
 

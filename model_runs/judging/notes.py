@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from items.batches import batches
 from model_runs.judging.answers import Answer, FreeItem, Obstacle, free_items, free_keys, judge_of
 from model_runs.judging.models import Judge, ManualVerdict
 from studies.models import Study
@@ -101,10 +100,8 @@ def _reasons(items: list[FreeItem]) -> str:
 def _judge_notes(
     study: Study, judge: Judge, items: list[FreeItem], answers: list[Answer]
 ) -> list[str]:
-    returned: set[str] = set()
-    for batch in batches(item.key_id for item in items):
-        calls = judge.calls.filter(key__in=batch).exclude(model_returned="")
-        returned.update(calls.values_list("model_returned", flat=True).distinct())
+    calls = judge.calls.filter(study=study).exclude(model_returned="")
+    returned = set(calls.values_list("model_returned", flat=True).distinct())
     name = f"{judge}, which answered as {', '.join(sorted(returned))}" if returned else str(judge)
     identity = (
         f"The model judge is {name}. It sees the question, the key and the answer, but not who "

@@ -8,7 +8,8 @@ from django.db import transaction
 from django.utils import translation
 
 from participants.consent.questions import check_questions
-from participants.models import Consent, ConsentDocument, Enrolment, GuardianConsent
+from participants.models import Agreement, Consent, ConsentDocument, Enrolment, GuardianConsent
+from participants.privacy.refusals import PERMISSIONS, note_change
 from studies.design import lock_study
 from studies.models import Respondent, Study
 from studies.sql import Prepared
@@ -106,25 +107,44 @@ def record_consent(
 ) -> None:
     role = Consent.Role.ASSENT if enrolment.minor else Consent.Role.SELF
     details = {"role": role, "language": enrolment.language, **asdict(permissions)}
-    Consent.objects.get_or_create(enrolment=enrolment, document=document, defaults=details)
+    _, new = enrolment.consents.get_or_create(document=document, defaults=details)
     enrolment.agreed_version = max(enrolment.agreed_version, document.version)
     Enrolment.objects.filter(pk=enrolment.pk, agreed_version__lt=document.version).update(
         agreed_version=document.version
     )
-    settle_permissions(enrolment)
+    if new:
+        settle_permissions(enrolment, document)
 
 
-def settle_permissions(enrolment: Enrolment) -> None:
-    """Each party's latest answer counts, and a minor's yes needs their guardian's too."""
-    own = list(enrolment.consents.order_by("pk"))
-    guardians = GuardianConsent.objects.filter(invitation__enrolment=enrolment).order_by("pk")
+def settle_permissions(enrolment: Enrolment, just_agreed: ConsentDocument | None) -> None:
+    """Each party's latest answer counts, and a minor's yes needs their guardian's too.
+
+    A refusal need not be among their answers: a file can bring it, and a restore can lose it. So
+    it ends only when an agreement completes a yes from everyone to the text that now binds.
+    """
+    row = Respondent.objects.filter(pk=enrolment.respondent_id)
+    person = row.select_for_update(no_key=True).get()
+    own = list(enrolment.consents.order_by("-pk"))
+    guardians = GuardianConsent.objects.filter(invitation__enrolment=enrolment).order_by("-pk")
     parties: list[list[Any]] = [own, list(guardians)] if enrolment.minor else [own]
-    settled = {}
-    for name in asdict(NOT_ASKED):
-        given = [[getattr(each, name) for each in party] for party in parties]
-        latest = [next((each for each in party[::-1] if each is not None), None) for party in given]
-        settled[name] = all(latest) if set(latest) != {None} else None
-    Respondent.objects.filter(pk=enrolment.respondent_id).update(**settled)
+    joining = enrolment.state == Enrolment.State.JOINING and len(own) == 1
+    for name in PERMISSIONS:
+        latest = [_latest_answer(party, name) for party in parties]
+        answers = [getattr(each, name, None) for each in latest]
+        before, now = getattr(person, name), all(answers) if set(answers) != {None} else None
+        renewed = just_agreed and all(
+            each and each.document.version >= just_agreed.binding_from for each in latest
+        )
+        if now == before or (before is False and not renewed):
+            continue
+        row.update(**{name: now})
+        # No backup has an earlier answer of someone who is only just joining.
+        if not (joining and before is None):
+            note_change([person], name, refused=now is False)
+
+
+def _latest_answer(newest_first: list[Agreement], permission: str) -> Agreement | None:
+    return next((each for each in newest_first if getattr(each, permission) is not None), None)
 
 
 def _template_translations() -> list[tuple[str, str]]:

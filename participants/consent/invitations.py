@@ -102,10 +102,11 @@ def record_guardian_consent(
 ) -> None:
     lock_cohort(invitation.cohort)  # or a child who joins now would miss these permissions
     details = {"language": language, "recorded_by": recorded_by, **asdict(permissions)}
-    GuardianConsent.objects.get_or_create(
+    _, new = GuardianConsent.objects.get_or_create(
         invitation=invitation, document=document, defaults=details
     )
-    _settle(invitation)
+    if new:
+        _settle(invitation, document)
 
 
 @transaction.atomic
@@ -113,13 +114,13 @@ def remove_paper_consent(invitation: Invitation) -> int:
     """Undo a record made by mistake. What a guardian did through their own link stays."""
     lock_cohort(invitation.cohort)
     removed, _ = invitation.guardian_consents.exclude(recorded_by="").delete()
-    _settle(invitation)
+    _settle(invitation, None)
     return removed
 
 
-def _settle(invitation: Invitation) -> None:
+def _settle(invitation: Invitation, just_agreed: ConsentDocument | None) -> None:
     if enrolment := Enrolment.objects.filter(invitation=invitation).first():
-        settle_permissions(enrolment)
+        settle_permissions(enrolment, just_agreed)
 
 
 def _next_numbers(cohort: Cohort, count: int) -> range:

@@ -1,6 +1,5 @@
 """Erase a person, or a study's identifiers on their date, and keep the erased from coming back."""
 
-import hashlib
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -25,11 +24,16 @@ from participants.models import (
     StudyRules,
 )
 from participants.privacy.ledger import (
+    entry,
+    file_entries,
     invitation_entry,
     ledger_entries,
     note_in_ledger,
-    person_entry,
+    person_entries,
+    read_ledger,
+    stored_entries,
 )
+from participants.privacy.refusals import replay_refusals
 from participants.privacy.scrubbing import scrub_soon
 from participants.recruitment.gate import forget_identifiers
 from studies.design import lock_study
@@ -112,9 +116,7 @@ def _erase(subject: Respondent | Invitation, recorded: bool) -> None:
         return
     if not recorded:  # before the deletion: an entry too many is harmless, and one too few is not
         invitations = cohort.invitations.filter(enrolment__respondent=person)
-        anywhere, here = _import_entries(cohort.study.slug, cohort.name, person.name)
-        entries = [person_entry(person), anywhere if enrolled else here]
-        note_in_ledger([*entries, *map(invitation_entry, invitations)])
+        note_in_ledger([*person_entries(person), *map(invitation_entry, invitations)])
     _delete_log_entries(person, unique_name=enrolled)
     person.delete()
     Erasure.objects.create(cohort=cohort)
@@ -137,48 +139,45 @@ def _delete_log_entries(person: Respondent, *, unique_name: bool) -> None:
         ).delete()
 
 
-def _import_entries(study: str, cohort: str, name: str) -> tuple[str, str]:
-    """The ledger's two ways to know a person in a file: by a name given on joining, in whatever
-    study, and by an imported name, in its own study and cohort. Neither needs a stored row."""
-    anywhere, here = (
-        hashlib.sha256("\0".join(parts).encode()).hexdigest()
-        for parts in (("joined", name), ("imported", study, cohort, name))
-    )
-    return anywhere, here
-
-
 def find_erased(
     study: str, people: Iterable[tuple[str, str]], **signal: object
 ) -> set[tuple[str, str]]:
     """Which of these people, by cohort and name, an import into the study must leave out."""
     entries = ledger_entries()
-    return {who for who in people if entries.intersection(_import_entries(study, *who))}
+    return {who for who in people if entries.intersection(file_entries(study, *who))}
 
 
 def replay_erasures(ledger: Path | None = None) -> int:
-    """Erase again whoever a restored backup brought back, and return how many that was."""
-    entries = ledger_entries(ledger)
-    if ledger:  # so that a later restore here needs only this site's own
-        note_in_ledger(sorted(entries - ledger_entries()))
+    """Erase again whoever a restored backup brought back, and return how many that was. Refusals
+    and erased identifiers hold again too. Another `ledger` is first added to the site's own."""
+    entries = ledger_entries().union(read_ledger(ledger).entries if ledger else ())
+    note_in_ledger(sorted(entries - stored_entries()))
     if not entries:
         return 0
-    stored = Respondent.objects.filter(cohort__kind=Kind.HUMAN).select_related("cohort__study")
-    people = [each for each in stored.iterator() if _is_erased(each, entries)]
+    stored = Respondent.objects.filter(cohort__kind=Kind.HUMAN)
+    people = [
+        each
+        for each in stored.select_related("cohort__study", "enrolment").iterator()
+        if entries.intersection(person_entries(each, as_copy=True))
+    ]
     for person in people:
         erase(person, recorded=True)
     for invitation in Invitation.objects.filter(enrolment=None).select_related("cohort"):
         if invitation_entry(invitation) in entries:
             erase(invitation, recorded=True)
+    replay_refusals(entries, Respondent.objects.all())
+    _replay_retention_dates(entries)
     transaction.on_commit(scrub_soon)
     return len(people)
 
 
-def _is_erased(person: Respondent, entries: set[str]) -> bool:
-    cohort = person.cohort
-    as_imported = _import_entries(cohort.study.slug, cohort.name, person.name)
-    return person_entry(person) in entries or (
-        cohort.imported and not entries.isdisjoint(as_imported)
-    )
+def _replay_retention_dates(entries: set[str]) -> None:
+    """A study that has a private code which was erased is from before its date, or before that
+    date was set."""
+    codes = PrivateCode.objects.values_list("enrolment__respondent__cohort__study", "digest")
+    due = {"keep_until": timezone.localdate(), "identifiers_erased": False}
+    for study_id in {study_id for study_id, code in codes if entry("code", code) in entries}:
+        StudyRules.objects.update_or_create(study_id=study_id, defaults=due)
 
 
 @periodic(seconds=3)
@@ -201,7 +200,9 @@ def _erase_identifiers(study: Study) -> None:
     close_study(study)
     forget_identifiers(study)
     theirs = {"enrolment__respondent__cohort__study": study}
-    PrivateCode.objects.filter(**theirs).delete()
+    codes = PrivateCode.objects.filter(**theirs)
+    note_in_ledger([entry("code", code) for code in codes.values_list("digest", flat=True)])
+    codes.delete()
     QuestionAnswer.objects.filter(typed=True, **theirs).delete()
     invitations = Invitation.objects.filter(cohort__study=study)
     invitations.filter(enrolment=None).delete()

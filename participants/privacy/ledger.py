@@ -1,8 +1,8 @@
-"""The ledger of erasures, from which people whom a backup brings back are erased again.
+"""The ledger of erasures and refusals, from which they are made again after a restore.
 
 It is kept in the database, so that every machine and every backup has it, and in files, which
 outlast the database: one in the data folder, and one with the daily backups. A file has a line for
-each erasure, and a line with the mark of each site that has kept it up to date.
+each entry, and a line with the mark of each site that has kept it up to date.
 """
 
 import hashlib
@@ -37,18 +37,31 @@ def backups_cleared_on() -> date:
     return timezone.localdate() + timedelta(days=settings.BACKUP_DAYS)
 
 
-def person_entry(person: Respondent) -> str:
-    return _entry(person.cohort.uuid, person.name)
+def entry(*parts: object) -> str:
+    """A hash, so that the ledger itself names nobody."""
+    return hashlib.sha256("/".join(map(str, parts)).encode()).hexdigest()
+
+
+def file_entries(study: str, cohort: str, name: str) -> tuple[str, str]:
+    """The two ways to know a person in a file: by a name given on joining, in whatever study, and
+    by an imported name, in its own study and cohort. Neither needs a stored row."""
+    return entry(f"joined\0{name}"), entry(f"imported\0{study}\0{cohort}\0{name}")
+
+
+def person_entries(person: Respondent, *, as_copy: bool = False) -> list[str]:
+    """What stands for a stored person. With `as_copy`, an imported person is also known as the
+    participant of that name: what the participant decides reaches a copy, but not the reverse."""
+    cohort = person.cohort
+    joined, imported = file_entries(cohort.study.slug, cohort.name, person.name)
+    own = entry(cohort.uuid, person.name)
+    if hasattr(person, "enrolment"):
+        return [own, joined]
+    return [own, imported, joined] if as_copy and cohort.imported else [own, imported]
 
 
 def invitation_entry(invitation: Invitation) -> str:
     # With its code's hash, because a restored database gives out later numbers again.
-    return _entry(invitation.cohort.uuid, invitation.number, invitation.digest)
-
-
-def _entry(*parts: object) -> str:
-    """A hash, so that the ledger itself names nobody."""
-    return hashlib.sha256("/".join(map(str, parts)).encode()).hexdigest()
+    return entry(invitation.cohort.uuid, invitation.number, invitation.digest)
 
 
 def ledger_files() -> list[Path]:
@@ -72,10 +85,8 @@ def stored_entries() -> set[str]:
     return set(LedgerEntry.objects.values_list("digest", flat=True))
 
 
-def ledger_entries(ledger: Path | None = None) -> set[str]:
-    """Without a path, those in any copy of the site's own ledger."""
-    if ledger:
-        return read_ledger(ledger).entries
+def ledger_entries() -> set[str]:
+    """Those in any copy of the site's own ledger."""
     files = [file for file in ledger_files() if os.access(file, os.R_OK)]
     return stored_entries().union(*(read_ledger(file).entries for file in files))
 
@@ -101,7 +112,7 @@ def _parsed(text: str) -> LedgerFile:
 
 
 def _store(entries: Iterable[str]) -> None:
-    rows = [LedgerEntry(digest=entry) for entry in sorted(entries)]
+    rows = [LedgerEntry(digest=each) for each in sorted(entries)]
     LedgerEntry.objects.bulk_create(rows, ignore_conflicts=True)
 
 

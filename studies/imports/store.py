@@ -27,7 +27,7 @@ from studies.imports.staging import ROWS_AT_ONCE, Staging, staging_for
 from studies.imports.wording import Fingerprint
 from studies.keys import study_keys, take_keys
 from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport, Study, Trial
-from studies.signals import erased_among
+from studies.signals import erased_among, people_imported
 from studies.sql import insert_rows
 from studies.trial_table.replies import Verdict, main_measure, outcome_of
 from studies.trial_table.rows import Kind, Origin
@@ -279,6 +279,7 @@ class _Application:
         if plan.stubs:
             self._hand_over_stubs(study)
         record.changes = self._change_facts(study, stored)
+        people_imported.send(None, study=study, refused=record.changes.get("refused", ()))
         cohorts = list(dict.fromkeys(cohort for cohort, _ in self.staged))
         named = [f"Cohorts: {some(cohorts)}."] if cohorts else []
         record.study = study

@@ -49,8 +49,8 @@ def test_an_estimate_names_the_length_of_answer_that_it_used(db, run_model, limi
 @pytest.mark.parametrize(
     ("cap", "raised", "message"),
     [
-        (("--max-cost", 1.19), ("--max-cost", 100), "cap of 1.19 is reached: 1.00 is spent"),
-        (("--max-total-tokens", 550), ("--max-total-tokens", 10**6), "cap of 550 tokens"),
+        (("--max-cost", 1.35), ("--max-cost", 100), "cap of 1.35 is reached: 1.00 is spent"),
+        (("--max-total-tokens", 780), ("--max-total-tokens", 10**6), "cap of 780 tokens"),
     ],
 )
 def test_a_cap_stops_the_run_whatever_the_concurrency(db, run_model, chat, cap, raised, message):
@@ -91,7 +91,7 @@ def test_a_killed_run_resumes_at_once_and_repeats_only_the_calls_in_flight(spawn
 
     out, errors = spawn(*RUN).communicate(timeout=50)
     assert "30 of 30 trials, 90 calls" in out, errors
-    assert "and 4 call(s) lost with a killed process" in out
+    assert "and 4 call(s) that got no reply" in out
     sent = Counter(request.everything for request in chat.requests)
     assert {text for text, count in sent.items() if count > 1} == {
         request.everything for request in gate.held[:4]

@@ -1,14 +1,19 @@
-"""The folder that holds the SQLite file, the generated secret and uploads."""
+"""The folder that holds the SQLite file, the generated secret, uploads and temporary files."""
 
 import os
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import IO
 
 from django.core.files import locks
 
 from tablefiles.errors import InputError
+from tablefiles.writing import NOTE_SUFFIX, delete_partial
 
 
 def open_data_dir() -> Path:
@@ -33,6 +38,35 @@ def exclusively(folder: Path) -> Iterator[None]:
             yield
         finally:
             locks.unlock(file)
+
+
+@cache
+def use_own_temporary_folder(data_dir: Path) -> IO[str]:
+    """Have every library keep this process's temporary files, which hold people's data, where they
+    are found if it is killed. The result stays open, and so keeps its lock, until it ends."""
+    folder = data_dir / "temporary" / secrets.token_hex(8)
+    folder.parent.mkdir(mode=0o700, exist_ok=True)
+    in_use = folder.with_suffix(".lock").open("a")
+    locks.lock(in_use, locks.LOCK_EX)
+    folder.mkdir()
+    tempfile.tempdir = str(folder)
+    delete_temporary_files(data_dir)
+    return in_use
+
+
+def delete_temporary_files(data_dir: Path) -> None:
+    """Of processes that have ended, with the files that they were writing elsewhere."""
+    for folder in data_dir.glob("temporary/*/"):
+        if str(folder) == tempfile.tempdir:  # on a shared disk, a lock does not stop its holder
+            continue
+        lock = folder.with_suffix(".lock")
+        with suppress(OSError), lock.open("r+") as in_use:
+            if locks.lock(in_use, locks.LOCK_EX | locks.LOCK_NB):
+                for note in folder.glob(f"*{NOTE_SUFFIX}"):
+                    if (partial := Path(os.fsdecode(note.read_bytes()))).suffix == ".partial":
+                        delete_partial(partial)
+                shutil.rmtree(folder)
+                lock.unlink()
 
 
 def stored_secret(folder: Path) -> str:

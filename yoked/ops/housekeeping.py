@@ -1,8 +1,8 @@
 """Take the daily backup, and clear out what has expired."""
 
 import logging
-import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
@@ -20,7 +20,8 @@ from studies.jobs.work import Work
 from studies.models import Study
 from tablefiles.errors import InputError
 from yoked.models import Installation
-from yoked.ops.backups.archive import delete_with_logs, read_manifest, take_backup
+from yoked.ops.backups.archive import read_manifest, take_backup
+from yoked.ops.data_dir import delete_temporary_files
 
 ABANDONED_SECONDS = 60 * 60  # a file that is being written changes far more often
 _DAY = "[0-9]" * 4 + "-[01][0-9]-[0-3][0-9]"
@@ -33,6 +34,11 @@ def ask_for_housekeeping() -> None:
     delete_expired_backups()
     copy_ledger(Installation.here().mark)
     keep_house.enqueue()
+
+
+@periodic(seconds=10)
+def clear_up_after_ended_processes() -> None:
+    delete_temporary_files(settings.DATA_DIR)
 
 
 @job("housekeeping")
@@ -69,7 +75,6 @@ def expired_backups() -> list[Path]:
 def delete_expired_backups() -> None:
     """The last daily backup stays until there is a new one, since a site whose database is lost
     has nothing else."""
-    _delete_abandoned_files()
     expired, daily = expired_backups(), daily_backups()
     if daily and daily[-1] in expired:
         try:
@@ -77,9 +82,12 @@ def delete_expired_backups() -> None:
         except (InputError, Error) as error:
             logger.warning("No backup could be taken, so the last one stays: %s", error)
     last = daily_backups()[-1:]
-    for backup in expired:
-        if backup not in last:
-            _delete(backup)
+    for backup in (*expired, *_abandoned_backups()):
+        try:
+            if backup not in last:
+                backup.unlink(missing_ok=True)
+        except OSError as error:
+            logger.warning("Cannot delete %s, which may hold erased people: %s", backup, error)
 
 
 def _awaiting_restore() -> bool:
@@ -92,30 +100,10 @@ def _awaiting_restore() -> bool:
     return True
 
 
-def _delete_abandoned_files() -> None:
-    """What a killed backup or restore left, wherever it was writing."""
-    for note in settings.DATA_DIR.glob(".*.unfinished"):
-        with suppress(FileNotFoundError):
-            partial = Path(os.fsdecode(note.read_bytes()))
-            if _abandoned(note) and _abandoned(partial) and _abandoned(Path(f"{partial}-wal")):
-                if partial.suffix == ".partial":
-                    _delete(partial)
-                note.unlink()
+def _abandoned_backups() -> Iterator[Path]:
+    """Half-written ones that no note names, as after a power cut or from the first version."""
     for folder in filter(None, (settings.DATA_DIR, settings.BACKUP_DIR)):
         for partial in folder.glob(".*.zip.[0-9]*.partial"):
-            if _abandoned(partial):
-                _delete(partial)
-
-
-def _abandoned(file: Path) -> bool:
-    try:
-        return time.time() - file.stat().st_mtime > ABANDONED_SECONDS
-    except FileNotFoundError:
-        return True
-
-
-def _delete(file: Path) -> None:
-    try:
-        delete_with_logs(file)
-    except OSError as error:
-        logger.warning("Cannot delete %s, which may hold erased people: %s", file, error.strerror)
+            with suppress(FileNotFoundError):
+                if time.time() - partial.stat().st_mtime > ABANDONED_SECONDS:
+                    yield partial

@@ -128,16 +128,6 @@ class Migration(migrations.Migration):
             name="refused_parameters",
             field=models.JSONField(default=list, editable=False),
         ),
-        migrations.AddField(
-            model_name="judge",
-            name="asked_by",
-            field=models.ForeignKey(
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="+",
-                to="jobs.claim",
-            ),
-        ),
         migrations.AlterField(
             model_name="appointment",
             name="concurrency",

@@ -11,19 +11,18 @@ from rest_framework.test import APIClient
 from items.banks import store_items
 from items.models import Bank
 from model_runs.chat.limits import usage_of
-from model_runs.judging.appointments import appoint, plan_appointment
-from model_runs.judging.models import Appointment, Judge
+from model_runs.judging.models import Appointment
 from model_runs.models import Run, Share
 from model_runs.runs import plan_run, start_run
-from studies.jobs.models import Claim
 from studies.jobs.poller import work_on_due_jobs
 from studies.jobs.work import work_in_foreground
 from tablefiles.errors import InputError
+from tests.model_runs.conftest import rows
 from tests.model_runs.judging.conftest import lenient
 from tests.model_runs.variants.variant_writer import build_variants
 from tests.support.answering import model
 from tests.support.builders import make_study, sums, text_item
-from tests.support.chat_server import completion, error, sensible
+from tests.support.chat_server import Raw, completion, error, sensible
 from yoked.workflows.accounts import new_token
 
 PRICES = {"input_price": 0, "output_price": 20_000}  # so that each mock call costs 0.20
@@ -65,27 +64,77 @@ def test_three_workers_together_spend_the_cap_and_no_more(transactional_db, chat
     assert (chat.most_at_once > 1) == bool(max_tokens)
 
 
-def test_a_short_first_reply_does_not_let_long_ones_through_together(db, chat):
-    def long(request):
-        reply = completion(sensible(request))
-        reply.body["usage"] = {"prompt_tokens": 100, "completion_tokens": 900}
+def talkative(tokens):
+    """Says this much, or is cut off at the request's limit."""
+
+    def script(request):
+        body = request.body
+        limit = body.get("max_tokens") or body.get("max_completion_tokens") or tokens
+        reply = completion(sensible(request)) if tokens <= limit else completion("Hm", "length")
+        reply.body["usage"] = {"prompt_tokens": 100, "completion_tokens": min(tokens, limit)}
         return reply
 
-    chat.replies(sensible, *[long] * 39)
-    run = capped_run(max_total_tokens=5000)
+    return script
+
+
+def finished(run):
     work_on_due_jobs()
     run.refresh_from_db()
+    return run
+
+
+def test_a_short_first_reply_does_not_let_long_ones_through_together(db, chat):
+    chat.replies(sensible, *[talkative(900)] * 39)
+    run = finished(capped_run(max_total_tokens=5000))
     assert (len(chat.requests), run.input_tokens + run.output_tokens) == (5, 4110)
+
+
+def test_a_last_long_reply_is_cut_off_at_the_cap_and_is_no_answer(db, chat):
+    chat.replies(sensible, talkative(5000), talkative(5000))
+    run = finished(capped_run(2, max_cost=1))
+    assert (run.cost, run.calls.count(), len(rows())) == (1, 1, 1)
+    assert "cap of 1.00 is reached" in run.job.why_waiting()
+    start_run(plan_run(run.study, "mock", "m", max_cost=1000), background=True)
+    assert finished(run).state == "done" and [row.correct for row in rows()] == [True, True]
+
+
+@pytest.mark.parametrize(("context", "status"), [(10**6, "given"), (20_000, "truncated")])
+def test_a_reply_longer_than_is_reserved_is_asked_for_again(db, chat, context, status):
+    def script(request):
+        request.body["max_tokens"] = min(context, request.body["max_tokens"])
+        return talkative(50_000)(request)
+
+    chat.script = script
+    finished(capped_run(1, max_total_tokens=10**6))
+    assert ([row.status for row in rows()], len(chat.requests)) == ([status], 3)
+
+
+@pytest.mark.parametrize(
+    "refusal", ["max_tokens is too large: at most 4096.", "Unsupported parameter: max_tokens."]
+)
+def test_a_server_that_rejects_the_caps_limit_is_still_asked(db, chat, refusal):
+    chat.script = lambda r: error(400, refusal) if "max_tokens" in r.body else sensible(r)
+    assert finished(capped_run(2, max_total_tokens=10**6)).state == "done"
+
+
+@pytest.mark.parametrize("fault", [Raw(0), error(504)])
+def test_a_request_that_times_out_counts_against_the_cap(db, chat, fault):
+    chat.replies(fault, error(500), fault)
+    run = finished(capped_run(max_cost=1, max_tokens=10, concurrency=1))
+    assert re.fullmatch(r"3 calls.*0.60, and 2 call.* no reply .*cost 0.40\)", usage_of(run))
+
+
+def test_a_server_that_is_not_there_costs_nothing(db, chat):
+    chat.stop()
+    assert usage_of(finished(capped_run(1, max_cost=1))) == "0 calls, 0 tokens, cost 0"
 
 
 def test_calls_lost_with_a_killed_worker_count_against_the_cap(db, chat):
     run = capped_run(max_cost=1)
-    Share.objects.create(job=run.job, calls=3, likely_tokens=330, likely_cost=0.6)
-    work_on_due_jobs()
-    run.refresh_from_db()
-    assert usage_of(run) == (
-        "2 calls, 220 tokens, cost 0.40, and 3 call(s) lost with a killed process "
-        "(about 330 tokens, cost 0.60)"
+    Share.objects.create(job=run.job, calls=3, most_tokens=330, most_cost=0.6)
+    assert usage_of(finished(run)) == (
+        "2 calls, 220 tokens, cost 0.40, and 3 call(s) that got no reply but may be charged for "
+        "(at most 330 tokens, cost 0.60)"
     )
 
 
@@ -150,16 +199,6 @@ class TestJudge:
         assert (shown["state"], shown["cost"]) == ("stopped", 0.4)
         assert shown["progress"] == {"done": 2, "total": 6}
         assert api.delete(url).status_code == 204 and not Appointment.objects.exists()
-
-    def test_it_waits_while_another_study_asks_the_same_judge(self, db, chat):
-        appointment = plan_appointment(judged_study(chat, 1), "mock", "arbiter")
-        appoint(appointment, background=True)
-        other = plan_run(appointment.study, "mock", "m").job
-        claim = Claim.objects.create(job=other, host="other", pid=1, expires_at="2100-01-01T00:00Z")
-        Judge.objects.update(asked_by=claim)
-        work_on_due_jobs()
-        assert "Another study is asking arbiter" in Appointment.objects.get().job.why_waiting()
-        assert not chat.requests
 
 
 def test_one_cap_covers_writing_and_checking_at_each_models_price(command, chat, admin_client):

@@ -60,7 +60,7 @@ def test_two_judges_are_never_mixed(study, judge, chat):
     assert len(chat.requests) == 5
 
 
-def test_studies_of_the_same_items_share_verdicts_only_if_both_use_the_judge(study, judge, chat):
+def test_a_study_has_no_say_in_the_grades_of_another_with_the_same_judge(study, judge, chat):
     second = design.create_study("second")
     design.save_block(
         Block(study=second, item_set=study.blocks.get().item_set), preset("confidence")
@@ -71,7 +71,19 @@ def test_studies_of_the_same_items_share_verdicts_only_if_both_use_the_judge(stu
     assert exported(second) == {"ann": False}
     judge(study="second")
     assert exported(second) == {"ann": True}
-    assert len(chat.requests) == 1
+
+    person(second, "bo", ocean="Pacific no. 1")
+    model(study, "m1", ocean="Pacific no. 1")
+    chat.replies("What a nice question.", "What a nice question.")
+    judge(study="second")
+    chat.script = lenient
+    judge()
+    assert exported(study) == {"m0": True, "m1": True}
+    person(second, "cy", ocean="Pacific no. 2")
+    model(study, "m2", ocean="Pacific no. 2")
+    Respondent.objects.filter(name="bo").update(excluded="so that the item can be judged")
+    judge(study="second")
+    assert set(exported(study).values()) == {False}  # until its own team has m2 judged
 
 
 def test_a_mistyped_model_does_not_replace_the_judge_or_store_the_key(

@@ -4,6 +4,8 @@ import logging
 import os
 import re
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
@@ -20,10 +22,11 @@ from benchmarks.clients import Participant
 from benchmarks.servers import Site, free_port, wait_for
 from participants.privacy.ledger import note_in_ledger, read_ledger
 from studies.jobs.poller import work_on_due_jobs
+from tablefiles.writing import partial_beside
 from tests.support.builders import link_of, make_study
 from tests.support.sites import small_study
 from yoked.ops import housekeeping
-from yoked.ops.backups.archive import partial_file, read_manifest
+from yoked.ops.backups.archive import read_manifest
 from yoked.ops.doctor import VARIABLES
 from yoked.ops.logs import DiscreetFormatter
 
@@ -277,16 +280,48 @@ def test_the_sites_own_backups_go_after_fourteen_days_even_with_no_worker(backup
         data / f"replaced-{days_ago(14):%Y%m%d}-120000.zip",
         data / f"replaced-{days_ago(99):%Y%m%d}-120000.sqlite3",
         backups / ".daily-2020-01-01.zip.77.partial",
-        elsewhere / ".mine.zip.5.partial",
-        data / ".5.unfinished",
     ]
     for file in (*staying, *going):
-        file.write_text(str(elsewhere / ".mine.zip.5.partial"))
+        file.touch()
         os.utime(file, (0, 0))
-    with partial_file(backups / "under-way.zip") as under_way:
+    with partial_beside(backups / "under-way.zip") as under_way:
+        under_way.touch()
         housekeeping.ask_for_housekeeping()
         assert [file for file in (*staying, *going) if file.exists()] == staying
         assert under_way.exists()
+
+
+STALLED_EXPORT = """
+import sys, time
+from analysis.exports.formats import xlsx_chunks
+from analysis.exports.selection import Sheet
+from pathlib import Path
+from tablefiles.writing import write_bytes
+from yoked.ops.data_dir import use_own_temporary_folder
+
+def lines():
+    yield from [["near my flat"]] * 1000
+    print("stalled", flush=True)
+    time.sleep(60)
+
+use_own_temporary_folder(Path(sys.argv[1]))
+write_bytes(Path(sys.argv[2]), xlsx_chunks(Sheet([("answer", str)], lines())))
+"""
+
+
+def test_a_killed_export_leaves_nobodys_data_behind(settings, tmp_path):
+    settings.DATA_DIR, out = tmp_path, tmp_path / "elsewhere" / "trials.xlsx"
+    program = f"import django; django.setup(){STALLED_EXPORT}"
+    variables = {"DJANGO_SETTINGS_MODULE": "yoked.settings", **os.environ}
+    command = [sys.executable, "-c", program, tmp_path, out]
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE) as export:
+        export.stdout.readline()
+        housekeeping.clear_up_after_ended_processes()
+        held = [file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()]
+        assert b"near my flat" in b"".join(held) and list(out.parent.iterdir())
+        export.kill()
+    housekeeping.clear_up_after_ended_processes()
+    assert not [file for file in tmp_path.rglob("*") if file.is_file()]
 
 
 def test_the_last_backup_goes_only_when_there_is_a_new_one(backups):

@@ -6,7 +6,6 @@ import signal
 import sqlite3
 import zipfile
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -228,8 +227,9 @@ def test_nothing_starts_during_a_restore_and_a_killed_one_changes_nothing(tmp_pa
         restoring.send_signal(signal.SIGSTOP)
         assert "A restore is under way" in refusal(site, "prepare")
     assert query(site, NAMES) == before
-    (note,) = tmp_path.glob(".*.unfinished")
-    assert Path(note.read_text()).exists()
+    assert list(tmp_path.glob("*.partial"))
+    site.yoked("prepare")
+    assert not list(tmp_path.glob("*.partial*"))
 
 
 @pytest.mark.parametrize(

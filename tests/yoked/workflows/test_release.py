@@ -240,6 +240,9 @@ def test_a_closed_bank_shows_neither_questions_nor_keys(release, command, tmp_pa
     assert [column(folder, name) for name in ("answer", "guess", "conditions")] == [[]] * 3
     assert column(folder, "correct") == ["1"] * 12
     assert "would give the keys away" in (folder / "results/report.html").read_text()
+    command("dump-study", "study", "--out", own := tmp_path / "own.toml")
+    (digest,) = re.findall(r'digest = "(\w+)"', own.read_text())
+    assert digest[:8] not in everything(folder)  # keys could be tried until it matches
     assert "tables are as released" in command("recompute", folder)
 
 

@@ -58,7 +58,7 @@ class Command(YokedCommand):
         if judge_of(study) != appointment.judge:
             raise InputError("The study's judge was changed meanwhile.")
         problem = why_unfinished(appointment.job)
-        if problem and not appointment.judge.calls.exists():
+        if problem and not appointment.judge.calls.filter(study=study).exists():
             # A mistyped name must not take the place of a judge that works.
             dismiss(study, in_favour_of=before)
             raise InputError(problem)

@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import secrets
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,7 +14,6 @@ from pathlib import Path
 from typing import Any, Literal
 from uuid import UUID
 
-from django.conf import settings
 from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, transaction
@@ -27,6 +25,7 @@ from pydantic import BaseModel, ValidationError
 from items.batches import batches
 from studies.sql import insert_rows
 from tablefiles.errors import InputError
+from tablefiles.writing import partial_beside
 from yoked.ops.database import (
     migrate_to,
     our_tables,
@@ -72,7 +71,8 @@ def take_backup(path: Path, *, salvage: bool = False) -> Manifest:
         raise InputError(f"{path} is a folder. Name a file, such as {path / 'yoked.zip'}.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial_file(path) as partial:
+        with partial_beside(path) as partial:
+            partial.touch(0o600)
             with partial.open("wb") as file:
                 with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
                     manifest = _write(archive, salvage)
@@ -82,28 +82,6 @@ def take_backup(path: Path, *, salvage: bool = False) -> Manifest:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
     return manifest
-
-
-@contextmanager
-def partial_file(path: Path) -> Iterator[Path]:
-    """A private file beside `path`, to be renamed to it when whole. A note in the data folder says
-    where it is, so that it can be deleted if this process is killed."""
-    number = secrets.randbelow(10**12)
-    partial = path.absolute().with_name(f".{path.name}.{number}.partial")
-    note = settings.DATA_DIR / f".{number}.unfinished"
-    try:
-        note.write_bytes(bytes(partial))
-        partial.touch(0o600)
-        yield partial
-    finally:
-        delete_with_logs(partial)
-        note.unlink(missing_ok=True)
-
-
-def delete_with_logs(file: Path) -> None:
-    """Delete a file and, if it is a database, the logs that SQLite keeps beside it."""
-    for suffix in ("-wal", "-shm", "-journal", ""):
-        Path(f"{file}{suffix}").unlink(missing_ok=True)
 
 
 def _write(archive: zipfile.ZipFile, salvage: bool) -> Manifest:

@@ -16,7 +16,7 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 
 from tablefiles.errors import InputError
-from yoked.ops.backups.archive import partial_file
+from tablefiles.writing import partial_beside
 from yoked.ops.database import migrate_to, our_tables, tables_of
 
 
@@ -48,7 +48,8 @@ def beside_sqlite(ours: Collection[str], *, damaged: bool) -> Iterator[None]:
     connection.close()
     if not damaged:
         _fold_log_in(live)
-    with partial_file(live) as built:
+    with partial_beside(live) as built:
+        built.touch(0o600)
         connection.settings_dict["NAME"] = built
         try:
             yield

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
+from items.builtin import FORMS
 from items.models import Bank
 from items.spec import OWN_TEXT, Format, Key, Stimulus
 from participants.consent.documents import GUARDIAN, TRANSLATIONS, text_for
@@ -22,6 +23,9 @@ def material_files(study: Study, items: Sequence[TableItem]) -> dict[str, bytes]
     texts = _consent_texts(study)
     if study.blocks.exclude(protocol=None).exists():
         design = design_of(study, lambda bank: bank.may_republish)
+        for block in design.blocks:
+            if not block.item and block.items not in FORMS:
+                block.digest = ""  # it covers the keys, which could be tried until it matches
         # With the seed, a known participant's name would give their option orders, and so them.
         texts["study.toml"] = design.model_copy(update={"seed": None}).toml()
         texts["prompts.md"] = _prompts(study, items)

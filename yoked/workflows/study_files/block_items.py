@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -63,8 +63,7 @@ def item_set_for(
     digest = digest_of(specs)
     if block.digest and digest != block.digest:
         raise _other_items(block)
-    like = f"{block.items[: SLUG_LENGTH - 14]}-{digest[:8]}"
-    for name in chain([block.items], numbered(like)):
+    for name in numbered(block.items):
         if (found := _usable(name, user)) and digest_of(specs_of(found)) == digest:
             return found, None
         if _is_free(name):
