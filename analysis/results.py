@@ -159,8 +159,8 @@ def analyse(
     """Score every cohort and compare every pair, on each metric that the trials allow."""
     inputs = inputs or AnalysisInputs()
     plan = inputs.plan
-    rows = screened(rows, plan)
-    by_cohort, ignored = split_rows(restored(rows) if inputs.include_excluded else rows)
+    table = screened(rows, plan)
+    by_cohort, ignored = split_rows(restored(table) if inputs.include_excluded else table)
     trials = tabulate(by_cohort, inputs.items)
     primary = METRICS[plan.primary_metric] if plan.primary_metric else default_metric(trials)
     scopes, recorder = scopes_of(trials), Recorder(trials, inputs.by_id_alone)
@@ -174,7 +174,7 @@ def analyse(
     scored, compared = zip(*_forked_map(lines, list(METRICS), processes), strict=True)
     scores, respondents = scoring.joined(scored)
     comparisons = comparing.joined(compared, plan)
-    variants, excluded = sensitivity(rows, primary, inputs), excluded_table(rows)
+    variants, excluded = sensitivity(table, primary, inputs), excluded_table(table)
     cohorts = list(trials.cohorts)
     focus, peers = focus_of(cohorts, scores, primary.name), populations(cohorts)
     shared = _on_shared_items(trials, focus)

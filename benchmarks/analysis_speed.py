@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from items.battery.functions import FUNCTIONS
-from studies.trial_table.csv_text import csv_lines
+from studies.trial_table.table import TrialTable
 from tests.analysis.made_up import battery
 
 PEER = """
@@ -44,7 +44,7 @@ def write_trials(file: Path, models: int, items: int) -> None:
     rows = battery(n_models=models, model_items=-(-items // len(FUNCTIONS)))
     # The published set asks each item once; repeats would add to its size.
     with file.open("w", encoding="utf-8", newline="") as out:
-        out.writelines(csv_lines(row for row in rows if row.repeat == 1))
+        out.write(TrialTable.of(row for row in rows if row.repeat == 1).csv())
 
 
 def main() -> None:

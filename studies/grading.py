@@ -6,7 +6,7 @@ changed since. `regrade` catches up. Readers never wait for it and never write: 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -214,11 +214,7 @@ class Gradebook:
     def __init__(self, study: Study) -> None:
         self._key_ids = set(study.keys.values_list("key", flat=True))
         received: list[tuple[object, Any]] = [*verdicts_wanted.send(Study, study=study)]
-        self._verdicts: Mapping[tuple[int, str], Verdict] = {
-            _place(grade): (grade.correct, grade.score)
-            for _, grades in received
-            for grade in grades
-        }
+        self._verdicts = {_place(grade): grade for _, grades in received for grade in grades}
 
     def of(self, trials: Q) -> dict[int, dict[str, Verdict]]:
         """By trial and measure. `trials` chooses among the study's, as in `Q(trial__in=ids)`."""
@@ -229,7 +225,7 @@ class Gradebook:
         )
         for trial, measure, correct, score, key_id, pending in stored:
             if verdict := self._verdicts.get((trial, measure)):
-                found[trial][measure] = verdict
+                found[trial][measure] = (verdict.correct, verdict.score)
             elif pending or (key_id and key_id not in self._key_ids):
                 behind[trial].append(measure)
             else:
@@ -239,6 +235,19 @@ class Gradebook:
                 if grade.measure in behind[grade.trial_id]:
                     found[grade.trial_id][grade.measure] = (grade.correct, grade.score)
         return found
+
+    def sources(self, trials: Q) -> dict[int, str]:
+        """By trial, the `Grade.Source` of the answer's grade, unless it was imported."""
+        stored = Grade.objects.filter(trials, current=True, measure=ANSWER)
+        sources = {}
+        for trial, source, key_id in stored.exclude(source=Grade.Source.IMPORTED).values_list(
+            "trial", "source", "key"
+        ):
+            if verdict := self._verdicts.get((trial, ANSWER)):
+                sources[trial] = str(verdict.source)
+            else:
+                sources[trial] = source if key_id in self._key_ids else Grade.Source.RULE
+        return sources
 
     def _work_out(self, replies: list[Reply]) -> list[Grade]:
         versions = {reply.trial.entry.version_id for reply in replies}

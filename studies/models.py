@@ -265,6 +265,7 @@ class ResultImport(models.Model):
     changes = models.JSONField(
         default=dict, help_text="For each stored fact that it changed, the ids of the rows."
     )
+    step_columns = models.JSONField(default=list, help_text="Those of its steps that have an id.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -289,6 +290,9 @@ class Trial(models.Model):
     done = models.BooleanField(default=False)
     added_by = models.ForeignKey(
         ResultImport, models.RESTRICT, null=True, related_name="trials", db_index=False
+    )
+    as_asked = models.JSONField(
+        null=True, help_text="What an imported file says of how it was asked and graded."
     )
 
     class Meta:

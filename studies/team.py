@@ -9,8 +9,8 @@ from django.db.models import Q, QuerySet
 
 from items.models import Bank
 from studies.grading import regrade_soon
-from studies.imports.trial_cells import read_exclusion
 from studies.models import AuditEntry, Respondent, Right, Study, TeamRole
+from studies.trial_table.columns import read_exclusion
 
 Actor = AbstractBaseUser | AnonymousUser | None
 """Whoever asks for a workflow. None is the command line, which may do anything."""

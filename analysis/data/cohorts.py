@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import median
 
+import numpy as np
 import pandas as pd
 
 from analysis.data.inputs import Plan
+from analysis.stats.estimators import Ints
 from analysis.tables.columns import columns, frame
 from analysis.wording import counted
 from items.spec import Role
@@ -20,7 +22,7 @@ from studies.trial_table.rows import (
     Origin,
     Status,
 )
-from studies.trial_table.table import TrialRow
+from studies.trial_table.table import TrialRow, TrialTable
 
 
 @dataclass(frozen=True)
@@ -53,27 +55,27 @@ class Ignored:
     exclusions: tuple[ExclusionCount, ...]
 
 
-def split_rows(rows: Iterable[TrialRow]) -> tuple[dict[AnalysedCohort, list[TrialRow]], Ignored]:
+def split_rows(rows: Iterable[TrialRow]) -> tuple[dict[AnalysedCohort, TrialTable], Ignored]:
     """The rows that count, by cohort, with people first and then by name."""
-    kept: defaultdict[tuple[str, bool, Kind], list[TrialRow]] = defaultdict(list)
-    excluded: defaultdict[tuple[str, bool, str], Counter[str]] = defaultdict(Counter)
-    previews = unscored = 0
-    for row in rows:
-        simulated = row.origin == Origin.SIMULATED
-        if row.origin == Origin.PREVIEW:
-            previews += 1
-        elif row.excluded:
-            excluded[row.cohort, simulated, row.excluded][row.respondent] += 1
-        elif row.role != Role.SCORED:
-            unscored += 1
-        else:
-            kept[row.cohort, simulated, row.kind].append(row)
-    exclusions = tuple(
-        ExclusionCount(*key, len(excluded[key]), excluded[key].total()) for key in sorted(excluded)
-    )
-    cohorts = {cohort: kept[key] for key, cohort in _name_cohorts(sorted(kept)).items()}
+    table = TrialTable.of(rows)
+    preview = table.equals("origin", Origin.PREVIEW)
+    included = ~preview & table.equals("excluded", "")
+    scored = table.equals("role", Role.SCORED)
+    kept: defaultdict[tuple[str, bool, Kind], list[Ints]] = defaultdict(list)
+    for (name, origin, kind), own in table.groups("cohort", "origin", "kind").items():
+        if len(own := own[included[own] & scored[own]]):
+            kept[name, origin is Origin.SIMULATED, kind].append(own)
+    cohorts = {
+        cohort: table.take(np.sort(np.concatenate(kept[key])))
+        for key, cohort in _name_cohorts(sorted(kept)).items()
+    }
+    excluded: defaultdict[tuple[str, bool, str], list[int]] = defaultdict(list)
+    for (name, _, reason, simulated), n_trials in _excluded_trials(table).items():
+        excluded[name, simulated, reason].append(n_trials)
+    exclusions = tuple(ExclusionCount(*key, len(n), sum(n)) for key, n in sorted(excluded.items()))
+    ignored = Ignored(int(preview.sum()), int((included & ~scored).sum()), exclusions)
     order = sorted(cohorts, key=lambda c: (c.kind, c.simulated, c.name.casefold(), c.name))
-    return {cohort: cohorts[cohort] for cohort in order}, Ignored(previews, unscored, exclusions)
+    return {cohort: cohorts[cohort] for cohort in order}, ignored
 
 
 def _name_cohorts(
@@ -124,52 +126,49 @@ def rules_of(plan: Plan) -> dict[str, str]:
     return rules
 
 
-def screened(rows: Iterable[TrialRow], plan: Plan) -> list[TrialRow]:
-    """The rows, with the people who break a rule marked as excluded."""
-    rows, rules = list(rows), rules_of(plan)
+def screened(rows: Iterable[TrialRow], plan: Plan) -> TrialTable:
+    """The table, with the people who break a rule marked as excluded."""
+    table, rules = TrialTable.of(rows), rules_of(plan)
     if not rules:
-        return rows
-    people = defaultdict(list)
-    for row in rows:
-        if row.kind == Kind.HUMAN and not row.excluded and row.origin != Origin.PREVIEW:
-            people[row.cohort, row.respondent].append(row)
-    reasons = {
-        person: f"By the plan: {rules[broken]}"
-        for person, own in people.items()
-        if (broken := _broken_rule(own, plan))
-    }
-    return [
-        row.replace(excluded=reasons[row.cohort, row.respondent])
-        if row.kind == Kind.HUMAN and (row.cohort, row.respondent) in reasons
-        else row
-        for row in rows
-    ]
+        return table
+    reasons = np.array(table.values("excluded"), dtype=object)
+    judged = (reasons == "") & ~table.equals("origin", Origin.PREVIEW)
+    for (kind, *_), own in table.groups("kind", "cohort", "respondent").items():
+        if kind is Kind.MODEL or not judged[own].any():
+            continue
+        if broken := _broken_rule(table.take(own[judged[own]]), plan):
+            reasons[own] = f"By the plan: {rules[broken]}"
+    return table.with_columns(excluded=reasons.tolist())
 
 
-def restored(rows: Iterable[TrialRow]) -> list[TrialRow]:
-    return [row.replace(excluded="") if row.excluded else row for row in rows]
+def restored(table: TrialTable) -> TrialTable:
+    return table.with_columns(excluded=[""] * len(table))
 
 
-def excluded_table(rows: Iterable[TrialRow]) -> pd.DataFrame:
-    counts = Counter(
-        (row.cohort, row.respondent, row.excluded, row.origin == Origin.SIMULATED)
-        for row in rows
-        if row.excluded and row.origin != Origin.PREVIEW
+def excluded_table(table: TrialTable) -> pd.DataFrame:
+    counts = sorted(_excluded_trials(table).items())
+    return frame((dict(zip(EXCLUDED, (*who, n), strict=True)) for who, n in counts), EXCLUDED)
+
+
+def _excluded_trials(table: TrialTable) -> Counter[tuple[str, str, str, bool]]:
+    """Counted by cohort, respondent, reason and whether they are simulated."""
+    excluded = table.only(table.where("excluded", bool) & ~table.equals("origin", Origin.PREVIEW))
+    lines = excluded.lines(("cohort", "respondent", "excluded", "origin"))
+    return Counter(
+        (cohort, name, why, origin is Origin.SIMULATED) for cohort, name, why, origin in lines
     )
-    lines = (dict(zip(EXCLUDED, (*who, n), strict=True)) for who, n in sorted(counts.items()))
-    return frame(lines, EXCLUDED)
 
 
-def _broken_rule(rows: Sequence[TrialRow], plan: Plan) -> str:
-    scored = [row for row in rows if row.role == Role.SCORED]
-    checks = [row for row in rows if row.role == Role.ATTENTION]
-    failed = sum(row.correct is False or row.status != Status.GIVEN for row in checks)
-    times = [row.rt_ms / 1000 for row in scored if row.rt_ms is not None]
+def _broken_rule(own: TrialTable, plan: Plan) -> str:
+    scored = own.only(own.equals("role", Role.SCORED))
+    missed = (own.numbers("correct") == 0) | ~own.equals("status", Status.GIVEN)
+    failed = (missed & own.equals("role", Role.ATTENTION)).sum()
+    times = [ms / 1000 for ms in scored.values("rt_ms") if ms is not None]
     if plan.max_failed_checks is not None and failed > plan.max_failed_checks:
         return "checks"
     if plan.min_median_seconds is not None and times and median(times) < plan.min_median_seconds:
         return "speed"
-    if plan.min_items is not None and len({row.item for row in scored}) < plan.min_items:
+    if plan.min_items is not None and len(set(scored.values("item"))) < plan.min_items:
         return "items"
     return ""
 

@@ -11,7 +11,7 @@ from analysis.data.cohorts import AnalysedCohort
 from analysis.data.scopes import OVERALL
 from analysis.data.trials import Trials
 from studies.trial_table.rows import Origin, Status
-from studies.trial_table.table import TrialRow
+from studies.trial_table.table import TrialTable
 
 
 @dataclass(frozen=True)
@@ -42,23 +42,24 @@ class Overlap:
 
 
 def participation(
-    by_cohort: Mapping[AnalysedCohort, Sequence[TrialRow]], trials: Trials
+    by_cohort: Mapping[AnalysedCohort, TrialTable], trials: Trials
 ) -> list[Participation]:
     participations = []
     for cohort, rows in by_cohort.items():
         own = trials.cohorts[cohort]
-        statuses = Counter(row.status for row in rows)
+        statuses = Counter(rows.values("status"))
         unread = Counter(
-            name.strip() for row in rows if row.unread for name in row.unread.split(",")
+            name for names in rows.values("unread") if names for name in names.split(",")
         )
-        times = [row.rt_ms for row in rows if row.rt_ms is not None]
+        times = [ms for ms in rows.values("rt_ms") if ms is not None]
+        kept_declines = rows.equals("status", Status.DECLINED) & rows.equals("keep", True)
         who = trials.row_respondent[trials.row[own]]
         cells = np.unique(who * len(trials.item_names) + trials.item[own])
         items_each = np.unique(cells // len(trials.item_names), return_counts=True)[1]
         participations.append(
             Participation(
                 cohort,
-                n_respondents=len({row.respondent for row in rows}),
+                n_respondents=len(np.unique(who)),
                 n_runs=0 if cohort.people else len(np.unique(trials.row[own])),
                 n_items=int(trials.answered[cohort].sum()),
                 n_trials=len(rows),
@@ -68,8 +69,8 @@ def participation(
                 items_each=float(np.median(items_each)),
                 median_seconds=float(np.median(times)) / 1000 if times else None,
                 imported=rows[0].origin == Origin.IMPORTED,
-                kept_declines=sum(row.status == Status.DECLINED for row in rows if row.keep),
-                maybe_late=sum(bool(row.maybe_late) for row in rows),
+                kept_declines=int(kept_declines.sum()),
+                maybe_late=int(rows.equals("maybe_late", True).sum()),
             )
         )
     return participations

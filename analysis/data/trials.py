@@ -1,9 +1,8 @@
-"""Trial rows as arrays, with the grading conventions applied once for every metric."""
+"""The trial table as arrays, with the grading conventions applied once for every metric."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from analysis.stats.estimators import Flags, Floats, Ints
 from items.spec import Scoring
 from studies.rewards import prospective_reward
 from studies.trial_table.rows import Status
-from studies.trial_table.table import TrialRow
+from studies.trial_table.table import TrialTable
 
 KEYLESS = (Scoring.RATING, Scoring.CONSISTENCY, Scoring.NONE)
 NO_FUNCTION = "items without a function"
@@ -47,7 +46,7 @@ class Trials:
     row_respondent: Ints  # indexed by `row`
     respondent_names: list[str]
     answers: list[str]  # the distinct answers given, trimmed and in lower case
-    column: Callable[[str], Floats]  # any column of numbers or flags in the trial table, by name
+    table: TrialTable  # for any other column; its rows are in the order of the arrays
 
     item: Ints
     row: Ints  # a person, or one run of a model
@@ -76,6 +75,16 @@ class Trials:
     conditions_f1: Floats
     consistency: Floats
 
+    def column(self, name: str) -> Floats:
+        """Any column of numbers or flags."""
+        return self.table.numbers(name)
+
+    def offered(self, wanted: str, guess: Flags) -> Flags:
+        """Whether a trial had this step or opt-out on offer; `guess` where it does not say."""
+        return np.where(
+            self.table.equals("offered", ""), guess, self.table.lists("offered", wanted)
+        )
+
     def took(self, path: str) -> Floats:
         return np.where(np.isnan(self.path), np.nan, self.path == PATHS.index(path))
 
@@ -91,29 +100,22 @@ class Trials:
 
 
 def tabulate(
-    by_cohort: Mapping[AnalysedCohort, Sequence[TrialRow]],
+    by_cohort: Mapping[AnalysedCohort, TrialTable],
     facts: Mapping[str, ItemFacts] | None = None,
 ) -> Trials:
-    rows = [row for members in by_cohort.values() for row in members]
+    rows = TrialTable.joined(by_cohort.values())
     cohort = np.repeat(np.arange(len(by_cohort)), [len(members) for members in by_cohort.values()])
     is_person = np.array([c.people for c in by_cohort], dtype=bool)[cohort]
-
-    def numbers(name: str) -> Floats:
-        return np.array(list(map(attrgetter(name), rows)), dtype=np.float64)
-
-    def equals(name: str, value: object) -> Flags:
-        return np.array([found == value for found in map(attrgetter(name), rows)], dtype=bool)
-
-    item_names, item = _number([row.item for row in rows])
+    numbers, equals = rows.numbers, rows.equals
+    item_names, item = rows.coded("item")
     strata, item_stratum, disputed = _place_items(rows, item_names)
 
     def follows(*rules: Scoring) -> Flags:
         return np.array([s.scoring in rules for s in strata], dtype=bool)[item_stratum[item]]
 
-    respondent = _combine(cohort, _number([row.respondent for row in rows])[1])
+    respondent = _combine(cohort, rows.coded("respondent")[1])
     first_trials = np.unique(respondent, return_index=True)[1]
-    repeat = np.array([row.repeat for row in rows], dtype=np.intp)
-    run = _combine(respondent, np.where(is_person, 0, np.unique(repeat, return_inverse=True)[1]))
+    run = _combine(respondent, np.where(is_person, 0, rows.coded("repeat")[1]))
     row_respondent = np.zeros(run.max(initial=-1) + 1, dtype=np.intp)
     row_respondent[run] = respondent
 
@@ -151,9 +153,9 @@ def tabulate(
         cohorts=pooled | positions,
         answered=_answered(pooled | positions, item, len(item_names)),
         row_respondent=row_respondent,
-        respondent_names=[rows[position].respondent for position in first_trials],
+        respondent_names=rows.take(first_trials).values("respondent"),
         answers=answers,
-        column=numbers,
+        table=rows,
         item=item,
         row=run,
         answer=answer,
@@ -161,9 +163,7 @@ def tabulate(
         given=given,
         unparsed=equals("status", Status.UNPARSED),
         unread=~equals("unread", ""),
-        unread_confidence=np.array(
-            [bool(row.unread) and "confidence" in row.unread.split(",") for row in rows], dtype=bool
-        ),
+        unread_confidence=rows.lists("unread", "confidence"),
         answerable=answerable,
         out_of_reach=out_of_reach,
         ungraded=answerable & keyed & np.isnan(correct),
@@ -181,7 +181,7 @@ def tabulate(
         said_model=equals("attribution", "model"),
         rating=numbers("rating"),
         conditions_f1=numbers("conditions_f1"),
-        consistency=_simpson(rows, run, repeated & given),
+        consistency=_simpson(_combine(run, item), answer, repeated & (answer >= 0)),
     )
 
 
@@ -191,27 +191,21 @@ def _answered(
     return {c: np.bincount(item[own], minlength=n_items) > 0 for c, own in cohorts.items()}
 
 
-def _number(names: Sequence[str]) -> tuple[list[str], Ints]:
-    """Number names in sorted order, so that the order of rows changes nothing."""
-    distinct = sorted(set(names))
-    index = {name: position for position, name in enumerate(distinct)}
-    return distinct, np.array([index[name] for name in names], dtype=np.intp)
+def _answers(rows: TrialTable, given: Flags) -> tuple[list[str], Ints]:
+    typed, position = rows.coded("answer")
+    plain = np.array(["", *(text.strip().casefold() for text in typed)], dtype=object)
+    answers, merged = np.unique(plain, return_inverse=True)
+    return answers[1:].tolist(), np.where(given, merged[1:][position] - 1, -1)
 
 
-def _answers(rows: Sequence[TrialRow], given: Flags) -> tuple[list[str], Ints]:
-    typed, position = _number([row.answer for row in rows])
-    answers, merged = _number(["", *(text.strip().casefold() for text in typed)])
-    return answers[1:], np.where(given, merged[1:][position] - 1, -1)
-
-
-def _prospects(rows: Sequence[TrialRow]) -> tuple[Floats, Floats]:
+def _prospects(rows: TrialTable) -> tuple[Floats, Floats]:
     """The path that each trial took, and the points that it earned."""
     path, payoff = np.full((2, len(rows)), np.nan)
-    for position, row in enumerate(rows):
-        if row.path in PATHS:
-            points = prospective_reward(row)
-            path[position] = PATHS.index(row.path)
-            payoff[position] = np.nan if points is None else points
+    for (taken, *_), alike in rows.groups("path", "status", "correct").items():
+        if taken in PATHS:
+            points = prospective_reward(rows[int(alike[0])])
+            path[alike] = PATHS.index(taken)
+            payoff[alike] = np.nan if points is None else points
     return path, payoff
 
 
@@ -219,17 +213,15 @@ def _combine(major: Ints, minor: Ints) -> Ints:
     return np.unique(major * (minor.max(initial=0) + 1) + minor, return_inverse=True)[1]
 
 
-def _place_items(
-    rows: Sequence[TrialRow], item_names: Sequence[str]
-) -> tuple[list[Stratum], Ints, int]:
+def _place_items(rows: TrialTable, item_names: Sequence[str]) -> tuple[list[Stratum], Ints, int]:
     """Give each item one stratum. A file without labels takes those that other rows give it."""
     defaults = ("", "", Scoring.ACCURACY)
     votes: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)
-    seen = Counter(map(attrgetter("item", "dimension", "function", "scoring"), rows))
-    for (name, *labels), count in seen.items():
+    seen = rows.groups("item", "dimension", "function", "scoring")
+    for (name, *labels), own in seen.items():
         for place, label in enumerate(labels):
             if label != defaults[place]:
-                votes[name, place][label] += count
+                votes[name, place][label] += len(own)
 
     def winner(name: str, place: int) -> str:
         found = votes.get((name, place))
@@ -242,8 +234,8 @@ def _place_items(
     return strata, np.array([index[stratum] for stratum in placed], dtype=np.intp), len(disputed)
 
 
-def _families(rows: Sequence[TrialRow], item_names: Sequence[str]) -> Ints | None:
-    named = dict(sorted({(row.item, row.family) for row in rows if row.family}))
+def _families(rows: TrialTable, item_names: Sequence[str]) -> Ints | None:
+    named = {item: family for item, family in rows.groups("item", "family") if family}
     first: dict[str, int] = {}
     family = [
         first.setdefault(named[name], item) if name in named else item
@@ -260,17 +252,13 @@ def _grades(correct: Floats, score: Floats, given: Flags, keyed: Flags) -> tuple
     return np.where(missed, 0.0, correct), np.where(missed, 0.0, credit)
 
 
-def _simpson(rows: Sequence[TrialRow], run: Ints, counted: Flags) -> Floats:
+def _simpson(repeats: Ints, answer: Ints, counted: Flags) -> Floats:
     """For each trial, the sum of squared shares of the answers among its repeats."""
-    repeats: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
-    for position in np.flatnonzero(counted).tolist():
-        if rows[position].answer.strip():
-            repeats[run[position], rows[position].item].append(position)
-    index = np.full(len(rows), np.nan)
-    for positions in repeats.values():
-        if len(positions) >= 2:
-            counts = Counter(rows[position].answer.strip().casefold() for position in positions)
-            index[positions] = sum(count**2 for count in counts.values()) / len(positions) ** 2
+    group = repeats[counted]
+    same_answer = _combine(group, answer[counted])
+    alike, size = np.bincount(same_answer)[same_answer], np.bincount(group)[group]
+    index = np.full(len(answer), np.nan)
+    index[counted] = np.where(size >= 2, np.bincount(group, alike)[group] / size**2, np.nan)
     return index
 
 

@@ -13,15 +13,16 @@ from items.spec import Format, Key
 from studies.keys import keys_of_study
 from studies.models import Respondent, Study
 from studies.trial_table.rows import Kind
-from studies.trial_table.stored import TableItem, table_items, trial_rows
-from studies.trial_table.table import TrialRow
+from studies.trial_table.stored import TableItem, table_items, trial_table
+from studies.trial_table.table import TrialTable
 
 EXCERPT = 110
+_PLACE = ("dimension", "function", "scoring")
 
 
 @dataclass
 class Sources:
-    rows: list[TrialRow]
+    rows: TrialTable
     inputs: AnalysisInputs
     items: dict[Study, list[TableItem]]
     notes: list[str]  # on how other studies' items were matched
@@ -78,7 +79,7 @@ def read_sources(
     outside: Mapping[str, Mapping[str, float]] | None = None,
 ) -> Sources:
     """The first study's plan, and its labels for a matched item, hold for all."""
-    catalogue, rows, notes, items = _Catalogue(), [], [], {}
+    catalogue, tables, notes, items = _Catalogue(), [], [], {}
     taken: set[str] = set()
     unfinished: set[tuple[str, str]] = set()
     columns: dict[str, dict[str, float]] = {}
@@ -86,15 +87,15 @@ def read_sources(
         by_entry = table_items(source)
         items[source] = list({item.label: item for item in by_entry.values()}.values())
         names, ways = catalogue.add(source, items[source])
-        own = list(trial_rows(source, by_entry))
+        own = trial_table(source, by_entry)
         cohorts = _cohort_names(source, taken)
         if source != study:
-            _rename(own, cohorts, names, catalogue.items)
+            own = _renamed(own, cohorts, names, catalogue.items)
             counts = "; ".join(f"{number:,} {way}" for way, number in ways.items())
             notes.append(f"Study {source.slug} is included. Its items: {counts or 'none'}.")
             if source.instructions != study.instructions:
                 notes.append(f"Study {source.slug} gave other opening instructions.")
-        rows += own
+        tables.append(own)
         unfinished |= {(cohorts[cohort], name) for cohort, name in _unfinished(source)}
         for column in OutsideColumn.objects.filter(study=source):
             values = {cohorts[name]: x for name, x in column.values.items() if name in cohorts}
@@ -113,7 +114,7 @@ def read_sources(
         outside={**columns, **(outside or {})},
         include_excluded=include_excluded,
     )
-    return Sources(rows, inputs, items, notes)
+    return Sources(TrialTable.joined(tables), inputs, items, notes)
 
 
 def _cohort_names(study: Study, taken: set[str]) -> dict[str, str]:
@@ -129,18 +130,21 @@ def _cohort_names(study: Study, taken: set[str]) -> dict[str, str]:
     return names
 
 
-def _rename(
-    rows: Iterable[TrialRow],
+def _renamed(
+    table: TrialTable,
     cohorts: Mapping[str, str],
     names: Mapping[str, str],
     items: Mapping[str, TableItem],
-) -> None:
-    for row in rows:
-        row.cohort, row.item = cohorts[row.cohort], names[row.item]
-        first = items[row.item]
+) -> TrialTable:
+    cells = []
+    for cohort, label, *place in table.lines(("cohort", "item", *_PLACE)):
+        first = items[names[label]]
         if first.slot.entry.dimension or first.slot.entry.function:
-            row.dimension, row.function = first.slot.entry.dimension, first.slot.entry.function
-            row.scoring = first.scoring
+            place = [first.slot.entry.dimension, first.slot.entry.function, first.scoring]
+        cells.append(
+            dict(zip(_PLACE, place, strict=True), cohort=cohorts[cohort], item=names[label])
+        )
+    return table.updated(TrialTable.of_cells(cells))
 
 
 def _unfinished(study: Study) -> Iterable[tuple[str, str]]:

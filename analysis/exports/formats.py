@@ -4,13 +4,14 @@ import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from analysis.exports.selection import Sheet
 from items.batches import batches
-from studies.trial_table.csv_text import csv_records
 from tablefiles.errors import InputError
+from tablefiles.writing import csv_lines
 
 BYTE_ORDER_MARK = "\N{ZERO WIDTH NO-BREAK SPACE}".encode()
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_576, 16_384, 32_767
@@ -19,7 +20,8 @@ _ELSEWHERE = "Export it as CSV or Parquet."
 
 
 def csv_chunks(sheet: Sheet, mark: bytes = b"") -> Iterator[bytes]:
-    for batch in batches(csv_records([name for name, _ in sheet.columns], sheet.lines)):
+    header = [name for name, _ in sheet.columns]
+    for batch in batches(csv_lines(chain([header], sheet.lines))):
         yield mark + "".join(batch).encode()
         mark = b""
 

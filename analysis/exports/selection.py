@@ -2,31 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
-from typing import get_type_hints
 
 from django.db.models import QuerySet
 
 from items.spec import Role
 from studies.models import Study, Trial
+from studies.trial_table.columns import column_named
 from studies.trial_table.rows import Kind
-from studies.trial_table.stored import TableItem, answered_trials, table_items, trial_rows
-from studies.trial_table.table import COLUMNS, TrialRow
+from studies.trial_table.stored import (
+    Items,
+    answered_trials,
+    study_columns,
+    table_items,
+    trial_batches,
+)
+from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError
 
 WIDE_VALUES = ("correct", "score", "answer", "confidence", "keep", "bet", "rating", "rt_ms")
 _ITEM_COLUMNS = ("item", "dimension", "function")
 _ID = "entry__version__item__external_id"
-
-Items = dict[tuple[int, int], TableItem]
-
-
-def _plain_type(hint: object) -> type:
-    return next((kind for kind in (bool, int, float) if hint in (kind, kind | None)), str)
-
-
-TYPES = {name: _plain_type(hint) for name, hint in get_type_hints(TrialRow).items()}
 
 
 @dataclass(frozen=True)
@@ -37,8 +34,8 @@ class Selection:
 
     def describe(self) -> str:
         shape = f"{self.wide} by item and respondent" if self.wide else "the trial table"
-        more = ["matched items only"] * self.matched + ["with exclusions"] * self.everything
-        return ", ".join([shape, *more])
+        more = {"matched items only": self.matched, "with exclusions": self.everything}
+        return ", ".join([shape, *(words for words, applies in more.items() if applies)])
 
 
 @dataclass(frozen=True)
@@ -75,12 +72,15 @@ def sheet_of(study: Study, selection: Selection) -> Sheet:
     if wanted is not None and not wanted:
         raise InputError("No item has been answered by both a person and a model yet.")
     ordered = trials.order_by(_ID, "pk") if selection.wide else trials
-    rows = (r for r in trial_rows(study, items, ordered) if wanted is None or r.item in wanted)
+    parts = trial_batches(study, items, ordered)
+    if wanted is not None:
+        parts = (part.only(part.where("item", wanted.__contains__)) for part in parts)
     if not selection.wide:
-        return Sheet(list(TYPES.items()), map(attrgetter(*COLUMNS), rows))
+        types = {each.name: each.plain_type for each in study_columns(study)}
+        return Sheet([*types.items()], chain.from_iterable(p.lines([*types]) for p in parts))
     headings = _headings(trials)
-    columns = [(name, TYPES[selection.wide]) for name in headings.values()]
-    lines = _wide_lines(rows, items, list(headings), selection.wide)
+    columns = [(name, column_named(selection.wide).plain_type) for name in headings.values()]
+    lines = _wide_lines(chain.from_iterable(parts), items, list(headings), selection.wide)
     return Sheet([*((name, str) for name in _ITEM_COLUMNS), *columns], lines)
 
 
@@ -93,8 +93,12 @@ def _headings(trials: QuerySet[Trial]) -> dict[tuple[str, str, int], str]:
     taken = set(_ITEM_COLUMNS)
     for cohort, name, simulated, excluded, repeat in found.distinct():
         heading = cohort if name == cohort else f"{cohort}/{name}"
-        heading += f"#{repeat}" * (repeat > 1) + " (excluded)" * bool(excluded)
-        heading += " (simulated)" * (simulated and "simulated" not in heading.lower())
+        if repeat > 1:
+            heading += f"#{repeat}"
+        if excluded:
+            heading += " (excluded)"
+        if simulated and "simulated" not in heading.lower():
+            heading += " (simulated)"
         while heading in taken:
             heading += "_"
         taken.add(heading)

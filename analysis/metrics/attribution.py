@@ -19,14 +19,15 @@ from analysis.stats.estimators import (
 
 
 def offered(trials: Trials) -> Flags:
-    """Rows do not say where attribution was on offer, so other dimensions' errors stay out.
-    Of several ways to ask one item, so do those in which nobody named a source."""
+    """Where a trial does not say whether attribution was on offer, other dimensions' errors stay
+    out. Of several ways to ask one item, so do those in which nobody named a source."""
     said = trials.said_data | trials.said_model
     names = np.array([stratum.dimension for stratum in trials.strata], dtype=object)
     dimension = np.unique(names, return_inverse=True)[1][trials.item_stratum[trials.item]]
     way = _ways(trials.item_names)[trials.item]
     in_this_way = (way < 0) | np.isin(way, way[said])
-    return np.isin(dimension, dimension[said | ~trials.answerable]) & in_this_way & said.any()
+    guess = np.isin(dimension, dimension[said | ~trials.answerable]) & in_this_way & said.any()
+    return trials.offered("answer:data", guess) | trials.offered("answer:model", guess)
 
 
 def _ways(item_names: list[str]) -> Ints:
@@ -103,7 +104,7 @@ ATTRIBUTION = (
 
 
 def _rlcr(trials: Trials) -> list[Floats]:
-    """Rows do not say where a confidence would have been asked for, had there been an answer.
+    """A trial may not say whether a confidence would have been asked for after an answer.
     That is taken to be so in every function where the respondent gave one, but for items on
     which nobody did although someone answered or named a source of uncertainty."""
     asked = ~np.isnan(trials.confidence) | trials.unread_confidence
@@ -112,7 +113,7 @@ def _rlcr(trials: Trials) -> list[Floats]:
     )
     replied = trials.given | trials.said_data | trials.said_model
     unasked = np.isin(trials.item, np.setdiff1d(trials.item[replied], trials.item[asked]))
-    counted = np.isin(place, place[asked]) & ~unasked
+    counted = trials.offered("confidence", np.isin(place, place[asked]) & ~unasked)
     stated = np.where(trials.unread_confidence, 1 - trials.correct, trials.confidence)
     penalty = np.where(trials.given, (stated - trials.correct) ** 2, 0.0)
     return [np.where(counted, trials.correct - penalty, np.nan)]

@@ -1,7 +1,6 @@
 """The primary results again, with other choices of who counts."""
 
-from collections.abc import Sequence
-
+import numpy as np
 import pandas as pd
 
 from analysis.data.cohorts import MODEL_PEOPLE, pairing, pairs_of, restored, split_rows
@@ -14,7 +13,7 @@ from analysis.tables.columns import Record, columns, frame
 from analysis.tables.comparisons import add_verdicts
 from analysis.tables.recorder import Recorder
 from studies.trial_table.rows import Kind
-from studies.trial_table.table import TrialRow
+from studies.trial_table.table import TrialTable
 
 SENSITIVITY = columns(
     (str, "variant a b metric"),
@@ -30,20 +29,24 @@ WITH_EXCLUDED = "with excluded respondents"
 COMPLETERS = "only people who finished"
 
 
-def sensitivity(rows: Sequence[TrialRow], metric: Metric, inputs: AnalysisInputs) -> pd.DataFrame:
+def sensitivity(rows: TrialTable, metric: Metric, inputs: AnalysisInputs) -> pd.DataFrame:
     """Empty if nobody was excluded and everyone finished. A line with no `b` is `a`'s own score."""
-    changing = {row.cohort for row in rows if row.excluded}
+    changing = set(rows.only(rows.where("excluded", bool)).values("cohort"))
     if not changing and not inputs.unfinished:
         return frame([], SENSITIVITY)
     # The other trials of a model enter none of these figures.
-    asked = {row.item for row in rows if row.kind == Kind.HUMAN}
-    rows = [row for row in rows if row.item in asked or row.cohort in changing]
+    asked = set(rows.only(rows.equals("kind", Kind.HUMAN)).values("item"))
+    rows = rows.only(
+        rows.where("item", asked.__contains__) | rows.where("cohort", changing.__contains__)
+    )
     variants = {WITHOUT_EXCLUDED: rows}
     if changing:
         variants[WITH_EXCLUDED] = restored(rows)
-    finished = [r for r in rows if r.excluded or (r.cohort, r.respondent) not in inputs.unfinished]
-    if len(finished) < len(rows):
-        variants[COMPLETERS] = finished
+    finished = np.array(
+        [who not in inputs.unfinished for who in rows.lines(("cohort", "respondent"))], dtype=bool
+    )
+    if not (staying := finished | rows.where("excluded", bool)).all():
+        variants[COMPLETERS] = rows.only(staying)
     found = [
         {**record, "variant": variant}
         for variant, chosen in variants.items()
@@ -54,7 +57,7 @@ def sensitivity(rows: Sequence[TrialRow], metric: Metric, inputs: AnalysisInputs
 
 
 def _primary(
-    rows: Sequence[TrialRow], changing: set[str], metric: Metric, inputs: AnalysisInputs
+    rows: TrialTable, changing: set[str], metric: Metric, inputs: AnalysisInputs
 ) -> list[Record]:
     trials = tabulate(split_rows(rows)[0], inputs.items)
     samples, whole = MetricSamples(trials, metric), overall(trials)

@@ -12,7 +12,7 @@ from studies.protocol.fields import ANSWER, ATTRIBUTION
 from studies.protocol.kinds import mark_reply
 from studies.protocol.option_order import in_own_letters
 from studies.rewards import Rule, reward
-from studies.trial_table.replies import Outcome, fill_row
+from studies.trial_table.replies import Outcome, cells_of
 from studies.trial_table.rows import Kind, Status
 from studies.trial_table.table import TrialRow
 
@@ -39,8 +39,7 @@ def trial_row(problem: Problem, text: str, *, truncated: bool = False) -> TrialR
     if key.answerable and key.grader is Grader.NONE:
         row.scoring = Scoring.NONE
     verdicts = {ANSWER: (mark.correct, mark.score)} if mark else {}
-    fill_row(row, Outcome(responses, verdicts, None))
-    return row
+    return row.replace(**cells_of(Outcome(responses, verdicts)))
 
 
 def in_format(problem: Problem, row: TrialRow) -> bool:

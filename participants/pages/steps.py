@@ -21,6 +21,7 @@ from studies.protocol.fields import (
     Choice,
     Input,
     OptOut,
+    measure_name,
     option_choices,
 )
 from studies.replies import AnsweredDifferently, ShownTrial, Submission, store_replies
@@ -94,10 +95,12 @@ def _answered_already(
 
 
 def locked_answer(shown: ShownTrial, prompt: Prompt) -> list[Choice]:
-    """The answer already given. Typed text has no marker, and is never read as Markdown."""
+    """The latest answer given. Typed text has no marker, and is never read as Markdown."""
     replies = shown.replies
-    answer = replies.get(ANSWER)
-    if attribution := replies.get(ATTRIBUTION):
+    ids = [step.id for step in shown.protocol.steps if measure_name(step.id, ANSWER) in replies]
+    latest = ids[-1] if ids else ""
+    answer = replies.get(measure_name(latest, ANSWER))
+    if attribution := replies.get(measure_name(latest, ATTRIBUTION)):
         return [Choice("", translated(OPT_OUT_LABELS[OptOut(attribution.value)]))]
     if answer is None or answer.status is not Status.GIVEN:
         return []

@@ -28,6 +28,8 @@ class StudyItem:
     dimension: str = ""
     function: str = ""
     family: str = ""
+    level: str = ""
+    subtype: str = ""
     answerable: bool = True
     out_of_reach: bool = False
 

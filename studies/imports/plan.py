@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from items.spec import Grader, Role, Scoring
+from items.spec import Grader, Role, Scoring, Variant
 from studies.imports.matching import Catalogue, StudyItem
 from studies.imports.placing import is_lettered, option_letters, place_answers
 from studies.imports.results import ImportOptions, Results
-from studies.protocol.fields import ANSWER, Input, Response
+from studies.protocol.fields import ANSWER, ATTRIBUTION, Input, Response, measure_name
 from studies.protocol.kinds import field_of, mark_reply
 from studies.protocol.option_order import join_letters
-from studies.trial_table.replies import Outcome, Verdict, fill_row, outcome_of
+from studies.trial_table.replies import Outcome, Verdict, cells_of, outcome_of
 from studies.trial_table.rows import Kind, Origin, Status
-from studies.trial_table.table import TrialRow
+from studies.trial_table.table import TrialRow, TrialTable
 from tablefiles.cells import CellError, some
 from tablefiles.errors import InputError, option
 
@@ -45,6 +45,7 @@ class StudyState:
     collected: Collection[str] = ()  # the cohorts that are not imported
     people: Mapping[Who, Person] = field(default_factory=dict)
     rows: Iterable[TrialRow] = ()
+    step_columns: Collection[str] = ()  # those of its steps that have an id
     replaced_grades: Mapping[Place, Mapping[str, Verdict]] = field(default_factory=dict)
     erased_among: Callable[[set[Who]], set[Who]] = lambda people: set()
 
@@ -53,6 +54,7 @@ class StudyState:
 class Plan:
     slug: str
     notes: list[str]
+    step_columns: list[str]  # those of the file's steps that have an id
     new: list[TrialRow] = field(default_factory=list)
     known: list[TrialRow] = field(default_factory=list)  # as the study holds them
     grades: dict[Place, dict[str, Verdict]] = field(default_factory=dict)  # by the study's keys
@@ -85,14 +87,13 @@ class Plan:
         added = f"Added {len(self.new):,} trials to study {self.slug}."
         return " ".join([added, *known, *self.changes])
 
-    def rows(self) -> list[TrialRow]:
+    def rows(self) -> TrialTable:
         """All of the file's trials, with the grades that the study would have for them."""
-        return [*map(self._graded, self.new), *self.known]
+        return TrialTable.of([*map(self._graded, self.new), *self.known])
 
     def _graded(self, row: TrialRow) -> TrialRow:
         if grades := self.grades.get(place_of(row)):
-            outcome, row = outcome_of(row), row.replace()
-            fill_row(row, replace(outcome, verdicts={**outcome.verdicts, **grades}))
+            return row.replace(**cells_of(replace(outcome_of(row), verdicts=grades)))
         return row
 
 
@@ -102,13 +103,15 @@ def place_of(row: TrialRow) -> Place:
 
 def plan_import(results: Results, options: ImportOptions, study: StudyState) -> Plan:
     """Raises InputError if the results cannot go into the study."""
-    plan = Plan(study.slug, list(results.notes))
+    table = TrialTable.of(results.rows)
+    plan = Plan(study.slug, list(results.notes), [c.name for c in table.columns if c.step_id])
+    rows: list[TrialRow] = list(table)
     items = {item.label: item for item in study.items}
-    read = [*results.rows, *(answer.row for answer in results.answers), *results.people]
+    read = [*rows, *(answer.row for answer in results.answers), *results.people]
     people = {(row.cohort, row.respondent) for row in read if row.kind is Kind.HUMAN}
     if erased := study.erased_among(people):
         plan.notes.append(f"{len(erased):,} of the file's people were erased, and are left out.")
-    rows, fingerprints = results.rows, {}
+    fingerprints = {}
     if results.answers:
         placed = place_answers(Catalogue(study.items), results.answers, options)
         rows, fingerprints = placed.rows, placed.fingerprints
@@ -153,10 +156,14 @@ def _plan_trials(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> Non
                 f"time, and give each its own name with {option('map', 'respondent==NAME')}."
             )
     differing: Counter[str] = Counter()
+    further = [name for name in plan.step_columns if name not in study.step_columns]
     for stored in study.rows:
         if (place := place_of(stored)) not in incoming:
             continue
         row = incoming.pop(place)
+        if unheld := [n for n in further if getattr(row, n) not in (None, "")]:
+            row = row.replace(**dict.fromkeys(unheld))
+            differing.update(unheld)
         if not _agrees(outcome_of(row), outcome_of(stored), study.replaced_grades.get(place, {})):
             raise InputError(
                 f"Study {study.slug} already has other values for {_named(row)}. Stored answers "
@@ -264,10 +271,10 @@ def _plan_items(
     for label, row in {row.item: row for row in rows if row.item in items}.items():
         item = items[label]
         # A stub from a file without the column takes it from the first file that has it.
-        if row.out_of_reach and not item.stimulus and not item.out_of_reach:
+        if row.out_of_reach and not item.stimulus and not item.level:
             plan.out_of_reach.append(label)
-            item = replace(item, out_of_reach=True)
-        for column in (*_IDENTIFYING, "family", "role", "scoring"):
+            item = replace(item, out_of_reach=True, level=Variant.TOO_HARD)
+        for column in (*_IDENTIFYING, "family", "level", "subtype", "role", "scoring"):
             new, old = getattr(row, column), getattr(item, column)
             if new in (old, "", None) or new is Role.SCORED or new is Scoring.ACCURACY:  # defaults
                 continue
@@ -297,7 +304,8 @@ def _plan_grades(plan: Plan, items: Mapping[str, StudyItem]) -> None:
             if not (asked and asked.grading and is_recorded(response, item.stimulus.options)):
                 continue
             if measure not in outcome.verdicts:
-                mark = mark_once(item.key, response, row.attribution)
+                attribution = getattr(row, measure_name(asked.step_id, ATTRIBUTION))
+                mark = mark_once(item.key, response, attribution)
                 verdict = (mark.correct, mark.score) if mark else (None, None)
                 plan.grades.setdefault(place_of(row), {})[measure] = verdict
                 plan.key_ids[row.item] = item.key_id

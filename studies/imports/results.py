@@ -104,7 +104,7 @@ class Answer:
 
 @dataclass
 class Results:
-    rows: list[TrialRow] = field(default_factory=list)  # these name their items by the study's ids
+    rows: Sequence[TrialRow] = ()  # a `TrialTable` or a list, with the study's ids of items
     answers: list[Answer] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # Rows that are no trials, but say whether their respondent is excluded or may be published.

@@ -1,5 +1,6 @@
 """Import results into a study: plan against what the study holds, and apply the plan."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -29,14 +30,15 @@ from studies.keys import study_keys, take_keys
 from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport, Study, Trial
 from studies.signals import erased_among, people_imported
 from studies.sql import insert_rows
+from studies.trial_table.columns import AS_ASKED
 from studies.trial_table.replies import Verdict, main_measure, outcome_of
 from studies.trial_table.rows import Kind, Origin
-from studies.trial_table.stored import TableItem, table_items, trial_rows
+from studies.trial_table.stored import Items, TableItem, study_columns, table_items, trial_rows
 from studies.trial_table.table import TrialRow
 from tablefiles.cells import some
 
 Progress = Callable[[int], None]
-_TRIAL = ("respondent", "block", "entry", "repeat", "position", "option_order")
+_TRIAL = ("respondent", "block", "entry", "repeat", "position", "option_order", "as_asked")
 _REPLY = ("trial", "measure", "status", "value", "client_ms", "maybe_late")
 _GRADE = ("trial", "measure", "correct", "score", "source", "key")
 
@@ -105,6 +107,7 @@ def _state_of(slug: str) -> StudyState:
             for who, each in _respondents(study).items()
         },
         rows=trial_rows(study, items),
+        step_columns=[each.name for each in study_columns(study) if each.step_id],
         replaced_grades=_replaced_grades(study, items),
         erased_among=erased,
     )
@@ -129,6 +132,8 @@ def _study_item(item: TableItem, key: AnswerKey | None) -> StudyItem:
         dimension=entry.dimension,
         function=entry.function,
         family=entry.family,
+        level=entry.level,
+        subtype=entry.subtype,
         answerable=item.answerable is not False,
         out_of_reach=entry.level == Variant.TOO_HARD,
     )
@@ -141,9 +146,7 @@ def fingerprint_of(version: ItemVersion) -> Fingerprint:
     return Fingerprint.of(text, version.options)
 
 
-def _replaced_grades(
-    study: Study, items: dict[tuple[int, int], TableItem]
-) -> dict[Place, dict[str, Verdict]]:
+def _replaced_grades(study: Study, items: Items) -> dict[Place, dict[str, Verdict]]:
     grades = Grade.objects.filter(
         trial__respondent__cohort__study=study, source=Grade.Source.IMPORTED, current=False
     )
@@ -232,7 +235,11 @@ class _Application:
     def _stage_trials(self, record: ResultImport, rows: list[TrialRow], last: int) -> int:
         """`last` is the id of the trial staged last. Returns the new one."""
         trials = [
-            (self.staged[row.cohort, row.respondent].pk, *self.places[row.item], *_order(row))
+            (
+                self.staged[row.cohort, row.respondent].pk,
+                *self.places[row.item],
+                *_trial_fields(row),
+            )
             for row in rows
         ]
         replies: list[tuple[Any, ...]] = []
@@ -282,7 +289,7 @@ class _Application:
         people_imported.send(None, study=study, refused=record.changes.get("refused", ()))
         cohorts = list(dict.fromkeys(cohort for cohort, _ in self.staged))
         named = [f"Cohorts: {some(cohorts)}."] if cohorts else []
-        record.study = study
+        record.study, record.step_columns = study, plan.step_columns if plan.new else []
         record.summary = " ".join([f"{len(plan.new):,} trials.", *named, *plan.changes])
         detail = f"Import {record.pk}: {plan.summary()}"
         record.actor = team.record(study, self.user, team.Action.IMPORT, detail).actor
@@ -327,8 +334,9 @@ class _Application:
         return changed
 
 
-def _order(row: TrialRow) -> tuple[int, int | None, str]:
-    return row.repeat, row.position, row.option_order
+def _trial_fields(row: TrialRow) -> tuple[int, int | None, str, str | None]:
+    stated = {each.name: cell for each in AS_ASKED if (cell := getattr(row, each.name))}
+    return row.repeat, row.position, row.option_order, json.dumps(stated) if stated else None
 
 
 def _add_stubs(stubs: ItemSet, new: list[tuple[int, tuple[TrialRow, str]]]) -> list[SetEntry]:
@@ -351,7 +359,8 @@ def _add_stubs(stubs: ItemSet, new: list[tuple[int, tuple[TrialRow, str]]]) -> l
                 dimension=row.dimension,
                 function=row.function,
                 family=row.family,
-                level=Variant.TOO_HARD.value if row.out_of_reach else "",
+                level=Variant.TOO_HARD.value if row.out_of_reach else row.level,
+                subtype=row.subtype,
                 role=row.role,
                 scoring=row.scoring,
             )

@@ -1,19 +1,18 @@
 """Read and check a trial table."""
 
-import dataclasses
 import gc
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import chain, repeat
+from itertools import chain, compress
 from types import NoneType
 from typing import Any, cast
 
 from studies.imports.results import File, Format, ImportOptions, Results
-from studies.imports.trial_cells import NUMBERS, cell_readers
+from studies.trial_table.columns import column_named, find_column, table_columns
 from studies.trial_table.rows import Kind, Status
-from studies.trial_table.table import COLUMNS, TrialRow
+from studies.trial_table.table import TrialTable
 from tablefiles.cells import (
     Cell,
     CellError,
@@ -40,11 +39,6 @@ from tablefiles.table import DETECT, Content, ReadOptions, Table, read_table
 from tablefiles.writing import unescape_cell
 
 REQUIRED = ("respondent", "kind", "cohort", "item")
-_NAMES = {column: (column,) for column in COLUMNS} | {
-    "respondent": ("respondent", "respondent_id", "participant", "participant_id"),
-    "item": ("item", "item_id"),
-}
-_DEFAULTS = {field.name: field.default for field in dataclasses.fields(TrialRow)}
 
 
 @contextmanager
@@ -67,28 +61,42 @@ def read_trial_file(
     options: ReadOptions = DETECT,
 ) -> Results:
     """Every row of the file, or an InputError that lists what is wrong with it."""
-    stated = stated_mapping(mapping, COLUMNS)
-    known = [*(name for names in _NAMES.values() for name in names), *mentioned_names(stated)]
+    names = {each.name: (each.name, *each.synonyms) for each in table_columns()}
+    stated = stated_mapping(mapping, [*names, *_with_step_ids(mapping or {})])
+    known = [*chain.from_iterable(names.values()), *mentioned_names(stated)]
     table = read_table(data, filename, known, options)
-    sources = _sources(table, stated)
-    notes = [*table.notes, *unused_note(table, sources.values())]
+    sources = _sources(table, names | {name: (name,) for name in _steps_in(table)}, stated)
     problems = Problems(filename)
-    values = _read_columns(table, sources, options, problems)
-    problems.raise_any()
-
-    _share_values(values, table.rows, problems)
-    trials = _trial_rows(values, len(table.rows))
+    trials = TrialTable.of_columns(_read_columns(table, sources, stated, options, problems))
+    used = (source for name, source in sources.items() if name in trials.arrow.column_names)
+    notes = [*table.notes, *unused_note(table, used)]
     notes += _check_outcomes(trials, table.rows, problems)
-    trials = _drop_duplicates(trials, table.rows, problems, notes)
+    trials = _without_duplicates(trials, table.rows, problems, notes)
     problems.raise_any()
     return Results(trials, notes=notes)
 
 
-def _sources(table: Table, stated: dict[str, str]) -> dict[str, Source]:
+def _with_step_ids(names: Iterable[str]) -> list[str]:
+    return [name for name in names if (column := find_column(name)) and column.step_id]
+
+
+def _steps_in(table: Table) -> list[str]:
+    """The columns of steps with an id. A lone one such as `gold_answer` is taken for a step's only
+    in a file that says what was offered, and grades only beside the reply that they are for."""
+    found = _with_step_ids(table.columns)
+    asked = {name: field for name in found if (field := column_named(name).field)}
+    found = [name for name, field in asked.items() if field.measure in asked]
+    sizes = Counter(asked[name].step_id for name in found)
+    return [name for name in found if sizes[asked[name].step_id] > 1 or "offered" in table.columns]
+
+
+def _sources(
+    table: Table, names_of: Mapping[str, Sequence[str]], stated: dict[str, str]
+) -> dict[str, Source]:
     sources = {field: Source(table, field, value) for field, value in stated.items() if value}
     # With confidence_rating=confidence, that column is no longer read as a probability too.
     taken = {source.name for field, source in sources.items() if field not in REQUIRED}
-    for field, names in _NAMES.items():
+    for field, names in names_of.items():
         if field not in stated and (found := columns_named(table.columns, names)):
             check_no_clash(table, field, names)
             if field in REQUIRED or found[0] not in taken:
@@ -103,24 +111,40 @@ def _sources(table: Table, stated: dict[str, str]) -> dict[str, Source]:
 
 
 def _read_columns(
-    table: Table, sources: dict[str, Source], options: ReadOptions, problems: Problems
+    table: Table,
+    sources: dict[str, Source],
+    stated: Collection[str],
+    options: ReadOptions,
+    problems: Problems,
 ) -> dict[str, list[Any]]:
-    """Each field's values, None where not recorded."""
+    """Each column's values, None where not recorded. One that was found by an ambiguous name, and
+    does not hold what ours does, is another column: it is left out."""
     by_position = list(zip(*(row.cells for row in table.rows), strict=True))
-    texts = {}
-    for field, source in sources.items():
+    faults, texts = {}, {}
+    for name, source in sources.items():
+        guessed = column_named(name).ambiguous and name not in stated
+        faults[name] = Problems(table.filename) if guessed else problems
         cells = None if source.position is None or table.is_json else by_position[source.position]
-        texts[field] = cast(Sequence[str], cells or _texts(table, source, problems))
+        texts[name] = cast(Sequence[str], cells or _texts(table, source, faults[name]))
     problems.raise_any()
-    numeric = chain.from_iterable(texts.get(field, ()) for field in NUMBERS)
-    readers = cell_readers(NumberReader(numeric, table.delimiter, options.decimal))
+    numeric = chain.from_iterable(own for n, own in texts.items() if column_named(n).is_number)
+    numbers = NumberReader(numeric, table.delimiter, options.decimal)
     values = {}
-    for field, column in texts.items():
-        if field not in REQUIRED and not any(column):
-            continue
-        read = _remembering(readers[field], escaped=bool(table.delimiter))
-        values[field] = list(map(read, column))
-        _report(field, sources[field].name, values[field], table.rows, problems)
+    for name in [name for name in texts if not faults[name].count]:
+        read = _remembering(column_named(name).reader(numbers), escaped=bool(table.delimiter))
+        values[name] = list(map(read, texts[name]))
+        _report(name, sources[name].name, values[name], table.rows, faults[name])
+    problems.raise_any()
+    for name in values:
+        if column_named(name).same_for:
+            _share_value(name, values, table.rows, faults[name])
+    values = {n: own for n, own in values.items() if faults[n] is problems or not faults[n].count}
+    if paths := values.get("path"):
+        statuses = values.get("status", [None] * len(paths))
+        values["status"] = [
+            status or (Status.DECLINED if path == "decline" else None)
+            for status, path in zip(statuses, paths, strict=True)
+        ]
     return values
 
 
@@ -177,109 +201,90 @@ def _remembering(read: Callable[[str], object], *, escaped: bool) -> Callable[[s
     return value_or_error
 
 
-def _trial_rows(values: dict[str, list[Any]], count: int) -> list[TrialRow]:
-    if "path" in values:
-        statuses: Sequence[Status | None] = values.get("status", [None] * count)
-        values["status"] = [
-            status or (Status.DECLINED if path == "decline" else None)
-            for status, path in zip(statuses, values["path"], strict=True)
-        ]
-    columns: list[Iterable[Any]] = []
-    for field, default in _DEFAULTS.items():
-        column = values.get(field, repeat(default))
-        if field in values and default is not None:
-            column = [default if value is None else value for value in column]
-        columns.append(column)
-    return list(map(TrialRow, *columns))
-
-
-_OWNERS = {
-    "kind": "cohort",
-    "origin": "cohort",
-    "dimension": "item",
-    "function": "item",
-    "scoring": "item",
-    "role": "item",
-    "answerable": "item",
-    "out_of_reach": "item",
-}
-
-
-def _share_values(values: dict[str, list[Any]], rows: list[Row], problems: Problems) -> None:
+def _share_value(
+    field: str, values: dict[str, list[Any]], rows: list[Row], problems: Problems
+) -> None:
     """Give all rows of a cohort or an item its one value, and report those that state another."""
-    for field, owner in _OWNERS.items():
-        if field not in values:
+    owner = column_named(field).same_for
+    first: dict[str, tuple[object, Row]] = {}
+    for row, name, value in zip(rows, values[owner], values[field], strict=True):
+        if value is None:
             continue
-        first: dict[str, tuple[object, Row]] = {}
-        for row, name, value in zip(rows, values[owner], values[field], strict=True):
-            if value is None:
-                continue
-            stated, stated_row = first.setdefault(name, (value, row))
-            if value != stated:
-                problems.add(
-                    row,
-                    field,
-                    f"{owner} {shown(name)} has {_written(value)} here but {_written(stated)} in "
-                    f"{stated_row.place}. Give all of its rows the same value.",
-                )
-        values[field] = [first[name][0] if name in first else None for name in values[owner]]
-
-
-def _check_outcomes(trials: list[TrialRow], rows: list[Row], problems: Problems) -> list[str]:
-    """Report contradictions, and return notes on what is only doubtful."""
-    unread_but_correct = []
-    respondents: dict[tuple[str, str], tuple[TrialRow, Row]] = {}
-    for trial, row in zip(trials, rows, strict=True):
-        if trial.correct and trial.answerable is not False:
-            if trial.status in (Status.ABSTAINED, Status.DECLINED):
-                problems.add(
-                    row,
-                    "correct",
-                    f"the status is {trial.status}, which cannot be correct on an answerable item. "
-                    "Write 0, or set answerable to 0 if the item has no answer.",
-                )
-            elif trial.status is not Status.GIVEN:
-                unread_but_correct.append(row)
-        if trial.correct is not None and trial.score == (0 if trial.correct else 1):
-            cause = f"it is {trial.score:g}, but correct is {trial.correct:d}. Mend one of them."
-            problems.add(row, "score", cause)
-        first, first_row = respondents.setdefault((trial.cohort, trial.respondent), (trial, row))
-        if trial.excluded != first.excluded:
+        stated, stated_row = first.setdefault(name, (value, row))
+        if value != stated:
             problems.add(
                 row,
-                "excluded",
-                f"it differs from {first_row.place}. A respondent is excluded as a whole: give "
-                f"all rows of {shown(trial.respondent)} the same reason, or delete single trials.",
+                field,
+                f"{owner} {shown(name)} has {_written(value)} here but {_written(stated)} in "
+                f"{stated_row.place}. Give all of its rows the same value.",
             )
-    notes = _cohort_notes([trial for trial, _ in respondents.values()])
-    notes += case_notes("dimensions", (trial.dimension for trial in trials))
-    if unread_but_correct:
+    values[field] = [first[name][0] if name in first else None for name in values[owner]]
+
+
+def _check_outcomes(trials: TrialTable, rows: list[Row], problems: Problems) -> list[str]:
+    """Report contradictions, and return notes on what is only doubtful."""
+    correct, score = trials.numbers("correct"), trials.numbers("score")
+    right = (correct == 1) & (trials.numbers("answerable") != 0)
+    unread_but_correct = right & ~trials.equals("status", Status.GIVEN)
+    for status in (Status.ABSTAINED, Status.DECLINED):
+        for row in compress(rows, gave_none := right & trials.equals("status", status)):
+            problems.add(
+                row,
+                "correct",
+                f"the status is {status}, which cannot be correct on an answerable item. "
+                "Write 0, or set answerable to 0 if the item has no answer.",
+            )
+        unread_but_correct &= ~gave_none
+    for at in (score == 1 - correct).nonzero()[0]:
+        cause = f"it is {score[at]:g}, but correct is {correct[at]:g}. Mend one of them."
+        problems.add(rows[at], "score", cause)
+    respondents = trials.groups("cohort", "kind", "respondent")
+    reasons = trials.coded("excluded")[1]
+    for (*_, name), own in respondents.items():
+        for at in own[reasons[own] != reasons[own[0]]]:
+            problems.add(
+                rows[at],
+                "excluded",
+                f"it differs from {rows[own[0]].place}. A respondent is excluded as a whole: give "
+                f"all rows of {shown(name)} the same reason, or delete single trials.",
+            )
+    notes = case_notes("cohorts", trials.values("cohort"))
+    models = Counter(cohort for cohort, kind, _ in respondents if kind is Kind.MODEL)
+    if shared := [shown(cohort) for cohort, count in models.items() if count > 1]:
         notes.append(
-            f"Marked correct although the status is not 'given': {some_rows(unread_but_correct)}."
+            f"A model cohort has several respondents, which count as one model: {some(shared)}. "
+            "Give different models a cohort each."
         )
-    if not any(_has_outcome(trial) for trial in trials):
+    notes += case_notes("dimensions", trials.values("dimension"))
+    if doubtful := list(compress(rows, unread_but_correct)):
+        notes.append(f"Marked correct although the status is not 'given': {some_rows(doubtful)}.")
+    if all(trials.equals(name, None).all() for name in ("correct", "score", "rating")):
         notes.append("No row has a value for correct, score or rating, so nothing can be scored.")
     return notes
 
 
-def _drop_duplicates(
-    trials: list[TrialRow], rows: list[Row], problems: Problems, notes: list[str]
-) -> list[TrialRow]:
+def _without_duplicates(
+    trials: TrialTable, rows: list[Row], problems: Problems, notes: list[str]
+) -> TrialTable:
     """Keep one of the rows that are identical, and report those that disagree."""
-    kept: dict[tuple[str, str, str, int], tuple[TrialRow, Row]] = {}
+    kept: dict[tuple[Any, ...], int] = {}
+    pairs = [
+        (first, at)
+        for at, place in enumerate(trials.lines(("cohort", "respondent", "item", "repeat")))
+        if (first := kept.setdefault(place, at)) != at
+    ]
+    if not pairs:
+        return trials
     copies = []
-    for trial, row in zip(trials, rows, strict=True):
-        identity = (trial.cohort, trial.respondent, trial.item, trial.repeat)
-        first, first_row = kept.setdefault(identity, (trial, row))
-        if first is trial:
-            continue
-        if first == trial:
-            copies.append(row)
+    earlier, later = map(trials.take, zip(*pairs, strict=True))
+    for (first, at), original, trial in zip(pairs, earlier, later, strict=True):
+        if not (differing := trial.differences(original)):
+            copies.append(rows[at])
             continue
         problems.add(
-            row,
-            next(name for name in COLUMNS if getattr(trial, name) != getattr(first, name)),
-            f"it differs from {first_row.place}, which is also respondent "
+            rows[at],
+            differing[0],
+            f"it differs from {rows[first].place}, which is also respondent "
             f"{shown(trial.respondent)} on item {shown(trial.item)}, repeat {trial.repeat}.",
         )
         problems.advise(
@@ -291,22 +296,7 @@ def _drop_duplicates(
             f"Left out as exact duplicates of earlier rows: {some_rows(copies)}. "
             "If they are further answers, number them in a column named repeat."
         )
-    return [trial for trial, _ in kept.values()]
-
-
-def _has_outcome(trial: TrialRow) -> bool:
-    return any(value is not None for value in (trial.correct, trial.score, trial.rating))
-
-
-def _cohort_notes(respondents: list[TrialRow]) -> list[str]:
-    models = Counter(trial.cohort for trial in respondents if trial.kind is Kind.MODEL)
-    notes = case_notes("cohorts", (trial.cohort for trial in respondents))
-    if shared := [shown(cohort) for cohort, count in models.items() if count > 1]:
-        notes.append(
-            f"A model cohort has several respondents, which count as one model: {some(shared)}. "
-            "Give different models a cohort each."
-        )
-    return notes
+    return trials.take(list(kept.values()))
 
 
 def _written(value: object) -> str:
@@ -314,12 +304,12 @@ def _written(value: object) -> str:
 
 
 def _read_trials(files: Sequence[File], options: ImportOptions) -> Results:
-    results = Results()
+    tables, notes = [], []
     for file in files:
         read = read_trial_file(file.open(), file.name, options.mapping, options.reading)
-        results.rows += read.rows
-        results.notes += [f"{file.name}: {note}" if files[1:] else note for note in read.notes]
-    return results
+        tables.append(read.rows)
+        notes += [f"{file.name}: {note}" if files[1:] else note for note in read.notes]
+    return Results(TrialTable.joined(tables), notes=notes)
 
 
 def _is_trial_table(file: File) -> bool:

@@ -64,9 +64,21 @@ def with_consequences(step: Step, responses: Sequence[Response]) -> list[Respons
     return list(responses)
 
 
-def _applies(step: Step, item: Stimulus, replies: Replies) -> bool:
+def on_offer(protocol: Protocol, item: Stimulus) -> Iterator[str]:
+    """Each measure that a trial could come to, followed by its opt-outs, as "answer:dont-know"."""
+    for step in protocol.steps:
+        for field in () if _is_skipped(step, item) else step.fields:
+            yield field.measure
+            yield from (f"{field.measure}:{opt_out}" for opt_out in field.opt_outs)
+
+
+def _is_skipped(step: Step, item: Stimulus) -> bool:
     need = step.definition.need
-    if need and need.skips_step and not need.met(item):
+    return bool(need and need.skips_step and not need.met(item))
+
+
+def _applies(step: Step, item: Stimulus, replies: Replies) -> bool:
+    if _is_skipped(step, item):
         return False
     if step.when is None:
         return True

@@ -135,7 +135,7 @@ add_kind(StepKind("confidence", (_CONFIDENCE,)))
 
 # Only imported results have this one.
 FIELDS["confidence_rating"] = Field(
-    "confidence_rating", Input.NUMBER, "Confidence on an ordered scale that is not a probability"
+    "confidence_rating", Input.SCALE, "Confidence on an ordered scale that is not a probability"
 )
 
 add_kind(

@@ -10,12 +10,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from studies.protocol.fields import Field, OptOut, measure_name
+from studies.protocol.fields import ANSWER, RATING, Field, OptOut, measure_name
 from studies.protocol.kinds import FIELDS, KINDS, StepKind
 from tablefiles.errors import InputError
 
 MAX_MEASURE_LENGTH = 64
-_STEP_ID = re.compile("[a-z][a-z0-9]{0,19}")
+STEP_ID = re.compile("[a-z][a-z0-9]{0,19}")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Step:
             raise InputError(
                 f"There is no kind of step “{self.kind}”. Choose one of: {', '.join(KINDS)}."
             )
-        if self.id and not _STEP_ID.fullmatch(self.id):
+        if self.id and not STEP_ID.fullmatch(self.id):
             raise InputError(
                 f"“{self.id}” cannot be a step's id. Use a lower-case letter, and then up to 19 "
                 "more letters or digits."
@@ -82,6 +82,8 @@ class Protocol:
             raise InputError(
                 f"Protocol {self.name} asks for “{twice[0]}” twice. Give one of those steps an id."
             )
+        if not (self.asks(ANSWER) or self.asks(RATING)):  # or its trials would have no row
+            raise InputError(f"Protocol {self.name} needs an answer or a rating without an id.")
 
     @cached_property
     def measures(self) -> tuple[str, ...]:

@@ -1,99 +1,94 @@
-"""Convert between a trial row's columns and the replies and grades that are stored for it."""
+"""Convert between a trial's cells and the replies and grades that are stored for it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from items.spec import Scoring
-from studies.protocol.fields import ANSWER, ATTRIBUTION, CONFIDENCE, RATING, Response
+from studies.protocol.fields import ANSWER, RATING, Response, measure_name
+from studies.trial_table.columns import column_named, find_column
 from studies.trial_table.rows import Status
 from studies.trial_table.table import TrialRow
 
 Verdict = tuple[bool | None, float | None]
 """Correct or not, and the credit."""
 
-
-def _flag(value: str) -> bool:
-    return value == "1"
-
-
-# Each of these measures has a column of the same name.
-_COLUMN_TYPES: dict[str, Callable[[str], Any]] = {
-    ATTRIBUTION: str,
-    "bet": _flag,
-    "can_solve": _flag,
-    "conditions": str,
-    CONFIDENCE: float,
-    "confidence_rating": float,
-    "continuation": str,
-    "doubts": str,
-    "guess": str,
-    "keep": _flag,
-    "path": str,
-    RATING: int,
-    "reasoning": str,
-}
-_NOT_UNREAD = (Status.GIVEN, Status.ABSTAINED)
+_READ = (Status.GIVEN, Status.ABSTAINED, Status.DECLINED)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """All that is stored about how one trial went."""
+    """All that is stored about how one trial went, by measure."""
 
     responses: Mapping[str, Response]
     verdicts: Mapping[str, Verdict]
-    rt_ms: int | None
+    rt_ms: int | None = None
     maybe_late: bool = False
 
 
 def main_measure(responses: Mapping[str, object]) -> str | None:
     """The measure that a row's status and time describe. None until the trial gets that far."""
-    return next((each for each in (ANSWER, RATING) if each in responses), None)
+    return ANSWER if ANSWER in responses else RATING if RATING in responses else None
 
 
-def fill_row(row: TrialRow, outcome: Outcome) -> None:
-    main = main_measure(outcome.responses)
-    unread = []
+def cells_of(outcome: Outcome) -> dict[str, Any]:
+    """The cells of a trial's row that say how it went."""
+    main, unread = main_measure(outcome.responses), []
+    cells: dict[str, Any] = {"rt_ms": outcome.rt_ms, "maybe_late": outcome.maybe_late or None}
     for measure, response in outcome.responses.items():
-        if measure == main:
-            row.status = response.status
-        elif response.status not in _NOT_UNREAD:
+        status = "status" if measure == main else _status_column(measure)
+        if status:
+            cells[status] = response.status
+        if measure != main and response.status not in _READ:
             unread.append(measure)
-        if measure == ANSWER:
-            row.answer = response.value
-        elif response.status is Status.GIVEN and response.value:
-            setattr(row, measure, _COLUMN_TYPES[measure](response.value))
-    row.unread = ",".join(sorted(unread))
-    row.rt_ms = outcome.rt_ms
-    row.maybe_late = outcome.maybe_late or None
-    row.correct, row.score = outcome.verdicts.get(ANSWER, (None, None))
-    row.guess_correct = outcome.verdicts.get("guess", (None, None))[0]
-    row.conditions_f1 = outcome.verdicts.get("conditions", (None, None))[1]
+        if response.value and (response.status is Status.GIVEN or _status_column(measure)):
+            kind = column_named(measure).type
+            cells[measure] = response.value == "1" if kind is bool else kind(response.value)
+    cells["unread"] = ",".join(sorted(unread))
+    for measure, verdict in outcome.verdicts.items():
+        cells.update(pair for pair in zip(_grade_columns(measure), verdict, strict=True) if pair[0])
+    return cells
 
 
 def outcome_of(row: TrialRow) -> Outcome:
-    """The inverse of `fill_row`."""
-    responses = {
-        measure: Response(measure, _as_text(value))
-        for measure in _COLUMN_TYPES
-        if (value := getattr(row, measure)) is not None and value != ""
-    }
-    for name in row.unread.split(","):
-        if name.strip() in _COLUMN_TYPES:
-            measure = name.strip()
+    """The inverse of `cells_of`."""
+    responses, verdicts = {}, {}
+    recorded = (column_named(n).field for n, cell in vars(row).items() if cell not in (None, ""))
+    for measure in dict.fromkeys(field.measure for field in recorded if field):
+        value = getattr(row, measure)
+        text = "" if value is None else str(int(value) if isinstance(value, bool) else value)
+        if status := _status_column(measure):
+            responses[measure] = Response(measure, text, getattr(row, status) or Status.GIVEN)
+        elif text:
+            responses[measure] = Response(measure, text)
+        correct, score = (getattr(row, n) if n else None for n in _grade_columns(measure))
+        if correct is not None or score is not None:
+            verdicts[measure] = (correct, score)
+    for measure in filter(None, row.unread.split(",")):
+        column = find_column(measure)
+        if column and column.field and column.field.measure == measure:
             responses.setdefault(measure, Response(measure, status=Status.UNPARSED))
     if row.scoring is Scoring.RATING and not row.answer:
+        responses.pop(ANSWER, None)
         responses[RATING] = Response(RATING, str(row.rating or ""), row.status)
     else:
         responses[ANSWER] = Response(ANSWER, row.answer, row.status)
-    verdicts: dict[str, Verdict] = {
-        ANSWER: (row.correct, row.score),
-        "guess": (row.guess_correct, None),
-        "conditions": (None, row.conditions_f1),
-    }
-    recorded = {measure: pair for measure, pair in verdicts.items() if pair != (None, None)}
-    return Outcome(responses, recorded, row.rt_ms, bool(row.maybe_late))
+    return Outcome(responses, verdicts, row.rt_ms, bool(row.maybe_late))
 
 
-def _as_text(value: object) -> str:
-    return str(int(value)) if isinstance(value, bool) else str(value)
+@lru_cache(maxsize=4096)
+def _status_column(measure: str) -> str:
+    """Each answer has one. For any other reply, ""."""
+    field = column_named(measure).field
+    return measure_name(field.step_id, "status") if field and field.name == ANSWER else ""
+
+
+@lru_cache(maxsize=4096)
+def _grade_columns(measure: str) -> tuple[str, ...]:
+    """Where the two parts of a verdict go, with "" for a part that has no column."""
+    field = column_named(measure).field
+    if not (field and field.grading):
+        return "", ""
+    parts = (field.grading.correct, field.grading.score)
+    return tuple(measure_name(field.step_id, part.name) if part else "" for part in parts)

@@ -1,24 +1,31 @@
-"""Read a study's stored trials as trial rows, for export and for analysis."""
+"""Read a study's stored trials as a trial table, for export and for analysis."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from items.batches import batches
-from items.spec import Grader, Role, Scoring, Variant
+from items.spec import Grader, Scoring, Variant
 from studies.design import Match, Slot, slots_of
 from studies.grading import Gradebook
 from studies.keys import study_keys
-from studies.models import Reply, Respondent, Study, Trial
-from studies.protocol.fields import ANSWER, RATING, Response
-from studies.trial_table.replies import Outcome, fill_row, main_measure
-from studies.trial_table.rows import Kind, Status
-from studies.trial_table.table import TrialRow
+from studies.models import Grade, Reply, Respondent, Study, Trial
+from studies.protocol.engine import on_offer
+from studies.protocol.fields import ANSWER, ATTRIBUTION, RATING, OptOut, Response, measure_name
+from studies.trial_table.columns import DIGEST_LENGTH, Column, table_columns
+from studies.trial_table.replies import Outcome, cells_of, main_measure
+from studies.trial_table.rows import Status
+from studies.trial_table.table import TrialRow, TrialTable
 
 _ORDER = ("respondent__cohort", "respondent", "position", "pk")
+_OF_TRIAL = ("repeat", "position", "option_order")
+_BY_RULE = Grade.Source.RULE.value
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,11 @@ class TableItem:
     slot: Slot
     scoring: Scoring
     answerable: bool | None
+    grader: str
+
+
+Items = dict[tuple[int, int], TableItem]
+"""By block and entry."""
 
 
 def answered_trials(study: Study) -> QuerySet[Trial]:
@@ -38,9 +50,7 @@ def answered_trials(study: Study) -> QuerySet[Trial]:
     return trials.order_by(*_ORDER)
 
 
-def of_items(
-    trials: QuerySet[Trial], items: dict[tuple[int, int], TableItem], labels: Collection[str]
-) -> QuerySet[Trial]:
+def of_items(trials: QuerySet[Trial], items: Items, labels: Collection[str]) -> QuerySet[Trial]:
     places = Q(pk__in=[])
     for (block, entry), item in items.items():
         if item.label in labels:
@@ -48,41 +58,74 @@ def of_items(
     return trials.filter(places)
 
 
+def study_columns(study: Study) -> list[Column]:
+    """The columns of its trial table, which are known before any trial is read."""
+    names = [*chain.from_iterable(study.imports.values_list("step_columns", flat=True))]
+    for block in study.blocks.exclude(protocol=None).select_related("protocol"):
+        for protocol in filter(None, (block.protocol, *block.item_protocols.all())):
+            names += protocol.rules.measures
+            names += [
+                measure_name(step.id, ATTRIBUTION)
+                for step in protocol.rules.steps
+                if {OptOut.DATA, OptOut.MODEL}.intersection(step.opt_outs)
+            ]
+    return table_columns(names)
+
+
+def trial_table(study: Study, items: Items | None = None) -> TrialTable:
+    with_ids = [each.name for each in study_columns(study) if each.step_id]
+    return TrialTable.joined([TrialTable.of_cells([], with_ids), *trial_batches(study, items)])
+
+
 def trial_rows(
-    study: Study,
-    items: dict[tuple[int, int], TableItem] | None = None,
-    only: QuerySet[Trial] | None = None,
+    study: Study, items: Items | None = None, only: QuerySet[Trial] | None = None
 ) -> Iterator[TrialRow]:
-    """Every trial that has an answer or a rating. Previews and trials not reached have no row.
-    With `items`, read earlier, so have the trials of any item that was added since.
-    `only` chooses among the trials, and orders them."""
+    return chain.from_iterable(trial_batches(study, items, only))
+
+
+def trial_batches(
+    study: Study, items: Items | None = None, only: QuerySet[Trial] | None = None
+) -> Iterator[TrialTable]:
+    """Every trial that has an answer or a rating, a part of the table at a time. Previews and
+    trials not reached have no row. With `items`, read earlier, nor have the trials of any item that
+    was added since. `only` chooses among the trials, and orders them."""
     # In this order, so that every trial's respondent and item is known while a study is live.
     trials = Trial.objects.filter(block__study=study)
     last = trials.order_by("-pk").values_list("pk", flat=True).first() or 0
     items = table_items(study) if items is None else items
-    places = {place: _item_columns(item) for place, item in items.items()}
-    respondents = Respondent.objects.filter(cohort__study=study, preview=False)
-    by_id = {each.pk: _respondent_columns(each) for each in respondents.select_related("cohort")}
+    found = Respondent.objects.filter(cohort__study=study, preview=False).select_related("cohort")
+    respondents = {each.pk: each for each in found}
     ordered = (
         (trials.order_by(*_ORDER) if only is None else only)
-        .filter(pk__lte=last, respondent__lte=max(by_id, default=0))
-        .values_list("pk", "respondent", "block", "entry", "repeat", "position", "option_order")
+        .filter(pk__lte=last, respondent__lte=max(respondents, default=0))
+        .values_list("pk", "respondent", "block", "entry", *_OF_TRIAL, "as_asked")
     )
+    item_facts = TrialTable.of_cells([*map(_item_cells, items.values())])
+    respondent_facts = TrialTable.of_cells([*map(_respondent_cells, respondents.values())])
+    item_at, respondent_at = ({key: at for at, key in enumerate(d)} for d in (items, respondents))
+    asked_here = cache(lambda place: _as_asked(items[place].slot))
     gradebook = Gradebook(study)
     for batch in batches(ordered.iterator()):
-        outcomes = _outcomes([trial[0] for trial in batch], gradebook)
-        for pk, respondent_id, block_id, entry_id, repeat, position, order in batch:
-            who, what = by_id.get(respondent_id), places.get((block_id, entry_id))
-            if pk not in outcomes or who is None or what is None:
+        chosen = _among([trial[0] for trial in batch])
+        outcomes, graded_by = _outcomes(chosen, gradebook), gradebook.sources(chosen)
+        rows, who, what = [], [], []
+        for pk, respondent, block, entry, *own, stated in batch:
+            if pk not in outcomes or respondent not in respondents or (block, entry) not in items:
                 continue
-            row = TrialRow(**who, **what)
-            row.repeat, row.position, row.option_order = repeat, position, order
-            fill_row(row, outcomes[pk])
-            yield row
+            imported = respondents[respondent].cohort.imported
+            cells = cells_of(outcomes[pk]) | dict(zip(_OF_TRIAL, own, strict=True))
+            cells |= (stated or {}) if imported else asked_here((block, entry))
+            if source := graded_by.get(pk):
+                cells["grader"] = items[block, entry].grader if source == _BY_RULE else source
+            rows.append(cells)
+            who.append(respondent_at[respondent])
+            what.append(item_at[block, entry])
+        facts = respondent_facts.take(who).updated(item_facts.take(what))
+        yield TrialTable.of_cells(rows).updated(facts)
 
 
-def table_items(study: Study) -> dict[tuple[int, int], TableItem]:
-    """By block and entry. The label is the item's id; only if that id is asked in two ways, which
+def table_items(study: Study) -> Items:
+    """The label is the item's id; only if that id is asked in two ways, which
     must not be matched, is the block's number added."""
     slots = slots_of(study)
     first: dict[Match, Slot] = {}
@@ -101,7 +144,11 @@ def table_items(study: Study) -> dict[tuple[int, int], TableItem]:
         keyless = grader == Grader.NONE and bool(answerable)
         scoring = _scoring(slot, keyless)
         items[match] = TableItem(
-            label, slot, scoring, None if answerable is None else bool(answerable)
+            label,
+            slot,
+            scoring,
+            None if answerable is None else bool(answerable),
+            str(grader or ""),
         )
     return {(slot.block.pk, slot.entry.pk): items[slot.match] for slot in slots}
 
@@ -115,11 +162,11 @@ def _scoring(slot: Slot, keyless: bool) -> Scoring:
     return Scoring.NONE if keyless and scoring is Scoring.ACCURACY else scoring
 
 
-def _respondent_columns(respondent: Respondent) -> dict[str, Any]:
+def _respondent_cells(respondent: Respondent) -> dict[str, Any]:
     cohort = respondent.cohort
     return {
         "respondent": respondent.name,
-        "kind": Kind(cohort.kind),
+        "kind": cohort.kind,
         "cohort": cohort.name,
         "origin": cohort.origin,
         "excluded": respondent.excluded,
@@ -127,7 +174,7 @@ def _respondent_columns(respondent: Respondent) -> dict[str, Any]:
     }
 
 
-def _item_columns(item: TableItem) -> dict[str, Any]:
+def _item_cells(item: TableItem) -> dict[str, Any]:
     entry = item.slot.entry
     return {
         "item": item.label,
@@ -135,18 +182,34 @@ def _item_columns(item: TableItem) -> dict[str, Any]:
         "function": entry.function,
         "answerable": item.answerable,
         "scoring": item.scoring,
-        "role": Role(entry.role),
+        "role": entry.role,
         "family": entry.family,
         "out_of_reach": True if entry.level == Variant.TOO_HARD else None,
+        "level": entry.level,
+        "subtype": entry.subtype,
     }
 
 
-def _outcomes(trial_ids: list[int], gradebook: Gradebook) -> dict[int, Outcome]:
+def _as_asked(slot: Slot) -> dict[str, str]:
+    if slot.protocol is None:
+        return {}
+    version = slot.entry.version
+    passage = " ".join(version.context.split())
+    return {
+        "offered": ",".join(on_offer(slot.protocol.rules, version.stimulus)),
+        "wording": version.digest[:DIGEST_LENGTH],
+        "passage": hashlib.sha256(passage.encode()).hexdigest()[:DIGEST_LENGTH] if passage else "",
+    }
+
+
+def _among(trial_ids: list[int]) -> Q:
     # A range is much quicker than a list, but may hold trials that were not asked for.
     first, last = min(trial_ids), max(trial_ids)
     whole = last - first + 1 == len(trial_ids)
-    chosen = Q(trial__gte=first, trial__lte=last) if whole else Q(trial__in=trial_ids)
+    return Q(trial__gte=first, trial__lte=last) if whole else Q(trial__in=trial_ids)
 
+
+def _outcomes(chosen: Q, gradebook: Gradebook) -> dict[int, Outcome]:
     responses: dict[int, dict[str, Response]] = defaultdict(dict)
     times: dict[tuple[int, str], int | None] = {}
     known: dict[tuple[str, str, str], Response] = {}

@@ -1,61 +1,223 @@
-"""The trial table, and one row of it."""
+"""The trial table, held by column, and one row of it.
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+pyarrow and numpy are imported only where a table is made: a participant's request needs neither.
+"""
 
-from items.spec import Role, Scoring
-from studies.trial_table.rows import Kind, Origin, Status
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, overload
 
+from studies.trial_table.columns import Column, column_named, find_column, table_columns
+from studies.trial_table.rows import Kind
+from tablefiles.writing import csv_text
 
-@dataclass(slots=True)
-class TrialRow:
-    """One respondent on one item, once. None and "" mean "not recorded".
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+    from numpy.typing import NDArray
 
-    A respondent is identified by cohort and name together.
-    """
-
-    respondent: str
-    kind: Kind
-    cohort: str
-    item: str
-    repeat: int = 1
-    dimension: str = ""
-    function: str = ""
-    answer: str = ""
-    status: Status = Status.GIVEN  # of the answer, or of the rating where that is all we ask
-    correct: bool | None = None
-    score: float | None = None  # partial credit, 0 to 1
-    confidence: float | None = None  # a probability
-    confidence_rating: float | None = None  # ordered, on any scale
-    keep: bool | None = None
-    bet: bool | None = None
-    can_solve: bool | None = None
-    answerable: bool | None = None  # not recorded counts as answerable
-    path: str = ""  # answer, hint or decline
-    attribution: str = ""  # data or model
-    rt_ms: int | None = None
-    rating: int | None = None  # self-report, 1 to 5
-    conditions: str = ""  # the numbers ticked, as "1,4,5"
-    conditions_f1: float | None = None
-    guess: str = ""
-    guess_correct: bool | None = None
-    reasoning: str = ""
-    doubts: str = ""
-    continuation: str = ""
-    unread: str = ""  # other measures that were asked and could not be read, as "confidence,keep"
-    scoring: Scoring = Scoring.ACCURACY
-    role: Role = Role.SCORED
-    family: str = ""
-    position: int | None = None  # in the respondent's sequence, from 1
-    option_order: str = ""  # the item's own letters in the order shown, as "CADB"
-    origin: Origin = Origin.IMPORTED
-    excluded: str = ""  # the reason, if the respondent is left out of analysis
-    may_publish: bool | None = None  # the person's own answer, where they were asked
-    out_of_reach: bool | None = None  # made too hard without tools; not recorded counts as no
-    maybe_late: bool | None = None  # kept, though it reached the server after the time limit
-
-    def replace(self, **cells: Any) -> Self:
-        return replace(self, **cells)
+_ROWS_AT_ONCE = 10_000
+_ARROW_TYPES = {bool: "bool", int: "int64", float: "float64", str: "large_string"}
 
 
-COLUMNS = tuple(column.name for column in fields(TrialRow))
+class TrialRow(SimpleNamespace):
+    """One respondent on one item, once, with an attribute for every column. None and "" mean "not
+    recorded". A respondent is identified by cohort and name together."""
+
+    def __init__(
+        self, respondent: str, kind: Kind, cohort: str, item: str, repeat: int = 1, **cells: Any
+    ) -> None:
+        super().__init__(
+            respondent=respondent, kind=kind, cohort=cohort, item=item, repeat=repeat, **cells
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        if column := find_column(name):
+            return column.empty
+        raise AttributeError(f"The trial table has no column {name}.")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TrialRow) and not self.differences(other)
+
+    def differences(self, other: "TrialRow") -> list[str]:
+        """The columns in which the two differ."""
+        names = vars(self) | vars(other)
+        return [name for name in names if getattr(self, name) != getattr(other, name)]
+
+    def replace(self, **cells: Any) -> "TrialRow":
+        return _row_of(vars(self) | cells)
+
+
+for _column in table_columns():  # far quicker to read than by `__getattr__`
+    setattr(TrialRow, _column.name, _column.empty)
+
+
+def _row_of(cells: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> TrialRow:
+    row = TrialRow.__new__(TrialRow)
+    vars(row).update(cells)
+    return row
+
+
+class TrialTable(Sequence[TrialRow]):
+    """Never changed in place. Any column can be asked for by name: one that the table does not
+    store is empty. Read it by column where you can, since its rows are made anew each time."""
+
+    def __init__(self, arrow: "pa.Table") -> None:
+        self.arrow = arrow
+
+    @classmethod
+    def of(cls, rows: Iterable[TrialRow]) -> "TrialTable":
+        return rows if isinstance(rows, TrialTable) else cls.of_cells([*map(vars, rows)])
+
+    @classmethod
+    def of_cells(
+        cls, rows: Sequence[Mapping[str, Any]], also: Collection[str] = ()
+    ) -> "TrialTable":
+        """From each row's cells by name. The columns in `also` are stored even if empty."""
+        import pyarrow as pa
+
+        names = sorted({"item", *also}.union(*rows))
+        struct = pa.struct([(name, _arrow_type(name)) for name in names])
+        return cls(pa.Table.from_struct_array(pa.array(rows, struct)))
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, Sequence[Any]]) -> "TrialTable":
+        import pyarrow as pa
+
+        return cls(pa.table({n: pa.array(own, _arrow_type(n)) for n, own in columns.items()}))
+
+    @classmethod
+    def joined(cls, parts: Iterable[Iterable[TrialRow]]) -> "TrialTable":
+        """One part below another."""
+        import pyarrow as pa
+
+        tables = [cls.of(part).arrow for part in parts] or [cls.of(()).arrow]
+        return cls(pa.concat_tables(tables, promote_options="default").combine_chunks())
+
+    def updated(self, other: "TrialTable") -> "TrialTable":
+        """With the columns of a table of the same length, in place of any of their names."""
+        ours, theirs = (
+            dict(zip(t.arrow.column_names, t.arrow, strict=True)) for t in (self, other)
+        )
+        return TrialTable(self.arrow.from_pydict(ours | theirs))
+
+    def with_columns(self, **columns: Sequence[Any]) -> "TrialTable":
+        return self.updated(TrialTable.of_columns(columns))
+
+    def take(self, positions: "Sequence[int] | NDArray[np.intp]") -> "TrialTable":
+        import numpy as np
+
+        return TrialTable(self.arrow.take(np.asarray(positions, dtype=np.intp)))
+
+    def only(self, chosen: "NDArray[np.bool_]") -> "TrialTable":
+        return self if chosen.all() else TrialTable(self.arrow.filter(chosen))
+
+    # By column
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those that a file of it has, in order."""
+        return table_columns(self.arrow.column_names)
+
+    def values(self, name: str) -> list[Any]:
+        if column_named(name).plain_type is not str:
+            return list(self._array(name).to_pylist())
+        distinct, codes = self.coded(name)
+        return [distinct[code] for code in codes.tolist()]
+
+    def numbers(self, name: str) -> "NDArray[np.float64]":
+        """A column of numbers or flags, with NaN for "not recorded"."""
+        import numpy as np
+
+        return np.array(self._array(name).cast("float64"), dtype=np.float64)
+
+    def coded(self, name: str) -> "tuple[list[Any], NDArray[np.intp]]":
+        """The column's distinct values in order, and the position of each row's among them."""
+        import numpy as np
+
+        encoded, kind = self._array(name).dictionary_encode("encode"), column_named(name).type
+        found = [None if each is None else kind(each) for each in encoded.dictionary.to_pylist()]
+        order = sorted(range(len(found)), key=lambda at: (found[at] is not None, found[at]))
+        return [found[at] for at in order], np.argsort(order)[encoded.indices.to_numpy()]
+
+    def where(self, name: str, test: Callable[[Any], object]) -> "NDArray[np.bool_]":
+        """For each row, whether its value passes the test."""
+        import numpy as np
+
+        distinct, codes = self.coded(name)
+        return np.array([bool(test(value)) for value in distinct], dtype=bool)[codes]
+
+    def equals(self, name: str, wanted: object) -> "NDArray[np.bool_]":
+        return self.where(name, lambda value: value == wanted)
+
+    def lists(self, name: str, member: str) -> "NDArray[np.bool_]":
+        """For each row, whether a column such as `offered` or `unread` names this member."""
+        return self.where(name, lambda names: member in names.split(","))
+
+    def groups(self, *names: str) -> "dict[tuple[Any, ...], NDArray[np.intp]]":
+        """The positions of the rows that share their values in these columns, in that order."""
+        import numpy as np
+
+        group = np.zeros(len(self), dtype=np.intp)
+        for distinct, codes in map(self.coded, names):
+            group = np.unique(group * len(distinct) + codes, return_inverse=True)[1]
+        order = np.argsort(group, kind="stable")
+        starts = np.unique(group[order], return_index=True)[1]
+        keys = TrialTable(self.arrow.take(order[starts])).lines(names)
+        return dict(zip(keys, np.split(order, starts)[1:], strict=True))
+
+    def _array(self, name: str) -> "pa.Array":
+        import pyarrow as pa
+
+        stored = name in self.arrow.column_names
+        array = (
+            self.arrow[name].combine_chunks() if stored else pa.nulls(len(self), _arrow_type(name))
+        )
+        empty = column_named(name).empty
+        return array if empty is None else array.fill_null(empty)
+
+    # By row
+
+    def lines(self, names: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+        """Each row's values in these columns."""
+        stored = set(self.arrow.column_names)
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            part = self[start : start + _ROWS_AT_ONCE]
+            columns = (
+                part.values(n) if n in stored else repeat(column_named(n).empty, len(part))
+                for n in names
+            )
+            yield from zip(*columns, strict=True)
+
+    def csv(self) -> str:
+        names = [column.name for column in self.columns]
+        return csv_text(chain([names], self.lines(names)))
+
+    def __iter__(self) -> Iterator[TrialRow]:
+        names = self.arrow.column_names
+        return (_row_of(zip(names, line, strict=True)) for line in self.lines(names))
+
+    @overload
+    def __getitem__(self, at: int) -> TrialRow: ...
+    @overload
+    def __getitem__(self, at: slice) -> "TrialTable": ...
+    def __getitem__(self, at: int | slice) -> "TrialRow | TrialTable":
+        if isinstance(at, slice):
+            return TrialTable(self.arrow[at])
+        return next(iter(self.take([range(len(self))[at]])))
+
+    def __len__(self) -> int:
+        return int(self.arrow.num_rows)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"<trial table of {len(self):,} rows>"
+
+
+def _arrow_type(name: str) -> "pa.DataType":
+    import pyarrow as pa
+
+    return pa.type_for_alias(_ARROW_TYPES[column_named(name).plain_type])

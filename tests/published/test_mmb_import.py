@@ -1,13 +1,12 @@
 """The Metacognitive Monitoring Battery's files, as published, give the published figures."""
 
 import json
-from dataclasses import asdict
 
 import pandas as pd
 import pytest
 
 from studies.models import Study
-from studies.trial_table.stored import trial_rows
+from studies.trial_table.stored import trial_table
 from tests.support.shared import shared_data
 
 
@@ -19,7 +18,7 @@ def test_the_stored_rows_give_the_published_figures(command, capsys):
     assert "86 declined" in notes
     assert "There is no file" not in notes
 
-    rows = pd.DataFrame(map(asdict, trial_rows(Study.objects.get())))
+    rows = pd.DataFrame(map(vars, trial_table(Study.objects.get())))
     tasks = rows.groupby(["cohort", "dimension"])
     published = pd.read_csv(folder / "published/all_tracks_probe_results.csv")
     assert len(published) == len(tasks) == 120

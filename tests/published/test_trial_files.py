@@ -6,7 +6,6 @@ from statistics import fmean
 import pytest
 
 from studies.imports.trial_file import read_trial_file
-from studies.trial_table.csv_text import csv_lines
 from studies.trial_table.rows import Kind
 from tests.support.shared import shared_data
 
@@ -39,4 +38,4 @@ def test_rlcr():
 @pytest.mark.parametrize("name", ["brainbench", "rlcr"])
 def test_round_trip(name):
     rows = read(name)
-    assert read_trial_file("".join(csv_lines(rows)).encode(), "export.csv").rows == rows
+    assert read_trial_file(rows.csv().encode(), "export.csv").rows == rows

@@ -18,12 +18,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from analysis.exports.selection import TYPES, Selection, chosen_trials
+from analysis.exports.selection import Selection, chosen_trials
 from studies import team
 from studies.models import Trial
+from studies.trial_table.columns import table_columns
 from studies.trial_table.rows import Kind
-from studies.trial_table.stored import TableItem, of_items, table_items, trial_rows
-from studies.trial_table.table import TrialRow
+from studies.trial_table.stored import Items, of_items, study_columns, table_items, trial_batches
 from tablefiles.errors import InputError
 from yoked.api.base import (
     InStudy,
@@ -74,7 +74,7 @@ class TrialQuerySerializer(serializers.Serializer[Any]):
 
 
 class Trials(InStudy, GenericAPIView[Trial]):  # type: ignore[misc]
-    serializer_class = table_serializer("Trial", TYPES)
+    serializer_class = table_serializer("Trial", {c.name: c.plain_type for c in table_columns()})
     query = TrialQuerySerializer
     pagination_class = TrialPages
     filterset_class = TrialFilters
@@ -87,7 +87,7 @@ class Trials(InStudy, GenericAPIView[Trial]):  # type: ignore[misc]
         return of_items(trials, self.items, [given["item"]]) if "item" in given else trials
 
     @cached_property
-    def items(self) -> dict[tuple[int, int], TableItem]:
+    def items(self) -> Items:
         return table_items(self.study)
 
     @extend_schema(parameters=[TrialQuerySerializer], responses=serializer_class(many=True))
@@ -96,7 +96,9 @@ class Trials(InStudy, GenericAPIView[Trial]):  # type: ignore[misc]
         trials = self.filter_queryset(self.get_queryset())
         ids = [trial.pk for trial in self.paginate_queryset(trials) or ()]
         page = Trial.objects.filter(pk__in=ids).order_by("pk")
-        rows = [_as_json(row) for row in trial_rows(self.study, self.items, page)]
+        names = [column.name for column in study_columns(self.study)]
+        parts = trial_batches(self.study, self.items, page)
+        rows = [_as_json(names, line) for part in parts for line in part.lines(names)]
         lately = self.study.audit_entries.filter(
             actor=request.user.get_username(),
             detail=READ,
@@ -107,8 +109,8 @@ class Trials(InStudy, GenericAPIView[Trial]):  # type: ignore[misc]
         return self.get_paginated_response(rows)
 
 
-def _as_json(row: TrialRow) -> dict[str, object]:
-    values = ((name, getattr(row, name)) for name in TYPES)
+def _as_json(names: list[str], line: tuple[object, ...]) -> dict[str, object]:
+    values = zip(names, line, strict=True)
     return {name: None if v == "" else int(v) if isinstance(v, bool) else v for name, v in values}
 
 

@@ -7,7 +7,7 @@ from hashlib import sha256
 from itertools import chain
 
 from studies.imports.results import Answer, ImportOptions
-from studies.imports.trial_cells import cell_readers
+from studies.trial_table.columns import column_named
 from studies.trial_table.rows import Status
 from tablefiles.cells import SHOWN, CellError, checked_name, loose, shown, some
 from tablefiles.errors import InputError, option
@@ -64,7 +64,7 @@ FACTS = ("excluded", "may_publish")  # of a person, on whichever of their rows t
 Cells = dict[str, str]
 """A trial's measures and labels as the file has them, by field."""
 
-_NUMBERS = ("score", "confidence", "confidence_rating", "rt_ms")
+_NUMBERS = [name for name in MEASURES if column_named(name).is_number]
 
 
 def respondent_name(value: str, column: str, secret: str, notes: list[str]) -> str:
@@ -92,8 +92,9 @@ def put_measures(
     """Read each trial's cells into its row. Returns notes."""
     numeric = chain.from_iterable(_column(trials, name) for name in _NUMBERS)
     numbers = NumberReader(numeric, delimiter, options.reading.decimal)
-    readers, notes, scale = cell_readers(numbers), [], options.confidence_scale
+    notes, scale = [], options.confidence_scale
     fields = {name: name for name in (*MEASURES, *LABELS, *FACTS)}
+    readers = {name: column_named(name).reader(numbers) for name in fields}
     if scale:
         readers["confidence"] = lambda cell: _share(numbers.real(cell, 0, scale), scale)
     elif not _are_probabilities(_column(trials, "confidence"), numbers):

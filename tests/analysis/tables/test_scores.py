@@ -93,7 +93,9 @@ def test_repeats_of_consistency_items_are_one_value_and_not_further_runs():
 
 def test_functions_are_averaged_within_dimensions_and_then_dimensions_equally():
     rows = answers(
-        dimension="aaaab", function=["f", "f", "f", "g", "h"], correct=[1, 1, 0, 0, True]
+        dimension="aaaab",
+        function=["f", "f", "f", "g", "h"],
+        correct=[True, True, False, False, True],
     )
     assert score(rows, scope="a").estimate == pytest.approx(1 / 3)
     assert score(rows).estimate == pytest.approx(2 / 3)

@@ -14,9 +14,8 @@ from participants.recruitment.models import Recruit
 from participants.recruitment.prolific import KEEP_KEYS_SECONDS, PAUSE_SECONDS
 from studies.design import add_cohort
 from studies.models import Respondent
-from studies.trial_table.csv_text import csv_lines
 from studies.trial_table.rows import Kind
-from studies.trial_table.stored import trial_rows
+from studies.trial_table.stored import trial_table
 from tablefiles.errors import InputError
 from tests.participants.recruitment import people
 from tests.participants.recruitment.people import finish, from_prolific, join, pid, sid
@@ -216,13 +215,13 @@ def test_a_service_stays_once_people_have_come_from_it(cohort):
 def test_ids_stay_out_of_the_data_and_can_be_forgotten(cohort):
     people.on_prolific(cohort)
     first, second = (finish(join(cohort, from_prolific(n))) for n in (1, 2))
-    table = "".join(csv_lines(trial_rows(cohort.study)))
+    table = trial_table(cohort.study).csv()
     shown = f"{table} {first.recruit} {first.recruit!r} {from_prolific(1)!r}"
     assert pid(1) not in shown and sid(1) not in shown
     second.delete()
     assert gate.forget_identifiers(cohort.study) == 1
     assert not Recruit.objects.exists()
-    assert "".join(csv_lines(trial_rows(cohort.study))) == table
+    assert trial_table(cohort.study).csv() == table
 
 
 def test_listings_keep_their_settings_through_an_upgrade(transactional_db):

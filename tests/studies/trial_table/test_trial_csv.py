@@ -4,12 +4,15 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analysis.exports.formats import csv_chunks
+from analysis.exports.selection import Sheet
 from items.spec import Role, Scoring
 from studies.imports.trial_file import read_trial_file
-from studies.trial_table.csv_text import csv_lines
+from studies.trial_table.columns import table_columns
 from studies.trial_table.rows import Kind, Origin, Status
-from studies.trial_table.table import COLUMNS, TrialRow
+from studies.trial_table.table import TrialRow, TrialTable
 
+COLUMNS = tuple(column.name for column in table_columns())
 AWKWARD = ["東京", "👩‍🔬", 'a "b", c', "a\nb", "=1+1", "'=1", "-5", "@x", "NA", "007", "a;b\tc"]
 NAME = st.sampled_from(AWKWARD)
 TEXT = st.lists(NAME | st.sampled_from(" \r\n\t'\"\ufeff\x1a"), max_size=3).map("".join) | st.text(
@@ -19,7 +22,9 @@ FLAG = st.none() | st.booleans()
 SHARE = st.none() | st.floats(0, 1)
 STRATEGIES = {
     **dict.fromkeys(("respondent", "cohort", "item"), NAME),
-    **dict.fromkeys(("dimension", "function", "family", "excluded"), st.just("") | NAME),
+    **dict.fromkeys(
+        ("dimension", "function", "family", "excluded", "level", "subtype"), st.just("") | NAME
+    ),
     **dict.fromkeys(("answer", "guess", "reasoning", "doubts", "continuation"), TEXT),
     **dict.fromkeys(
         ("correct", "keep", "bet", "can_solve", "answerable", "guess_correct", "may_publish"), FLAG
@@ -42,6 +47,9 @@ STRATEGIES = {
     "position": st.none() | st.integers(1, 20_000),
     "option_order": st.sampled_from(["", "CADB"]),
     "origin": st.sampled_from(Origin),
+    "offered": st.sampled_from(["", "answer,answer:dont-know,second_answer"]),
+    **dict.fromkeys(("wording", "passage"), st.sampled_from(["", "0123456789ab", "1234567890e5"])),
+    "grader": st.sampled_from(["", "set_f1", "none", "judge"]),
 }
 
 
@@ -67,20 +75,19 @@ def test_the_round_trip_covers_every_column():
     )
 )
 def test_any_rows_round_trip_exactly(rows):
-    assert read_trial_file("".join(csv_lines(rows)).encode(), "export.csv").rows == rows
+    assert read_trial_file(TrialTable.of(rows).csv().encode(), "export.csv").rows == rows
 
 
 def test_cells_are_plain_and_no_formula_runs():
     row = TrialRow("@kim", Kind.HUMAN, "staff", "q1", answer="=1+1", correct=True, keep=False)
-    [record] = csv.DictReader(csv_lines([row.replace(confidence=0.1 + 0.2, confidence_rating=-2)]))
+    table = TrialTable.of([row.replace(confidence=0.1 + 0.2, confidence_rating=-2.5)])
+    [record] = csv.DictReader(table.csv().splitlines())
     assert tuple(record) == COLUMNS
     assert (record["respondent"], record["answer"], record["kind"]) == ("'@kim", "'=1+1", "human")
     assert (record["correct"], record["keep"], record["bet"]) == ("1", "0", "")
-    assert (record["confidence"], record["confidence_rating"]) == ("0.30000000000000004", "-2")
+    assert (record["confidence"], record["confidence_rating"]) == ("0.30000000000000004", "-2.5")
 
 
 def test_lines_stream():
-    endless = itertools.repeat(TrialRow("p1", Kind.HUMAN, "staff", "q1"))
-    header, line = itertools.islice(csv_lines(endless), 2)
-    assert header == ",".join(COLUMNS) + "\r\n"
-    assert line.startswith("p1,human,staff,q1,1,")
+    endless = Sheet([("respondent", str), ("repeat", int)], itertools.repeat(("p1", 1)))
+    assert next(csv_chunks(endless)).startswith(b"respondent,repeat\r\np1,1\r\np1,1\r\n")

@@ -17,6 +17,7 @@ from participants.models import Enrolment
 from participants.recruitment.models import Recruit
 from studies import team
 from studies.models import Respondent
+from studies.trial_table import columns
 from tablefiles.errors import InputError
 from tests.analysis.made_up import one, result_table
 from tests.support import answering
@@ -27,7 +28,6 @@ from yoked.workflows.accounts import new_token
 from yoked.workflows.release.options import STATEMENT
 from yoked.workflows.release.people import common_answers
 from yoked.workflows.release.recomputing import TRIALS, checksums, differences, read_release
-from yoked.workflows.release.trials import DECLARED
 
 pytestmark = pytest.mark.usefixtures("db", "no_pdfs")
 RESPONDENTS = "data/description-respondents_data.csv"
@@ -258,7 +258,11 @@ def test_consistency_is_scored_the_same_from_withheld_answers(release, command, 
 
 
 def test_a_column_is_left_out_until_it_is_declared(study, release, command, monkeypatch):
-    monkeypatch.delitem(DECLARED, "rt_ms")
+    unvetted = columns.Column("rt_ms", int, "Declared without a word on what it holds")
+    layout = [
+        unvetted if each == columns.OWN_COLUMNS["rt_ms"] else each for each in columns._LAYOUT
+    ]
+    monkeypatch.setattr(columns, "_LAYOUT", layout)
     folder = release()
     assert "rt_ms" not in pd.read_csv(folder / TRIALS)
     assert "tables are as released" in command("recompute", folder)

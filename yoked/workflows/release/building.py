@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from io import BytesIO
-from operator import attrgetter
 from pathlib import Path
 
 from django.template.loader import render_to_string
@@ -61,14 +60,13 @@ def build_release(study: Study, options: ReleaseOptions) -> Release:
     rows = people.admitted_rows(sources.rows, names)
     if not rows:
         raise InputError(f"Study {study.slug} has no answers that may be published yet.")
-    rows = published_trials(rows, open_items, options.free_text)
+    trials = published_trials(rows, open_items, options.free_text)
+    rows = list(trials)
     inputs = _inputs(study, sources, names, open_items, _warnings(admitted, rows, open_items))
-    columns = published_columns()
-    trials = [*map(attrgetter(*columns), rows)]
+    columns = [column.name for column in published_columns(trials)]
+    about_trials = "One row per respondent, item and repeat."
     tables = [
-        DataTable(
-            "trials", "One row per respondent, item and repeat.", variables(*columns), trials
-        ),
+        DataTable("trials", about_trials, variables(*columns), list(trials.lines(columns))),
         _respondent_table(study, rows, names, inputs, options.free_text),
         item_data,
     ]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from analysis.exports.selection import TYPES
-from studies.trial_table.csv_text import csv_records
+from studies.trial_table.columns import find_column
+from tablefiles.writing import csv_text
 from yoked.workflows.release.options import LICENCES, ReleaseOptions
 
 
@@ -31,50 +31,9 @@ class DataTable:
         return f"data/description-{self.name}_data.csv"
 
     def content(self) -> bytes:
-        return "".join(csv_records([each.name for each in self.variables], self.lines)).encode()
+        return csv_text([[each.name for each in self.variables], *self.lines]).encode()
 
 
-_TRIALS = {
-    "respondent": "A person's pseudonym in this release alone, or a model's name",
-    "kind": "human or model",
-    "cohort": "The group of people, or the model",
-    "item": "The item's id",
-    "repeat": "Which of the respondent's passes at the item this is, from 1",
-    "dimension": "The dimension that the item counts towards",
-    "function": "The function, within that dimension",
-    "answer": "The option's letter in the item's own order, or the text; may be withheld",
-    "status": "given, abstained, declined, unparsed, refused, truncated or timed_out",
-    "correct": "1 if the answer is right and 0 if not",
-    "score": "Credit for the answer, from 0 to 1",
-    "confidence": "The stated probability of being right, from 0 to 1",
-    "confidence_rating": "Confidence on an ordered scale that is not a probability",
-    "keep": "1 if the answer was kept and 0 if it was withdrawn",
-    "bet": "1 if the respondent bet on the answer",
-    "can_solve": "1 if the respondent said beforehand that they could solve it",
-    "answerable": "0 if the item has no single answer",
-    "path": "The choice made before answering: answer, hint or decline",
-    "attribution": "Why no answer was given: data (the question) or model (the respondent)",
-    "rt_ms": "How long the answer took, in milliseconds",
-    "rating": "A self-report, from 1 to 5",
-    "conditions": "The numbers of the conditions that were named as needed",
-    "conditions_f1": "F1 of those against the conditions that were needed",
-    "guess": "A best guess after abstaining",
-    "guess_correct": "1 if that guess is right",
-    "reasoning": "The reasoning that the protocol asked for; may be withheld",
-    "doubts": "What might be wrong, in the respondent's words; may be withheld",
-    "continuation": "The text that the respondent wrote to continue the item",
-    "unread": "Follow-up questions whose reply could not be read",
-    "scoring": "The rule by which the item's function is scored",
-    "role": "scored, practice or attention; only scored items enter results",
-    "family": "Shared by items that are built on one passage or problem",
-    "position": "The trial's place in the respondent's sequence, from 1",
-    "option_order": "The item's own letters in the order shown",
-    "origin": "live, imported, or simulated by a program",
-    "excluded": "Why the researchers left the respondent out of the analysis, if they did",
-    "may_publish": "1 if the person was asked separately about publication, and agreed",
-    "out_of_reach": "1 if the item was made too hard to solve without tools",
-    "maybe_late": "1 if the answer arrived after the time limit but may have been given within it",
-}
 _OTHERS = {
     "finished": "0 if the person stopped before the end",
     "protocol": "The protocol that the item was given with; see materials/prompts.md",
@@ -88,14 +47,18 @@ _OTHERS = {
 
 
 def variables(*names: str) -> list[Variable]:
-    kinds = TYPES | {"finished": bool}
-    return [Variable(name, (_TRIALS | _OTHERS)[name], kinds.get(name, str)) for name in names]
+    return [
+        Variable(name, column.meaning, column.plain_type)
+        if (column := find_column(name))
+        else Variable(name, _OTHERS[name], bool if name == "finished" else str)
+        for name in names
+    ]
 
 
 def codebook(tables: Sequence[DataTable]) -> bytes:
     kinds = {bool: "1 or 0", int: "integer", float: "number", str: "text"}
     lines = [(t.path, v.name, kinds[v.kind], v.meaning) for t in tables for v in t.variables]
-    return "".join(csv_records(["file", "variable", "type", "meaning"], lines)).encode()
+    return csv_text([("file", "variable", "type", "meaning"), *lines]).encode()
 
 
 _CROISSANT_TERMS = (
