@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from participants.quality.flags import Thresholds, flag_csv, review_study
-from studies import team
+from participants.quality.flags import Thresholds, flag_csv
 from studies.design import find_study
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import say
+from yoked.workflows.people import export_quality
 
 
 class Command(YokedCommand):
@@ -16,8 +16,6 @@ class Command(YokedCommand):
         parser.add_argument("study")
 
     def handle(self, study: str, **options: Any) -> None:
-        found = find_study(study)
-        reviews = review_study(found, Thresholds())
-        team.record(found, None, team.Action.EXPORT, "Quality measures.")
+        reviews = export_quality(None, find_study(study), Thresholds())
         self.stdout.write(flag_csv(reviews), ending="")
         say(f"People: {len(reviews):,}. Flagged: {sum(bool(each.flags) for each in reviews):,}.")

@@ -4,11 +4,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from participants.recruitment.listings import checking_service
-from studies import team
 from studies.design import find_study
 from tablefiles.writing import csv_text
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import say
+from yoked.workflows.recruitment import check_export
 
 
 class Command(YokedCommand):
@@ -22,8 +22,6 @@ class Command(YokedCommand):
     def handle(self, study: str, file: Path, **options: Any) -> None:
         found = find_study(study)
         service = checking_service(found, options["service"])
-        result = service.check_export(found, file, file.name)
-        detail = f"Saw recruiters' ids in a check against {service.label}."
-        team.record(found, None, team.Action.IDENTITIES, detail)
+        result = check_export(None, found, service, file, file.name)
         self.stdout.write(csv_text(result.rows), ending="")
         say(result.summary)

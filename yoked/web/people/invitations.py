@@ -6,32 +6,27 @@ from urllib.parse import quote
 
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from participants.consent import invitations as invites
-from participants.consent.documents import Permissions, current_consent
+from participants.consent.documents import current_consent
 from participants.consent.invitations import Slip
-from participants.enrolment.places import lock_cohort
-from participants.models import CohortRules, ConsentDocument, Invitation, cohort_rules
+from participants.models import ConsentDocument, Invitation, cohort_rules
 from participants.pages.timing import whole_number
-from participants.privacy.erasure import erase
 from participants.privacy.records import as_csv, standing
-from participants.recruitment import gate
-from studies.models import Cohort, Study
-from tablefiles.errors import InputError
-from yoked.web.base import study_page, study_tool
+from studies.models import Cohort, Right, Study
+from studies.team import require
+from yoked.web.base import refusals_shown, study_page, study_tool
 from yoked.web.design.participation import chosen_cohort
-from yoked.web.people.recruitment import require_ids
-from yoked.web.people.respondents import new_private_code
+from yoked.web.people.respondents import private_code_page
+from yoked.workflows import people
 from yoked.workflows.links import participant_link
-
-MOST_AT_ONCE = 500
 
 
 class InviteForm(forms.Form):
-    count = forms.IntegerField(label="How many", min_value=1, max_value=MOST_AT_ONCE)
+    count = forms.IntegerField(
+        label="How many", min_value=1, max_value=people.MOST_INVITATIONS_AT_ONCE
+    )
     after = forms.IntegerField(widget=forms.HiddenInput)
 
 
@@ -39,12 +34,10 @@ class InviteForm(forms.Form):
 def invitations(request: HttpRequest, study: Study) -> HttpResponse:
     cohort, document = chosen_cohort(request, study), current_consent(study)
     if request.method == "POST":
-        try:
-            slips = _invite(request, cohort) if "count" in request.POST else _act(request, cohort)
-        except InputError as error:
-            messages.error(request, str(error))
-            slips = []
-        return _slips_page(request, cohort, slips) if slips else redirect(request.get_full_path())
+        with refusals_shown(request):
+            if slips := _act(request, cohort):
+                return _slips_page(request, cohort, slips)
+        return redirect(request.get_full_path())
     rules = cohort_rules(cohort)
     rows = cohort.invitations.exclude(number=0).select_related("enrolment__respondent")
     return study_page(
@@ -66,80 +59,38 @@ def invitations(request: HttpRequest, study: Study) -> HttpResponse:
 @study_tool("recruit-code", changes=True)
 def code_for_recruit(request: HttpRequest, study: Study) -> HttpResponse:
     """A new private code for someone who is known only by their recruiter's id."""
-    require_ids(request, study)
-    if request.method != "POST":
-        return redirect("admin:study-recruitment", study.pk)
-    cohort = chosen_cohort(request, study)
-    enrolment = gate.enrolment_with_id(cohort, request.POST.get("person_id", ""))
-    if enrolment is None:
-        messages.error(request, "Nobody has joined with that id, so no code was made. Check it.")
-        return redirect("admin:study-recruitment", study.pk)
-    person = enrolment.respondent
-    return study_page(
-        request,
-        study,
-        "private_code.html",
-        title="New private code",
-        address=participant_link(person.cohort, request.build_absolute_uri("/")) + "code/",
-        slips=[(person.name, new_private_code(request, enrolment))],
-    )
+    require(request.user, Right.IDENTITIES, study)
+    if request.method == "POST":
+        cohort, person_id = chosen_cohort(request, study), request.POST.get("person_id", "")
+        with refusals_shown(request):
+            return private_code_page(request, people.find_recruit(request.user, cohort, person_id))
+    return redirect("admin:study-recruitment", study.pk)
 
 
-@transaction.atomic
-def _invite(request: HttpRequest, cohort: Cohort) -> list[Slip]:
-    form = InviteForm(request.POST)
-    if not form.is_valid():
-        raise InputError(f"Make from 1 to {MOST_AT_ONCE} invitations at a time.")
-    lock_cohort(cohort)
-    # A reload would otherwise make a second set, under new numbers.
-    since = CohortRules.objects.filter(last_invitation__gt=form.cleaned_data["after"])
-    if since.filter(cohort=cohort).exists():
-        raise InputError("The list below is newer than your page was, so none was added. Check it.")
-    return invites.invite(cohort, form.cleaned_data["count"])
-
-
-@transaction.atomic
 def _act(request: HttpRequest, cohort: Cohort) -> list[Slip]:
-    lock_cohort(cohort)
-    numbers = [whole_number(text) for text in request.POST.getlist("number")]
-    chosen = list(cohort.invitations.filter(number__in=[*filter(None, numbers)]))
-    if not chosen:
-        raise InputError("First tick the invitations that this is for.")
-    match request.POST.get("action"):
+    """Do what the button says. Returns the codes that it made, if any."""
+    user, posted = request.user, request.POST
+    if "count" in posted:
+        count, after = (whole_number(posted.get(name, "")) or 0 for name in ("count", "after"))
+        return people.invite(user, cohort, count, after)
+    numbers = [*filter(None, map(whole_number, posted.getlist("number")))]
+    match posted.get("action"):
         case "renew":
-            return [_renew(request, each) for each in chosen]
+            return people.renew_codes(user, cohort, numbers)
         case "renew-guardian":
-            return [invites.renew_guardian_code(each) for each in chosen]
+            return people.renew_guardian_codes(user, cohort, numbers)
         case "paper":
-            _record_paper(request, cohort.study, chosen)
+            version = posted.get("version", "")
+            new, had = people.record_paper_forms(user, cohort, numbers, version, posted)
+            kept = f" {had:,} had one already, which stands." if had else ""
+            messages.success(request, f"Recorded a guardian's consent for {new:,}.{kept}")
         case "remove-paper":
-            removed = sum(map(invites.remove_paper_consent, chosen))
+            removed = people.remove_paper_forms(user, cohort, numbers)
             messages.success(request, f"Removed {removed:,} record(s) of a paper form.")
         case "erase":
-            for each in chosen:
-                erase(each)
-            messages.success(request, f"Erased {len(chosen):,} invitation(s) and their data.")
+            erased = people.erase_invitations(user, cohort, numbers)
+            messages.success(request, f"Erased {erased:,} invitation(s) and their data.")
     return []
-
-
-def _renew(request: HttpRequest, invitation: Invitation) -> Slip:
-    """Once an invitation is used, it is the person's private code that lets them in."""
-    if invitation.enrolment:
-        return Slip(invitation.number, new_private_code(request, invitation.enrolment))
-    return invites.renew_code(invitation)
-
-
-def _record_paper(request: HttpRequest, study: Study, chosen: list[Invitation]) -> None:
-    document = current_consent(study)
-    if document is None or request.POST.get("version") != str(document.version):
-        raise InputError("The consent text has changed. Check which version the forms carry.")
-    permissions = Permissions.ticked(document, request.POST)
-    new = [each for each in chosen if not invites.guardian_agreed(each, document)]
-    for each in new:
-        staff = request.user.get_username()
-        invites.record_guardian_consent(each, document, permissions, recorded_by=staff)
-    kept = f" {len(chosen) - len(new):,} had one already, which stands." if new != chosen else ""
-    messages.success(request, f"Recorded a guardian's consent for {len(new):,}.{kept}")
 
 
 def _slips_page(request: HttpRequest, cohort: Cohort, slips: Sequence[Slip]) -> HttpResponse:

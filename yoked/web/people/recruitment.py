@@ -6,38 +6,24 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
+from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.debug import sensitive_post_parameters
 
+from participants.pages.timing import whole_number
 from participants.recruitment import bonus_files
-from participants.recruitment.bonus_terms import (
-    BonusForm,
-    bonus_terms,
-    remove_bonus,
-    rounded,
-    set_bonus,
-    written,
-)
-from participants.recruitment.credits import earned_credits, retry_credits
-from participants.recruitment.listings import (
-    checking_service,
-    listing_warnings,
-    recruits_of,
-    remove_listing,
-    save_listing,
-)
+from participants.recruitment.bonus_terms import BonusForm, bonus_terms, rounded, written
+from participants.recruitment.credits import earned_credits
+from participants.recruitment.listings import checking_service, listing_warnings, recruits_of
 from participants.recruitment.models import BonusFile, BonusScheme, Credit, Listing, Recruit
 from participants.recruitment.recruiters import recruiters
-from studies import team
 from studies.models import Cohort, Right, Study
-from studies.team import may
-from tablefiles import limits
+from studies.team import may, require
 from tablefiles.errors import InputError
-from yoked.web.base import CSV, attempt, study_page, study_tool
+from yoked.web.base import CSV, attempt, refusals_on, refusals_shown, study_page, study_tool
+from yoked.workflows import recruitment as workflows
 from yoked.workflows.downloads import attachment
 from yoked.workflows.links import participant_link
 
@@ -51,9 +37,11 @@ def recruitment(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         cohort = _cohort(study, request.POST.get("cohort"))
         if "retry" in request.POST:
-            attempt(request, partial(retry_credits, cohort), "The service will be asked again.")
+            workflows.retry_credits(request.user, cohort)
+            messages.success(request, "The service will be asked again.")
         elif "remove" in request.POST:
-            attempt(request, partial(remove_listing, cohort), f"{cohort} uses no service now.")
+            remove = partial(workflows.remove_listing, request.user, cohort)
+            attempt(request, remove, f"{cohort} uses no service now.")
         return redirect(request.path)
     cohorts = [_overview(request, cohort) for cohort in study.cohorts.all() if cohort.has_link]
     return study_page(
@@ -79,12 +67,8 @@ def listing(request: HttpRequest, study: Study) -> HttpResponse:
     form = row.service.form(request.POST or None, initial=row.settings)
     if form.is_valid():
         row.settings = form.settings()
-        try:
-            save_listing(row)
-        except InputError as error:
-            form.add_error(None, str(error))
-        else:
-            admin.site.get_model_admin(Study).log_change(request, study, f"Set up {row}.")
+        with refusals_on(form):
+            workflows.save_listing(request.user, row)
             messages.success(request, f"Saved: {row}.")
             return redirect("admin:study-recruitment", study.pk)
     return study_page(
@@ -100,7 +84,7 @@ def listing(request: HttpRequest, study: Study) -> HttpResponse:
 
 @study_tool("reconcile", changes=True)
 def check_export(request: HttpRequest, study: Study) -> HttpResponse:
-    require_ids(request, study)
+    require(request.user, Right.IDENTITIES, study)
     try:
         service = checking_service(study, request.GET.get("service", ""))
     except InputError as error:
@@ -111,23 +95,11 @@ def check_export(request: HttpRequest, study: Study) -> HttpResponse:
     context = {"title": f"Check against {service.label}", "service": service, "form": form}
     if form.is_valid():
         upload = form.cleaned_data["file"]
-        try:
-            limits.check_file_size(upload.size, upload.name)
-            context["result"] = service.check_export(study, upload, upload.name)
-        except InputError as error:
-            form.add_error(None, str(error))
-        else:
-            note_ids_seen(request, study, f"a check against {service.label}")
+        with refusals_on(form):
+            context["result"] = workflows.check_export(
+                request.user, study, service, upload, upload.name
+            )
     return study_page(request, study, "recruitment_check.html", **context)
-
-
-def require_ids(request: HttpRequest, study: Study) -> None:
-    if not may(request.user, Right.IDENTITIES, study):
-        raise PermissionDenied
-
-
-def note_ids_seen(request: HttpRequest, study: Study, where: str) -> None:
-    team.record(study, request.user, team.Action.IDENTITIES, f"Saw recruiters' ids in {where}.")
 
 
 def ids_context(request: HttpRequest, study: Study, where: str) -> dict[str, bool]:
@@ -136,7 +108,7 @@ def ids_context(request: HttpRequest, study: Study, where: str) -> dict[str, boo
     allowed = may(request.user, Right.IDENTITIES, study)
     shown = allowed and "ids" in request.GET
     if shown:
-        note_ids_seen(request, study, where)
+        workflows.show_ids(request.user, study, where)
     offered = allowed and Recruit.objects.filter(study=study).exists()
     return {"may_see_ids": allowed, "offer_ids": offered, "show_ids": shown}
 
@@ -176,26 +148,15 @@ def _overview(request: HttpRequest, cohort: Cohort) -> dict[str, Any]:
 @study_tool("bonuses", "Bonuses", changes=True)
 def bonuses(request: HttpRequest, study: Study) -> HttpResponse:
     scheme = BonusScheme.objects.filter(study=study).first()
-    if "file" in request.POST:
-        return _act_on_file(request, study)
-    if "leave_out" in request.POST or "put_back" in request.POST:
-        return _choose_people(request, study)
-    if "make" in request.POST and scheme:
-        attempt(request, partial(bonus_files.make_bonus_files, scheme), "Ready to download below.")
-        return redirect(request.path)
-    if "remove" in request.POST:
-        attempt(request, partial(remove_bonus, study), "The study pays no bonus now.")
-        return redirect(request.path)
     form = BonusForm(request.POST or None, initial=_initial(scheme))
+    if request.POST.keys() & {"file", "leave_out", "put_back", "make", "remove"}:
+        with refusals_shown(request):
+            if download := _press(request, study, scheme):
+                return download
+        return redirect(request.get_full_path())
     if form.is_valid():
-        try:
-            scheme = set_bonus(study, **form.cleaned_data)
-        except InputError as error:
-            form.add_error(None, str(error))
-        else:
-            done = f"Set a bonus of up to {written(scheme.maximum, scheme.currency)}."
-            admin.site.get_model_admin(Study).log_change(request, study, done)
-            messages.success(request, done)
+        with refusals_on(form):
+            messages.success(request, workflows.set_bonus(request.user, study, **form.cleaned_data))
             return redirect(request.path)
     return study_page(
         request,
@@ -240,16 +201,6 @@ def _amount(earning: bonus_files.Earning, currency: str) -> str:
     return rest
 
 
-def _choose_people(request: HttpRequest, study: Study) -> HttpResponse:
-    if "leave_out" in request.POST:
-        change, ids, done = bonus_files.leave_out, request.POST["leave_out"], "Left out of"
-    else:
-        change, ids, done = bonus_files.put_back, request.POST["put_back"], "Put back into"
-    people = {int(id) for id in ids.split(",") if id.isdecimal() and len(id) < 19}
-    attempt(request, partial(change, study, people), f"{done} the next bonus file.")
-    return redirect(request.get_full_path())
-
-
 def _files(study: Study) -> QuerySet[BonusFile]:
     return BonusFile.objects.filter(cohort__study=study).select_related("cohort")
 
@@ -263,27 +214,28 @@ def _summary(file: BonusFile) -> dict[str, Any]:
     }
 
 
-def _act_on_file(request: HttpRequest, study: Study) -> HttpResponse:
-    file = {str(file.pk): file for file in _files(study)}.get(request.POST["file"])
-    if file is None:
-        raise Http404
-    if "discard" in request.POST:
-        attempt(request, partial(bonus_files.discard, file), "Its people are in no file again.")
-        return redirect(request.path)
-    return _download(request, study, file, again="again" in request.POST)
-
-
-def _download(request: HttpRequest, study: Study, file: BonusFile, *, again: bool) -> HttpResponse:
-    if file.recruiter:
-        require_ids(request, study)
-    try:
-        text = bonus_files.download(file, request.user.get_username(), again=again)
-    except InputError as error:
-        messages.warning(request, str(error))
-        return redirect(request.path)
-    if file.recruiter:
-        note_ids_seen(request, study, str(file))
-    done = f"Downloaded {file} again." if again else f"Downloaded {file}."
-    admin.site.get_model_admin(Study).log_change(request, study, done)
-    name = f"{study.slug}-bonuses-{file.pk}{'-COPY' if again else ''}.csv"
-    return HttpResponse(text, CSV, headers=attachment(name))
+def _press(request: HttpRequest, study: Study, scheme: BonusScheme | None) -> HttpResponse | None:
+    """Do what a button says. Returns a file, if it asked for one."""
+    user, posted = request.user, request.POST
+    if "file" in posted:
+        file = get_object_or_404(_files(study), pk=whole_number(posted["file"]) or 0)
+        if "discard" not in posted:
+            text = workflows.download_bonus_file(user, file, again="again" in posted)
+            name = f"{study.slug}-bonuses-{file.pk}{'-COPY' if 'again' in posted else ''}.csv"
+            return HttpResponse(text, CSV, headers=attachment(name))
+        workflows.discard_bonus_file(user, file)
+        messages.success(request, "Its people are in no file again.")
+    elif ids := posted.get("leave_out") or posted.get("put_back"):
+        paid = "leave_out" not in posted
+        workflows.choose_payees(
+            user, study, {*filter(None, map(whole_number, ids.split(",")))}, paid
+        )
+        done = "Put back into" if paid else "Left out of"
+        messages.success(request, f"{done} the next bonus file.")
+    elif "make" in posted and scheme:
+        workflows.make_bonus_files(user, scheme)
+        messages.success(request, "Ready to download below.")
+    elif "remove" in posted:
+        workflows.remove_bonus(user, study)
+        messages.success(request, "The study pays no bonus now.")
+    return None

@@ -14,17 +14,17 @@ from django.template.defaultfilters import pluralize
 from django.urls import URLPattern
 
 from participants.consent.documents import current_consent
-from participants.enrolment.people import replace_codes
 from participants.enrolment.places import holders
 from participants.models import Agreement, Consent, Enrolment, GuardianConsent
-from participants.privacy.erasure import erase
+from participants.pages.timing import whole_number
 from participants.privacy.ledger import backups_cleared_on
 from participants.privacy.records import standing
 from participants.quality.flags import Thresholds, flag_csv, review_study
 from participants.quality.measures import reviewed_people
-from studies import team
-from studies.models import Cohort, Respondent, Study, Trial
+from studies.models import Cohort, Respondent, Right, Study, Trial
+from studies.team import may
 from studies.trial_table.rows import Kind
+from tablefiles.errors import InputError
 from yoked.web.base import (
     CSV,
     RecordPages,
@@ -32,17 +32,27 @@ from yoked.web.base import (
     lines,
     link,
     list_url,
+    refusals_on,
+    refusals_shown,
     study_page,
     study_tool,
 )
 from yoked.web.people.recruitment import ids_context
+from yoked.workflows import people
 from yoked.workflows.downloads import attachment
 from yoked.workflows.links import participant_link
+
+
+class ExclusionForm(forms.ModelForm):  # type: ignore[type-arg]
+    def clean(self) -> None:
+        with refusals_on(self):
+            people.check_reason(self.cleaned_data.get("excluded", ""))
 
 
 @admin.register(Respondent)
 class RespondentPages(RecordPages):
     study_path = "cohort__study"
+    form = ExclusionForm
     change_form_template = "admin/yoked/respondent.html"
     list_display = ["name", "cohort", "study", "standing", "trials_done", "excluded"]
     list_filter = [StudyFilter]
@@ -60,7 +70,7 @@ class RespondentPages(RecordPages):
         return respondents.filter(preview=False).annotate(done=done, assigned=Count("trials"))
 
     def save_model(self, request: HttpRequest, obj: Respondent, form: Any, change: bool) -> None:
-        team.set_exclusion(obj, obj.excluded, request.user)
+        people.exclude(request.user, obj, obj.excluded)
 
     def study(self, respondent: Respondent) -> str:
         return respondent.cohort.study.slug
@@ -101,20 +111,12 @@ class RespondentPages(RecordPages):
         ]
 
     def replace_code(self, request: HttpRequest, person: Respondent) -> HttpResponse:
-        code = new_private_code(request, _enrolled(person))
-        return self.page(
-            request,
-            "private_code.html",
-            title="New private code",
-            study=person.cohort.study,
-            address=participant_link(person.cohort, request.build_absolute_uri("/")) + "code/",
-            slips=[(person.name, code)],
-        )
+        return private_code_page(request, get_object_or_404(Enrolment, respondent=person))
 
     def erase(self, request: HttpRequest, person: Respondent) -> HttpResponse:
         if person.cohort.kind != Kind.HUMAN:
             raise Http404("Only a person's data can be erased.")
-        erase(person)
+        people.erase_person(request.user, person)
         text = (
             "The person's data is erased. The site's own backups hold it until "
             f"{backups_cleared_on()}, but restoring one erases it again. Delete it yourself from "
@@ -126,14 +128,17 @@ class RespondentPages(RecordPages):
         return redirect(list_url(Respondent, study=person.cohort.study_id))
 
 
-def new_private_code(request: HttpRequest, enrolment: Enrolment) -> str:
-    person, detail = enrolment.respondent, "Replaced their private code."
-    team.record(person.cohort.study, request.user, team.Action.IDENTITIES, detail, person)
-    return replace_codes(enrolment)
-
-
-def _enrolled(respondent: Respondent) -> Enrolment:
-    return get_object_or_404(Enrolment, respondent=respondent)
+def private_code_page(request: HttpRequest, enrolment: Enrolment) -> HttpResponse:
+    """Replace a person's private code, and show the new one."""
+    person = enrolment.respondent
+    return study_page(
+        request,
+        person.cohort.study,
+        "private_code.html",
+        title="New private code",
+        address=participant_link(person.cohort, request.build_absolute_uri("/")) + "code/",
+        slips=[(person.name, people.replace_private_code(request.user, enrolment))],
+    )
 
 
 def _enrolment(respondent: Respondent) -> Enrolment | None:
@@ -154,21 +159,18 @@ class ThresholdForm(forms.Form):
     pasted = forms.IntegerField(label="Times that they pasted", min_value=1)
 
 
-class DecisionForm(forms.Form):
-    respondent: Any = forms.ModelChoiceField(None)
-    reason = forms.CharField(max_length=500, required=False)
-
-
 @study_tool("quality", "Review quality")
 def quality(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
-        _decide(request, study)
+        with refusals_shown(request):
+            _decide(request, study)
         return redirect(request.get_full_path())
     form = ThresholdForm(asdict(Thresholds()) | request.GET.dict())
-    reviews = review_study(study, Thresholds(**form.cleaned_data if form.is_valid() else {}))
+    thresholds = Thresholds(**form.cleaned_data if form.is_valid() else {})
     if "csv" in request.GET and form.is_valid():
-        team.record(study, request.user, team.Action.EXPORT, "Quality measures.")
-        return HttpResponse(flag_csv(reviews), CSV, headers=attachment(f"{study.slug}-quality.csv"))
+        table = flag_csv(people.export_quality(request.user, study, thresholds))
+        return HttpResponse(table, CSV, headers=attachment(f"{study.slug}-quality.csv"))
+    reviews = review_study(study, thresholds)
     return study_page(
         request,
         study,
@@ -179,29 +181,25 @@ def quality(request: HttpRequest, study: Study) -> HttpResponse:
         flagged=sum(bool(review.flags) for review in reviews),
         excluded=sum(bool(review.conduct.respondent.excluded) for review in reviews),
         consent=current_consent(study),
-        may_decide=admin.site.get_model_admin(Study).has_change_permission(request, study),
+        may_decide=may(request.user, Right.CHANGE, study),
         **ids_context(request, study, "the quality review"),
     )
 
 
 def _decide(request: HttpRequest, study: Study) -> None:
-    form = DecisionForm(request.POST)
-    form.fields["respondent"].queryset = reviewed_people(study)  # type: ignore[attr-defined]
-    if not form.is_valid():
-        problem = "Give a reason of at most 500 characters."
-        messages.error(request, problem if "reason" in form.errors else "That person is gone.")
-        return
-    person, reason = form.cleaned_data["respondent"], form.cleaned_data["reason"]
+    chosen = reviewed_people(study).filter(pk=whole_number(request.POST.get("respondent", "")) or 0)
+    if (person := chosen.first()) is None:
+        raise InputError("That person is gone.")
     if "undo" in request.POST:
         if person.excluded:
             _record(request, person, "", f"Undid the exclusion for: {person.excluded}")
         messages.success(request, f"{person} counts in the analysis again.")
         _warn_if_over(request, person.cohort)
-    elif reason:
+    elif reason := request.POST.get("reason", "").strip():
         _record(request, person, reason, f"Excluded: {reason}")
         messages.success(request, f"{person} is excluded. Nothing was deleted.")
     else:
-        messages.error(request, f"Give a reason for excluding {person}. It goes into the export.")
+        raise InputError(f"Give a reason for excluding {person}. It goes into the export.")
 
 
 def _warn_if_over(request: HttpRequest, cohort: Cohort) -> None:
@@ -212,5 +210,5 @@ def _warn_if_over(request: HttpRequest, cohort: Cohort) -> None:
 
 @transaction.atomic
 def _record(request: HttpRequest, person: Respondent, reason: str, history: str) -> None:
-    team.set_exclusion(person, reason, request.user)
+    people.exclude(request.user, person, reason)
     admin.site.get_model_admin(Respondent).log_change(request, person, history)
