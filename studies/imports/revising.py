@@ -24,10 +24,7 @@ def undo_import(study: Study, number: int, user: Any) -> str:
     """Remove the trials that an import added, and the respondents, cohorts and stubs that nothing
     else needs. A refusal of publication stays. Returns a summary."""
     with staging_for(study.slug) as staging:
-        record = study.imports.filter(pk=number).first()
-        if record is None:
-            known = ", ".join(map(str, study.imports.values_list("pk", flat=True))) or "none"
-            raise InputError(f"Study {study.slug} has no import {number}. Its imports: {known}.")
+        record = find_import(study, number)
         # No other import or undoing is under way, so these long reads need no lock.
         others = Trial.objects.filter(respondent__cohort__study=study).exclude(added_by=record)
         needed_people = set(others.values_list("respondent", flat=True).distinct())
@@ -52,9 +49,21 @@ def undo_import(study: Study, number: int, user: Any) -> str:
             if not study.imports.exists():  # one that an erasure emptied
                 study.cohorts.filter(imported=True, respondents=None).delete()
             team.record(study, user, team.Action.IMPORT, summary)
-    with transaction.atomic():
-        respondent_erased.send(Respondent, study=lock_study(study))  # drops what was derived
+    drop_derived(study)
     return summary
+
+
+def find_import(study: Study, number: int) -> ResultImport:
+    if record := study.imports.filter(pk=number).first():
+        return record
+    known = ", ".join(map(str, study.imports.values_list("pk", flat=True))) or "none"
+    raise InputError(f"Study {study.slug} has no import {number}. Its imports: {known}.")
+
+
+@transaction.atomic
+def drop_derived(study: Study) -> None:
+    """Drop kept results and whatever else was made from respondents who are gone."""
+    respondent_erased.send(Respondent, study=lock_study(study))
 
 
 def _restore_facts(record: ResultImport, user: Any) -> None:

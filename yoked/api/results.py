@@ -1,8 +1,8 @@
 """A study's results, from the same kept tables that the admin's report is rendered from."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from operator import attrgetter
+from typing import Any, ClassVar
 
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
@@ -11,17 +11,14 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.models import KeptResults
 from analysis.tables.columns import COMPARISONS, SCORES, number_text, records
-from studies import team
 from yoked.api.base import InStudy, ProblemSerializer, table_serializer, validated
 from yoked.api.trials import FILE, Download
+from yoked.workflows import reports
 from yoked.workflows.downloads import attachment
-from yoked.workflows.reports import ReportOptions, current_results, last_results, rendered, zipped
+from yoked.workflows.reports import ReportOptions
 
-if TYPE_CHECKING:
-    from analysis.report.page import Report
-
-T = TypeVar("T")
 LATER = {202: ProblemSerializer}
 
 
@@ -47,13 +44,15 @@ class ComparisonQuerySerializer(ScopeSerializer):
     b = serializers.CharField(required=False)
 
 
-def _rendered(view: InStudy, given: dict[str, Any], render: Callable[["Report"], T]) -> T | None:
-    options, stale = (
-        ReportOptions(view.study, (), given.pop("include_excluded")),
-        given.pop("stale"),
+def _kept(view: InStudy, given: dict[str, Any]) -> tuple[ReportOptions, KeptResults | None]:
+    """Takes the report's own parameters out of `given`."""
+    options = reports.report_options(
+        view.request.user, view.study, (), given.pop("include_excluded")
     )
-    kept = current_results(options) or (last_results(options) if stale else None)
-    return rendered(kept, render) if kept else None
+    stale = given.pop("stale")
+    return options, reports.current_results(options) or (
+        reports.last_results(options) if stale else None
+    )
 
 
 def _later() -> Response:
@@ -67,7 +66,8 @@ class _Table(InStudy, GenericAPIView[Any]):  # type: ignore[misc]
 
     def table(self) -> Response:
         wanted = validated(self.query, self.request.query_params)
-        table = _rendered(self, wanted, lambda report: getattr(report.results, self.table_name))
+        _, kept = _kept(self, wanted)
+        table = kept and reports.rendered(kept, attrgetter(f"results.{self.table_name}"))
         if table is None:
             return _later()
         for column, value in wanted.items():
@@ -121,8 +121,8 @@ class Everything(Download):
     @extend_schema(parameters=[ReportSerializer], responses={**FILE, **LATER})
     def get(self, request: Request, study: str) -> HttpResponse:
         """The report, with every table and figure, as a zip."""
-        given = validated(ReportSerializer, request.query_params)
-        if (content := _rendered(self, given, lambda report: zipped(report.files))) is None:
+        options, kept = _kept(self, validated(ReportSerializer, request.query_params))
+        content = kept and reports.report_file(request.user, options, kept, reports.EVERYTHING)
+        if content is None:
             return _later()
-        team.record(self.study, request.user, team.Action.EXPORT, "The report's results.zip")
         return HttpResponse(content, "application/zip", headers=attachment(f"{study}-results.zip"))

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlencode
 
+from django.http import Http404
 from django.utils import timezone
 from pydantic import TypeAdapter
 
@@ -17,7 +18,7 @@ from analysis.data.inputs import AnalysisInputs
 from analysis.database.kept_results import find_kept, make_room, unchanged
 from analysis.database.revision import is_current, program_digest, recording, revision_id
 from analysis.database.sources import Sources, read_sources
-from analysis.models import KeptResults
+from analysis.models import KeptResults, OutsideColumn
 from analysis.report.document import BlockFacts, StepFacts, StudyFacts
 from items.spec import Role
 from model_runs.judging.notes import report_notes
@@ -28,12 +29,14 @@ from studies.design import Slot
 from studies.jobs.kinds import job
 from studies.jobs.models import Job
 from studies.jobs.work import Work
-from studies.models import Block, Protocol, Study, Trial
+from studies.models import Block, Protocol, Right, Study, Trial
 from studies.protocol.engine import Prompt, fields_of
 from studies.protocol.fields import Input
+from studies.team import Action, Actor, record, require
 from studies.trial_table.stored import TableItem
 from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError
+from yoked.workflows.downloads import without_erased
 
 if TYPE_CHECKING:  # pandas, SciPy and Matplotlib are slow to import
     from analysis.report.page import Report
@@ -153,6 +156,9 @@ def _conditions(study: Study) -> list[str]:
 
 
 MAX_TRIALS_AT_ONCE = 10_000
+MIN_MODELS = 3  # for a correlation
+EVERYTHING = "results.zip"
+_PER_RESPONDENT = (EVERYTHING, "respondents.csv", "monitoring.csv")
 T = TypeVar("T")
 
 
@@ -185,6 +191,15 @@ class ReportOptions:
     @property
     def job_key(self) -> str:
         return f"{self.study.pk}-{hashlib.sha256(self.query().encode()).hexdigest()[:16]}"
+
+
+def report_options(
+    user: Actor, study: Study, others: Sequence[Study] = (), include_excluded: bool = False
+) -> ReportOptions:
+    """The way to a report: the user has to be a reader of each study in it."""
+    for source in (study, *others):
+        require(user, Right.READ, source)
+    return ReportOptions(study, others, include_excluded)
 
 
 def last_results(options: ReportOptions) -> KeptResults | None:
@@ -266,7 +281,52 @@ def link(options: ReportOptions, kept: KeptResults, name: str) -> str:
     return f"?{options.query(revision=revision_id(kept.revision), file=name)}"
 
 
-def zipped(files: Mapping[str, bytes]) -> bytes:
+def report_file(user: Actor, options: ReportOptions, kept: KeptResults, name: str) -> bytes | None:
+    """One file of kept results, or EVERYTHING. None if they were dropped before it was ready."""
+
+    def file_of(report: "Report") -> bytes:
+        content = _zipped(report.files) if name == EVERYTHING else report.file(name)
+        if content is None:
+            raise Http404
+        return content
+
+    content = rendered(kept, file_of)
+    if content is not None and name in _PER_RESPONDENT:
+        for source in (options.study, *options.others):
+            record(source, user, Action.EXPORT, f"The report's {name}")
+    return content
+
+
+def analyse_now(
+    user: Actor, options: ReportOptions, outside: Mapping[str, Mapping[str, float]] | None
+) -> dict[str, bytes]:
+    """Every file of the results, made afresh and not kept."""
+    from analysis.report.page import Report
+
+    def make_files() -> dict[str, bytes]:
+        read, facts = read_studies(options.study, options.others, options.include_excluded, outside)
+        return Report(analysed(read.rows, read.inputs), facts).files
+
+    files = without_erased(sources := [options.study, *options.others], make_files)
+    for source in sources:
+        record(source, user, Action.EXPORT, "The results of an analysis.")
+    return files
+
+
+def set_outside_column(user: Actor, study: Study, name: str, figures: dict[str, float]) -> None:
+    """Have the report correlate the models' scores with figures from elsewhere."""
+    require(user, Right.CHANGE, study)
+    if len(figures) < MIN_MODELS:
+        raise InputError(f"A correlation needs figures for {MIN_MODELS} models.")
+    OutsideColumn.objects.update_or_create(study=study, name=name, defaults={"values": figures})
+
+
+def remove_outside_column(user: Actor, column: OutsideColumn) -> None:
+    require(user, Right.CHANGE, column.study)
+    column.delete()
+
+
+def _zipped(files: Mapping[str, bytes]) -> bytes:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in files.items():

@@ -116,6 +116,8 @@ def start_import(user: Any, study: Study, given: dict[str, Any], *, dry_run: boo
 
 
 def start_undo(user: Any, study: Study, number: int) -> Job:
+    require(user, Right.CHANGE, study)
+    revising.find_import(study, number)
     return _start(user, study, f"Undoing import {number}", slow=False, undo=number)
 
 
@@ -178,13 +180,20 @@ def change_results(work: Work) -> None:
         if "preview" in arguments:
             summary = _import_upload(work, user, study)
         elif "undo" in arguments:
-            summary = undo_import(user, study, arguments["undo"])
+            summary = _finish_undoing(user, study, arguments["undo"])
         else:
             summary = regrade_study(user, study, imported=True)
     except PermissionDenied as refusal:  # their role changed while the job waited
         raise InputError(str(refusal)) from refusal
     with work.saving():
         Job.objects.filter(pk=work.job.pk).update(arguments={**arguments, "summary": summary})
+
+
+def _finish_undoing(user: User, study: Study, number: int) -> str:
+    if study.imports.filter(pk=number).exists():
+        return undo_import(user, study, number)
+    revising.drop_derived(study)  # a kill may have come just before this last step
+    return f"Import {number} is undone."
 
 
 def _import_upload(work: Work, user: User, study: Study) -> str:

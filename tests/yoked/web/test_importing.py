@@ -1,9 +1,15 @@
 import os
 
 import pytest
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from items.models import AnswerKey
+from studies.imports.staging import staging_for
+from studies.jobs.models import Job
+from studies.jobs.poller import work_on_due_jobs
+from studies.team import NOT_IN_ROLE
 from studies.trial_table.stored import trial_rows
 from tests.studies.imports.files import (
     FRANCE,
@@ -14,6 +20,7 @@ from tests.studies.imports.files import (
     screens,
 )
 from tests.support.builders import make_study
+from yoked.workflows import result_imports
 from yoked.workflows.uploads import delete_old_uploads
 
 
@@ -118,3 +125,79 @@ def test_a_refusal_alone_can_be_imported_and_an_import_undone(page):
     assert not page.stored()
     assert page.study.audit_entries.first().actor == "admin"
     assert "has no import" in page.client.post(page.url, {"undo": first.pk}, follow=True).text
+
+
+TABLE = "respondent,kind,cohort,item,answer\nAda Byron,human,lab,france,B\n"
+
+
+@pytest.fixture
+def large(monkeypatch):
+    monkeypatch.setattr(result_imports, "MAX_BYTES_AT_ONCE", 0)
+    monkeypatch.setattr(result_imports, "MAX_TRIALS_AT_ONCE", 0)
+
+
+def once_done(page, response):
+    """Follow a request that became a job, and return the page that shows its outcome."""
+    waiting = page.client.get(response.url)
+    assert (waiting.status_code, waiting["Refresh"]) == (202, "2")
+    assert "Waiting for a worker" in waiting.text
+    assert "under way" in page.client.get(page.url).text
+    assert "Ada" not in str(list(Job.objects.values()))
+    work_on_due_jobs()
+    return page.client.get(response.url, follow=True)
+
+
+def start_import(page):
+    page.upload(**{"Ada Byron": TABLE})
+    preview = once_done(page, page.preview)
+    assert "1 new trial." in preview.text
+    given = {"ticket": preview.context["form"]["ticket"].value(), "shown": preview.context["shown"]}
+    return page.client.post(page.url, {"store": "", **given})
+
+
+def test_a_large_upload_is_previewed_imported_regraded_and_undone_by_jobs(page, large, uploads):
+    started = start_import(page)
+    assert not page.stored()
+    assert "Added 1 trials" in once_done(page, started).text
+    assert page.stored() == [("lab", "B", True)]
+    assert not list(uploads.iterdir())
+    regraded = once_done(page, page.client.post(page.url, {"regrade": ""}))
+    assert "0 changed grade" in regraded.text
+    started = page.client.post(page.url, {"undo": page.study.imports.get().pk})
+    assert page.stored()
+    assert "removed its 1 trials" in once_done(page, started).text
+    assert not page.stored()
+    assert {entry.actor for entry in page.study.audit_entries.all()} == {"admin"}
+    assert "under way" not in page.client.get(page.url).text
+
+
+def test_maths_is_never_checked_in_the_request(page):
+    AnswerKey.objects.update(grader="math")
+    page.upload(table=TABLE)
+    assert page.client.get(page.preview.url).status_code == 202
+
+
+def test_an_import_says_that_it_waits_for_another(page, large):
+    started = start_import(page)
+    with staging_for(page.study.slug):
+        work_on_due_jobs()
+        assert "Another import into this study" in page.client.get(started.url).text
+    assert not page.stored()
+
+
+def test_a_job_is_refused_if_its_user_has_lost_the_right_meanwhile(page, large):
+    start_import(page)
+    User.objects.update(is_superuser=False)
+    work_on_due_jobs()
+    assert Job.objects.get(kind="result import").problem == NOT_IN_ROLE
+    assert not page.stored()
+
+
+def test_an_undoing_that_is_resumed_after_it_took_effect_ends_well(page, monkeypatch):
+    page.upload(table=TABLE)
+    page.press("store")
+    monkeypatch.setattr(result_imports, "MAX_TRIALS_AT_ONCE", 0)
+    number = page.study.imports.get().pk
+    started = page.client.post(page.url, {"undo": number})
+    result_imports.undo_import(None, page.study, number)
+    assert f"Import {number} is undone" in once_done(page, started).text

@@ -4,9 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analysis.data.inputs import read_outside
-from analysis.report.page import Report
 from analysis.results import OTHER_TABLES
-from studies import team
 from studies.design import find_study
 from studies.models import Cohort
 from studies.trial_table.rows import Kind
@@ -14,8 +12,7 @@ from tablefiles.errors import InputError
 from tablefiles.writing import write_bytes
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import note
-from yoked.workflows.downloads import without_erased
-from yoked.workflows.reports import analysed, read_studies
+from yoked.workflows.reports import analyse_now, report_options
 
 
 class Command(YokedCommand):
@@ -52,16 +49,10 @@ class Command(YokedCommand):
             names = list(dict.fromkeys(models.values_list("name", flat=True)))
             outside, notes = read_outside(Path(path), Path(path).name, names)
             note(notes)
-
-        def make_files() -> dict[str, bytes]:
-            sources, facts = read_studies(main, others, options["include_excluded"], outside)
-            return Report(analysed(sources.rows, sources.inputs), facts).files
-
-        files = without_erased([main, *others], make_files)
+        asked = report_options(None, main, others, options["include_excluded"])
+        files = analyse_now(None, asked, outside)
         for name, content in files.items():
             write_bytes(folder / name, [content])
-        for source in (main, *others):
-            team.record(source, None, team.Action.EXPORT, "The results of an analysis.")
         for name in dict.fromkeys(name.partition("/")[0] for name in files):
             self.stdout.write(str(folder / name))
         ours = ("figures/*", "tables/*", *(f"{name}.csv" for name in OTHER_TABLES))
