@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from django import forms
-from django.forms.utils import pretty_name
 from django.http import HttpRequest, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -20,7 +19,7 @@ from studies.models import Right, Study
 from studies.team import require
 from tablefiles.errors import InputError, word_options
 from yoked.workflows.accounts import holder_of
-from yoked.workflows.options import Flag, Lines, Options
+from yoked.workflows.options import Flag, Lines, Options, description
 
 Form = TypeVar("Form", bound=Options)
 
@@ -174,8 +173,7 @@ def options_serializer(
     """Describes a form's fields for the schema. The form itself checks the values."""
     fields = dict(more)
     for name, field in form().fields.items():
-        label = f"{field.label or pretty_name(name)}. {field.help_text}".strip()
-        told: dict[str, Any] = {"required": field.required, "help_text": label}
+        told: dict[str, Any] = {"required": field.required, "help_text": description(field)}
         if isinstance(field, forms.ChoiceField):
             choices = [value for value, _ in field.widget.choices if value]
             fields[name] = serializers.ChoiceField(choices, **told)

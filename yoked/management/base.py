@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
-from django.forms.utils import pretty_name
 
 from tablefiles.errors import InputError
 from yoked.management.terminal import for_terminal
-from yoked.workflows.options import Flag, Lines, Options
+from yoked.workflows.options import Flag, Lines, Options, description
 
 _DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback"}
 _DJANGO_OPTIONS |= {"no_color", "force_color"}
@@ -43,9 +42,7 @@ def add_options(
     arguments of `add_argument`, by field."""
     for name, field in form().fields.items():
         choices = [str(value) for value, _ in getattr(field, "choices", ()) if value]
-        label = f"{field.label or pretty_name(name)}."
-        default = f"Default: {field.initial}." if field.initial is not None else ""
-        told: dict[str, Any] = {"help": f"{label} {field.help_text} {default}"}
+        told: dict[str, Any] = {"help": description(field)}
         if isinstance(field, Flag):
             told["action"] = "store_true"
         elif name == "map":

@@ -36,6 +36,13 @@ class Options(forms.Form):
         return self.cleaned_data | defaults
 
 
+def description(field: forms.Field) -> str:
+    """For a flag or a parameter, whose own name is shown in place of the field's label."""
+    label = f"{field.label}." if isinstance(field, Flag) else ""
+    default = "" if field.initial is None else f"Default: {field.initial}."
+    return " ".join(filter(None, (label, str(field.help_text), default)))
+
+
 class _Checkbox(forms.CheckboxInput):
     def value_from_datadict(self, data: Any, files: Any, name: str) -> Any:
         """Django's own would take “0”, “no” and any other word for yes."""
@@ -78,6 +85,7 @@ class ReadingForm(Options):
     numeric_answers = forms.ChoiceField(
         label="A number as the answer means",
         required=False,
+        help_text="For choice items: a position among the options, or an option's text.",
         choices={
             "": "Ask me if it is unclear",
             "from-0": "the option's position, from 0",
@@ -94,12 +102,13 @@ class ReadingForm(Options):
         label="Column separator",
         required=False,
         strip=False,
+        help_text="Such as ; or tab.",
         widget=forms.Select(
             choices={"": "Detect", ",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Bar"}
         ),
     )
     encoding = forms.CharField(required=False, help_text="Such as cp1252 or shift_jis.")
-    sheet = forms.CharField(required=False, help_text="Of a workbook.")
+    sheet = forms.CharField(required=False, help_text="Which sheet of a workbook to read.")
 
     def clean_map(self) -> list[str]:
         pairs: list[str] = self.cleaned_data["map"]
@@ -132,7 +141,7 @@ class ResultImportForm(ReadingForm):
         label="Name of the cohort or model",
         required=False,
         max_length=MAX_NAME_LENGTH,
-        help_text="In place of the file's own.",
+        help_text="A name to use in place of the file's own.",
     )
     confidence_scale = forms.FloatField(
         label="Confidence is out of",
@@ -146,6 +155,7 @@ class ResultImportForm(ReadingForm):
     match = forms.ChoiceField(
         label="Match items by",
         required=False,
+        help_text="How the file's items are found among the study's.",
         choices={"": "text and id", "text": "text alone", "id": "id alone"},
     )
 
@@ -181,7 +191,7 @@ class TableForm(Options):
 
 
 class ReleaseForm(Options):
-    creator = Lines(label="Creators", help_text="Their names, for the citation.")
+    creator = Lines(label="Creators", help_text="The creators' names, for the citation.")
     licence = forms.ChoiceField(
         required=False, initial=DEFAULT_LICENCE, choices={name: name for name in LICENCES}
     )
@@ -203,6 +213,6 @@ class ReleaseForm(Options):
 
 
 class SubsetForm(Options):
-    slug = forms.SlugField(label="Name", max_length=SLUG_LENGTH)
+    slug = forms.SlugField(label="Name", max_length=SLUG_LENGTH, help_text="Of the new item set.")
     size = forms.IntegerField(required=False, min_value=1, initial=153, help_text="Scored items.")
     seed = forms.IntegerField(required=False, min_value=0, initial=0)
