@@ -24,6 +24,7 @@ from tablefiles.errors import InputError
 
 ROWS_AT_ONCE = 500
 ABANDONED_AFTER = timedelta(seconds=30)
+RESUMED_AFTER = timedelta(seconds=8)
 
 
 class TakenOver(InputError):
@@ -91,10 +92,14 @@ def staging_for(slug: str) -> Iterator[Staging]:
             staging.discard()
 
 
-def is_taken(slug: str) -> bool:
-    """Whether `staging_for` would have to wait."""
-    discard_abandoned()
-    return Study.with_staging.filter(slug=_hidden_name(slug)).exists()
+def is_taken(slug: str, *, resuming: bool = False) -> bool:
+    """Whether `staging_for` would have to wait. Whoever is `resuming` after a kill most likely
+    left the rows there, and so takes them for abandoned sooner."""
+    hidden = Study.with_staging.filter(slug=_hidden_name(slug))
+    if resuming and (left := hidden.filter(staged_at__lt=timezone.now() - RESUMED_AFTER).first()):
+        with suppress(TakenOver):
+            Staging(left).discard()
+    return hidden.filter(staged_at__gte=timezone.now() - ABANDONED_AFTER).exists()
 
 
 def _hidden_name(slug: str) -> str:

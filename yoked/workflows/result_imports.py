@@ -173,14 +173,15 @@ def change_results(work: Work) -> None:
     """Each kind of work is whole or undone after a kill, and adds nothing when it is repeated."""
     study, arguments = work.job.study, work.arguments
     assert study is not None
-    if not arguments.get("dry_run") and staging.is_taken(study.slug):
+    resuming = work.job.total > 0
+    if not arguments.get("dry_run") and staging.is_taken(study.slug, resuming=resuming):
         raise Later(2, "Another import into this study, or its undoing, has to end first.")
     user = User.objects.get(pk=arguments["user"])
     try:
         if "preview" in arguments:
             summary = _import_upload(work, user, study)
         elif "undo" in arguments:
-            summary = _finish_undoing(user, study, arguments["undo"])
+            summary = _finish_undoing(work, user, study, arguments["undo"])
         else:
             summary = regrade_study(user, study, imported=True)
     except PermissionDenied as refusal:  # their role changed while the job waited
@@ -189,8 +190,9 @@ def change_results(work: Work) -> None:
         Job.objects.filter(pk=work.job.pk).update(arguments={**arguments, "summary": summary})
 
 
-def _finish_undoing(user: User, study: Study, number: int) -> str:
-    if study.imports.filter(pk=number).exists():
+def _finish_undoing(work: Work, user: User, study: Study, number: int) -> str:
+    if record := study.imports.filter(pk=number).first():
+        work.progress(0, record.trials.count())
         return undo_import(user, study, number)
     revising.drop_derived(study)  # a kill may have come just before this last step
     return f"Import {number} is undone."

@@ -1,14 +1,17 @@
 import os
+from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
+from django.utils import timezone
 
 from items.models import AnswerKey
 from studies.imports.staging import staging_for
 from studies.jobs.models import Job
 from studies.jobs.poller import work_on_due_jobs
+from studies.models import Study
 from studies.team import NOT_IN_ROLE
 from studies.trial_table.stored import trial_rows
 from tests.studies.imports.files import (
@@ -201,3 +204,12 @@ def test_an_undoing_that_is_resumed_after_it_took_effect_ends_well(page, monkeyp
     started = page.client.post(page.url, {"undo": number})
     result_imports.undo_import(None, page.study, number)
     assert f"Import {number} is undone" in once_done(page, started).text
+
+
+def test_a_killed_import_goes_on_without_waiting_for_its_rows_to_be_abandoned(page, large):
+    started = start_import(page)
+    with staging_for(page.study.slug) as left_behind:
+        killed_at = timezone.now() - timedelta(seconds=10)
+        Study.with_staging.filter(pk=left_behind.study.pk).update(staged_at=killed_at)
+        Job.objects.filter(kind="result import").update(total=1)
+        assert "Added 1 trials" in once_done(page, started).text
