@@ -403,6 +403,9 @@ class AuditEntry(models.Model):
         TEAM = "team"
         DESIGN = "design"
         MODEL = "model"  # a run or the judge was added, started or stopped
+        INVITATIONS = "invitations"
+        PAYMENT = "payment"
+        ERASURE = "erasure"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="audit_entries")
     actor = models.CharField(max_length=150, help_text="A name, which outlasts the account.")
