@@ -20,10 +20,10 @@ def read_reply(prompt: Prompt, completion: Completion) -> list[Response]:
     if len(prompt.fields) > 1:
         return _read_tags(prompt, completion)
     text = completion.text if is_free_form(prompt) else _unwrap(prompt.fields[0], completion.text)
-    return _read_field(prompt.fields[0], text)
+    return _read_field(prompt, prompt.fields[0], text)
 
 
-def _read_field(field: Field, text: str) -> list[Response]:
+def _read_field(prompt: Prompt, field: Field, text: str) -> list[Response]:
     if field.is_answer and (opt_out := _opt_out(text)):
         if opt_out in field.opt_outs:
             return opted_out(field, opt_out)
@@ -31,13 +31,13 @@ def _read_field(field: Field, text: str) -> list[Response]:
             return opted_out(field, OptOut.NO_GUESS)
         if not field.choices:  # among options, "I don't know" may be the text of one
             return [Response(field.measure, status=Status.UNPARSED)]
-    value = _value(field, text)
+    value = _value(prompt, field, text)
     if value is None:
         return [Response(field.measure, status=Status.UNPARSED)]
     return [Response(field.measure, value)]
 
 
-def _value(field: Field, text: str) -> str | None:
+def _value(prompt: Prompt, field: Field, text: str) -> str | None:
     labels = [choice.label for choice in field.choices]
     match field.input:
         case Input.OPTION:
@@ -45,7 +45,7 @@ def _value(field: Field, text: str) -> str | None:
         case Input.OPTIONS:
             return join_letters(parsing.parse_multi(text, labels) or ()) or None
         case Input.NUMBER:
-            return parsing.parse_number_answer(text)
+            return parsing.parse_number_answer(text, prompt.stimulus.question)
         case Input.TEXT | Input.ITEM:
             return parsing.parse_text_answer(text)
         case Input.ESSAY:
@@ -80,14 +80,14 @@ def _read_tags(prompt: Prompt, completion: Completion) -> list[Response]:
     main = next(field for field in prompt.fields if field.measure == prompt.step.measure)
     # Without its tag, the reply is whatever an ordinary reading finds marked as one.
     text = f"<answer>{parts[main.tag]}</answer>" if parts[main.tag] else completion.text
-    responses = _read_field(main, text)
+    responses = _read_field(prompt, main, text)
     for field in prompt.fields:
         if field is main or (field.optional and not parts[field.tag]):
             continue
         if field.input is Input.ESSAY:
             responses.append(Response(field.measure, parts[field.tag]))
         elif responses[0].status is Status.GIVEN:
-            responses += _read_field(field, parts[field.tag])
+            responses += _read_field(prompt, field, parts[field.tag])
     return responses
 
 

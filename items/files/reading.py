@@ -18,6 +18,7 @@ from items.files.rows import (
     read_draft,
     written_amounts,
 )
+from items.graders import parse_number
 from items.spec import LETTERS, Format, Grader, ItemSpec
 from tablefiles.cells import (
     Cell,
@@ -181,14 +182,18 @@ def _check_ids(
 def _usual_formats(drafts: list[Draft]) -> tuple[Format, Format]:
     """The formats with and without options. Chosen per item, a format would hint at the key."""
     choices = [draft for draft in drafts if draft.spec.stimulus.options]
-    graders = {
-        draft.spec.key.grader
+    free = [
+        draft.spec.key
         for draft in drafts
         if not draft.spec.stimulus.options and draft.spec.key.answerable
-    }
+    ]
+    # A field for a number takes no unit, so a key such as 5 m needs one for text.
+    numeric = {key.grader for key in free} == {Grader.NUMBER} and all(
+        parse_number(text) is not None for key in free for text in key.accepted
+    )
     return (
         Format.MULTI if any(draft.needs_several for draft in choices) else Format.CHOICE,
-        Format.NUMBER if graders == {Grader.NUMBER} else Format.TEXT,
+        Format.NUMBER if numeric else Format.TEXT,
     )
 
 

@@ -191,13 +191,20 @@ def finish(draft: Draft, usual: Format) -> ItemSpec:
                 "or the grader to choice if any one of them is right."
             )
             raise FieldError("answer", CellError(cause))
-        elif stimulus.format is Format.NUMBER and not key.answerable and key.grader is Grader.TEXT:
-            key = replace(key, grader=Grader.NONE, accepted=())  # a remark, such as "unknown"
+        elif stimulus.format is Format.NUMBER and not key.answerable and _is_remark(key):
+            key = replace(key, grader=Grader.NONE, accepted=())
     try:
         check_key(key, stimulus)
     except InputError as error:
         raise FieldError("", error) from None
     return replace(draft.spec, stimulus=stimulus, key=key)
+
+
+def _is_remark(key: Key) -> bool:
+    """Whether it is words, such as "unknown", where a bare number is usual."""
+    return key.grader is Grader.TEXT or (
+        key.grader is Grader.NUMBER and None in map(parse_number, key.accepted)
+    )
 
 
 def _key(

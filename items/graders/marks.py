@@ -1,15 +1,66 @@
-"""Mark one answer against its key."""
+"""Mark an answer against its key, choose a key's grader, and check that a key can work."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 
 from items.graders import maths
-from items.graders.numbers import asserted_values, parse_number, plain_characters
-from items.spec import Grader, Key
+from items.graders.numbers import parse_number, plain_characters
+from items.graders.units import is_right_number, read_quantity
+from items.spec import LETTERS, Format, Grader, Key, Stimulus
+from tablefiles.errors import InputError
+
+
+@dataclass(frozen=True)
+class Mark:
+    correct: bool
+    score: float  # 0 to 1
+
+
+def grade(key: Key, answer: str) -> Mark | None:
+    """Mark an answer. None means ungraded: there is no right answer, or the check failed."""
+    if key.grader == Grader.NONE or not key.accepted:
+        return None
+    if key.grader == Grader.SET_F1:
+        expected = members("\n".join(key.accepted))
+        score = _f1(expected, members(answer, sorted(expected)))
+        return Mark(score == 1, score) if expected else None
+    correct = _is_right(key, answer)
+    return None if correct is None else Mark(correct, float(correct))
+
+
+def conditions_f1(needed: Collection[int], named: Collection[int]) -> float:
+    """F1 of the conditions named against those needed. Naming none of none is perfect."""
+    return _f1(needed, named)
+
+
+def _f1(expected: Collection[Hashable], given: Collection[Hashable]) -> float:
+    wanted, got = set(expected), set(given)
+    return 2 * len(wanted & got) / (len(wanted) + len(got)) if wanted or got else 1.0
+
+
+def _is_right(key: Key, answer: str) -> bool | None:
+    match key.grader:
+        case Grader.CHOICE:
+            return answer.strip().upper() in _letters(",".join(key.accepted))
+        case Grader.MULTI:
+            return _letters(answer) == _letters(",".join(key.accepted))
+        case Grader.NUMBER:
+            return is_right_number(key, answer)
+        case Grader.MATH:
+            return maths.equivalent(key.accepted, answer)
+        case _:
+            given = normalise(answer)
+            return any(matches(normalise(alias), given) for alias in key.accepted)
+
+
+def _letters(text: str) -> set[str]:
+    return {letter.strip().upper() for letter in text.split(",")} - {""}
+
+
+# Text and sets
 
 _PAIRS = {'""', "''", "“”", "‘'", "«»", "「」", "『』", "**", "__", "``", "$$"}
 _REWRITES = [
@@ -73,57 +124,102 @@ def _without_accents(text: str) -> str:
     return unicodedata.normalize("NFC", bare)
 
 
-@dataclass(frozen=True)
-class Mark:
-    correct: bool
-    score: float  # 0 to 1
+# Keys
+
+_FITTING_GRADERS = {
+    Format.CHOICE: (Grader.CHOICE,),
+    Format.MULTI: (Grader.MULTI, Grader.SET_F1),
+    Format.NUMBER: (Grader.NUMBER, Grader.MATH),
+    Format.TEXT: (Grader.TEXT, Grader.NUMBER, Grader.MATH, Grader.SET_F1),
+}
+_MATHS_NAME = re.compile(
+    rf"\\(?:text|mathrm|mbox|begin|end)\{{[^{{}}]*\}}|\\[A-Za-z]+|\b(?:{maths.FUNCTIONS})\b"
+)
+_WORD = re.compile(r"[A-Za-z]{3}|[^\W\dA-Za-z_π]|:")
+_MATHS_SIGN = re.compile(
+    r"\\(?!text|mathrm|mbox)[A-Za-z{]|[√π∞]"
+    r"|[\w)}] ?(?:[+*×^=<>≤≥]|\*\*|[<>]=) ?[-\w({]"
+    rf"|\b(?:{maths.FUNCTIONS})\(|[0-9] ?pi\b|\bpi ?/"
+    r"|[0-9][nx-z]\b|\b[nx-z] ?[-/] ?[0-9a-z]\b|[0-9)] ?[-/] ?[a-z(]\b|\) ?[(/]"
+    r"|^[(\[]-?[0-9].*,.*[)\]]$|^-?[0-9.]+ ?[%°]$"
+)
 
 
-def grade(key: Key, answer: str) -> Mark | None:
-    """Mark an answer. None means ungraded: there is no right answer, or the check failed."""
-    if key.grader == Grader.NONE or not key.accepted:
-        return None
-    if key.grader == Grader.SET_F1:
-        expected = members("\n".join(key.accepted))
-        score = _f1(expected, members(answer, sorted(expected)))
-        return Mark(score == 1, score) if expected else None
-    correct = _is_right(key, answer)
-    return None if correct is None else Mark(correct, float(correct))
+def infer_grader(accepted: Sequence[str]) -> Grader:
+    """The grader for a free answer: NUMBER or MATH if every accepted answer is one, else TEXT."""
+    if accepted and all(read_quantity(text) and not _is_code(text) for text in accepted):
+        return Grader.NUMBER
+    return Grader.MATH if accepted and all(map(_is_maths, accepted)) else Grader.TEXT
 
 
-def conditions_f1(needed: Collection[int], named: Collection[int]) -> float:
-    """F1 of the conditions named against those needed. Naming none of none is perfect."""
-    return _f1(needed, named)
+def _is_code(answer: str) -> bool:
+    """Such as 007."""
+    return bool(re.match("0[0-9]", plain_characters(answer).strip()))
 
 
-def _f1(expected: Collection[Hashable], given: Collection[Hashable]) -> float:
-    wanted, got = set(expected), set(given)
-    return 2 * len(wanted & got) / (len(wanted) + len(got)) if wanted or got else 1.0
+def _is_maths(answer: str) -> bool:
+    text = plain_characters(answer).strip()
+    if len(text) > maths.MAX_LENGTH or _is_code(text):
+        return False
+    if parse_number(text) is not None:
+        return True
+    return bool(_MATHS_SIGN.search(text)) and not _WORD.search(_MATHS_NAME.sub(" ", text))
 
 
-def _is_right(key: Key, answer: str) -> bool | None:
-    match key.grader:
-        case Grader.CHOICE:
-            return answer.strip().upper() in _letters(",".join(key.accepted))
-        case Grader.MULTI:
-            return _letters(answer) == _letters(",".join(key.accepted))
-        case Grader.NUMBER:
-            return _within_tolerance(key, answer)
-        case Grader.MATH:
-            return maths.equivalent(key.accepted, answer)
-        case _:
-            given = normalise(answer)
-            return any(matches(normalise(alias), given) for alias in key.accepted)
+def check_key(key: Key, stimulus: Stimulus) -> None:
+    """Raise InputError if the key cannot mark answers to this stimulus."""
+    if not 0 <= key.tolerance < math.inf:
+        raise InputError(f"The tolerance is {key.tolerance}. Give 0 or a positive number.")
+    _check_needed(key, len(stimulus.conditions))
+    if key.grader == Grader.NONE:
+        if key.accepted:
+            raise InputError(
+                'The grader "none" marks nothing. Choose a grader, or remove the accepted answers.'
+            )
+        return
+    fitting = _FITTING_GRADERS[stimulus.format]
+    if key.grader not in fitting:
+        names = " or ".join(f'"{grader}"' for grader in fitting)
+        raise InputError(
+            f'The grader "{key.grader}" cannot mark a {stimulus.format} item. Use {names}.'
+        )
+    if not key.accepted and key.answerable:
+        raise InputError(
+            'The key has no accepted answer. Add one, or choose the grader "none" if no answer '
+            "is right."
+        )
+    for answer in key.accepted:
+        _check_accepted(answer, key.grader, stimulus)
 
 
-def _letters(text: str) -> set[str]:
-    return {letter.strip().upper() for letter in text.split(",")} - {""}
+def _check_needed(key: Key, count: int) -> None:
+    for number in key.needed:
+        if not 1 <= number <= count:
+            fix = f"Use numbers from 1 to {count}." if count else "Leave the needed ones empty."
+            raise InputError(
+                f"The key needs condition {number}, but the item has {count} conditions. {fix}"
+            )
 
 
-def _within_tolerance(key: Key, answer: str) -> bool | None:
-    targets = [number for text in key.accepted if (number := parse_number(text)) is not None]
-    if not targets or not 0 <= key.tolerance < math.inf:
-        return None
-    tolerance = Fraction(str(key.tolerance))  # the 0.3 that was typed, not the float just below it
-    values = asserted_values(answer)
-    return any(abs(value - target) <= tolerance for value in values for target in targets)
+def _check_accepted(answer: str, grader: Grader, stimulus: Stimulus) -> None:
+    shown = answer if len(answer) <= 60 else f"{answer[:60]}…"
+    if not normalise(answer):
+        raise InputError("An accepted answer is blank. Fill it in or remove it.")
+    if stimulus.format in (Format.CHOICE, Format.MULTI):
+        letters = list(LETTERS[: len(stimulus.options)])
+        if answer not in letters:
+            raise InputError(
+                f'The accepted answer "{shown}" is not the letter of an option. This item has '
+                f"{len(letters)} options: give each right one as a letter ({', '.join(letters)})."
+            )
+    elif grader == Grader.NUMBER and parse_number(answer) is None:
+        if read_quantity(answer) is None:
+            raise InputError(
+                f'The accepted answer "{shown}" is not a number. Write one such as 18, 3/4, 5 km '
+                'or 14 (plums), or choose the grader "text" or "math".'
+            )
+        if stimulus.format == Format.NUMBER:
+            raise InputError(
+                f'The accepted answer "{shown}" has a unit, but the item takes only a number. '
+                'Leave the unit out, or give the item the format "text".'
+            )

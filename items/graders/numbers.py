@@ -123,7 +123,8 @@ _NUMERAL = re.compile(
     r"(?:(?:[.,' ]| ?/ ?|[eE][+-]?| ?[x×*·] ?10 ?\^ ?[({]?[+-]?)[0-9]+\}?)*"
 )
 _CURRENCY_SIGN = re.compile(rf"[A-Z]*[{CURRENCY}] ?")
-_UNIT_POWER = re.compile(r"(?<=[A-Za-z])\^\{?-?[1-4]\}?|(?<=[ 0-9])([ckm]?m|ft|in)[23]\b")
+_UNIT_POWER = re.compile(r"(?<=[A-Za-z])\^\{?(-?[1-4])\}?|(?<=[ 0-9])([ckm]?m|ft|in)([23])\b")
+_RAISED = str.maketrans("-1234", "⁻¹²³⁴")
 _WORDS_ONLY = re.compile(
     rf"(?:[^\W\d_π]|(?<=[^\W\d])[-/·!]|/(?= ?[^\W\d])|[ #?.,:;'\"“”()%°=≈~。、{CURRENCY}])*"
 )
@@ -149,24 +150,15 @@ _LATEX = [
 ]
 
 
-def asserted_values(answer: str) -> tuple[Fraction, ...]:
-    """What the answer's one number may mean: usually one value, and two for a percentage."""
-    numeral = answer if parse_number(answer) is not None else asserted_numeral(answer) or ""
-    number = parse_number(numeral.removesuffix("%"))
-    if number is None:
-        return ()
-    return (number, number / 100) if numeral.endswith("%") else (number,)
-
-
-def asserted_numeral(answer: str) -> str | None:
-    """The answer's one number without the words around it. A per cent sign is kept."""
+def asserted_quantity(answer: str) -> tuple[str, str] | None:
+    """The answer's one number, with any per cent sign, and the words after it, such as a unit."""
     answer = answer.strip()
     if len(answer) > MAX_LENGTH:
         return None
     text = " ".join(plain_characters(answer).split())
     for pattern, replacement in _LATEX:
         text = pattern.sub(replacement, text)
-    text = _UNIT_POWER.sub(r"\1", " ".join(text.split()))
+    text = _UNIT_POWER.sub(_raise_power, " ".join(text.split()))
     if working := _WORKING.match(text):
         text = text[working.end() :]
     found = _first_number(text)
@@ -179,11 +171,18 @@ def asserted_numeral(answer: str) -> str | None:
         if number.numerator.bit_length() > 4 * MAX_LENGTH:
             return None
         numeral, after = str(number), after[scale.end() :]
+    unit = after.strip()
+    before, after = _SUPERSCRIPT.sub("", before), _SUPERSCRIPT.sub("", after)
     if _ALGEBRA.match(after) or re.search(r"(?<![A-Za-z])[A-Za-z]-?$", before):
         return None
     if not only_words(f"{before}#{after}"):
         return None
-    return f"{numeral}%" if _PERCENT.match(after) else numeral
+    return (f"{numeral}%", "") if _PERCENT.match(after) else (numeral, unit)
+
+
+def _raise_power(match: re.Match[str]) -> str:
+    """m^2 and m2 as m², whose power is then not taken for a second number."""
+    return (match[2] or "") + (match[1] or match[3]).translate(_RAISED)
 
 
 def only_words(text: str) -> bool:

@@ -4,7 +4,8 @@ import re
 from typing import Literal
 
 from items.graders import infer_grader
-from items.graders.numbers import asserted_numeral
+from items.graders.numbers import asserted_quantity
+from items.graders.units import is_unasked
 from items.spec import Grader
 from model_runs.parsing.markers import CORRECTION, final_text, marked_value
 from model_runs.parsing.wrapping import MAX_VALUE, plain, unwrap, visible_text
@@ -26,8 +27,9 @@ _NOT_AN_ANSWER = re.compile(
 _SENTENCE = re.compile(r"\b(?:is|are|was|were|be|has|have|cannot|can't|it's)\b", re.IGNORECASE)
 
 
-def parse_number_answer(reply: str) -> str | None:
-    """The final number without its unit, or a marked expression such as 2\\pi."""
+def parse_number_answer(reply: str, question: str = "") -> str | None:
+    """The final number, or a marked expression such as 2\\pi. A unit is kept only if the question
+    asks for another."""
     value = marked_value(reply)
     if value is None:
         text = visible_text(reply)
@@ -36,16 +38,21 @@ def parse_number_answer(reply: str) -> str | None:
         text = re.sub(r"(?i)^I (?:think|believe|get|got|would say) ", "", text)
         if _NOT_AN_ANSWER.search(text) or (" " in text and not re.search(r"\d", text)):
             return None
-        return asserted_numeral(text)
+        return _number(text, question)
     if CORRECTION.search(value):
         return None
     # An explanation may follow the number, but the first line of some working is not the answer.
     opening = _statement(value)
     for text in (unwrap(value), opening if len(opening.split()) <= 3 else ""):
-        if numeral := asserted_numeral(text):
+        if numeral := _number(text, question):
             return numeral
     text = unwrap(value)
     return text if infer_grader([text]) == Grader.MATH and " or " not in text else None
+
+
+def _number(text: str, question: str) -> str | None:
+    numeral, unit = asserted_quantity(text) or (None, "")
+    return f"{numeral} {unit}" if is_unasked(unit, question) else numeral
 
 
 def parse_text_answer(reply: str) -> str | None:
