@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from items.files.choices import Choices, check_count, chosen_letters, read_choices
 from items.files.columns import FIELDS
 from items.graders import check_key, infer_grader, parse_number
+from items.graders.units import read_quantity
 from items.spec import Format, Grader, ItemSpec, Key, Stimulus, columns_of
 from tablefiles.cells import (
     Cell,
@@ -31,10 +32,11 @@ from tablefiles.numbers import DECIMAL_ADVICE, NumberReader, readings
 # GSM8K ends a worked solution with its result.
 _FINAL = re.compile(r"(?:\A|\s)####([^\n#]+)\Z")
 _AMOUNT = re.compile(r"([$€£¥] ?)?(.*?)(\s?[$€£¥])?", re.DOTALL)
+_WITH_UNIT = re.compile(r"([-−]?[0-9][0-9.,]*)( ?[^0-9.,\s].*)")
 
 
 def written_amounts(answers: Iterable[str]) -> list[str]:
-    """The answers without their currency signs, as evidence of the file's decimal mark."""
+    """The answers without currency signs and units, as evidence of the file's decimal mark."""
     amounts = (_amount(answer)[1] for answer in answers if not isinstance(answer, Number))
     return [amount for amount in amounts if not _is_dotted(amount)]
 
@@ -82,8 +84,15 @@ def _is_dotted(amount: str) -> bool:
 
 
 def _amount(text: str) -> tuple[str, str, str]:
+    """The number in a text, with what comes before it and after it."""
+    if (match := _WITH_UNIT.fullmatch(text.strip())) and _has_unit(text):
+        return "", match[1], match[2]
     match = _AMOUNT.fullmatch(text.strip())
     return (match[1] or "", match[2], match[3] or "") if match else ("", text, "")
+
+
+def _has_unit(text: str) -> bool:
+    return parse_number(text) is None and read_quantity(text) is not None
 
 
 Value = TypeVar("Value")
@@ -201,10 +210,8 @@ def finish(draft: Draft, usual: Format) -> ItemSpec:
 
 
 def _is_remark(key: Key) -> bool:
-    """Whether it is words, such as "unknown", where a bare number is usual."""
-    return key.grader is Grader.TEXT or (
-        key.grader is Grader.NUMBER and None in map(parse_number, key.accepted)
-    )
+    """Whether it has words, such as "unknown", where a bare number is usual."""
+    return key.grader is Grader.TEXT or any(map(_has_unit, key.accepted))
 
 
 def _key(

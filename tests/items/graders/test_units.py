@@ -88,6 +88,12 @@ def test_an_item_whose_key_has_a_unit_takes_text():
         check_key(items[0].key, Stimulus("?", Format.NUMBER))
 
 
+def test_a_key_with_a_unit_follows_the_files_decimal_mark():
+    file = b"question;answer\nA?;2,5 km\nB?;1,250 km\nC?;1.250 m\n"
+    items = read_items(read_item_table(file, "t.csv")).items
+    assert [item.key.accepted[0] for item in items] == ["2.5 km", "1.250 km", "1250 m"]
+
+
 @given(st.text("15. m/s²^-°C(kµ·%e", max_size=10), st.text("15. m/s²^-°C(kµ·%e", max_size=10))
 @settings(deadline=None, max_examples=200)
 def test_no_text_makes_marking_fail(key, answer):
