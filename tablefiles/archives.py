@@ -34,6 +34,8 @@ _FAULTS = (
 
 
 class Archive:
+    """A zip file whose members are unpacked one at a time, within the limits."""
+
     def __init__(self, content: Content, filename: str) -> None:
         self._stream, self._filename = open_content(content), filename
         with self._unpacking():

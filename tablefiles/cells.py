@@ -17,6 +17,7 @@ Cell: TypeAlias = str | list["Cell"] | dict[str, "Cell"]
 
 Member = TypeVar("Member", bound=StrEnum)
 
+SHOWN = 10  # how many problems a message lists
 _YES = {"1", "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "はい", "是"}
 _NO = {"0", "false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso", "いいえ", "否"}
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -143,10 +144,9 @@ def read_member(cell: Cell, members: type[Member]) -> Member | None:
     raise CellError(f"{shown(text)} is not one of: {', '.join(members)}.")
 
 
-SHOWN = 10
-
-
 class Problems:
+    """The faults of one file, collected so that one message can list the first ten."""
+
     def __init__(self, filename: str) -> None:
         self.filename = filename
         self.count = 0

@@ -68,6 +68,7 @@ def as_cell(value: object, depth: int = 0) -> Cell:
 def read_json(
     text: str, filename: str, known: Set[str], notes: list[str]
 ) -> tuple[list[str], list[Row]]:
+    """A column for each key that any record has, and a row for each record that is not empty."""
     records = list(_values(text, filename))
     if len(records) == 1:
         listed = _listed_records(records[0][1], filename, known, notes)

@@ -5,7 +5,7 @@ from tablefiles.errors import InputError
 MEGABYTE = 1_000_000
 MAX_FILE_BYTES = 1_000 * MEGABYTE
 MAX_UNPACKED_BYTES = 2_000 * MEGABYTE  # an xlsx file is a zip archive
-MAX_RATIO = 100  # tables of trials pack to a thirtieth at most
+MAX_RATIO = 100  # real tables pack to a thirtieth at most
 ALWAYS_UNPACKED = 20 * MEGABYTE
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2_000

@@ -64,6 +64,8 @@ DETECT = ReadOptions()
 
 @dataclass
 class Table:
+    """A file's columns and rows, with notes on what was skipped or guessed."""
+
     filename: str
     columns: list[str]
     rows: list[Row]

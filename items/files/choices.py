@@ -43,6 +43,8 @@ class NumericAnswerError(CellError):
 
 @dataclass(frozen=True)
 class Choices:
+    """An item's options as a file gives them."""
+
     texts: tuple[str, ...] = ()
     written: tuple[str, ...] = ()  # before a prefix such as "A. " was stripped
     labels: tuple[str, ...] = ()  # the file's own letters or numbers for them, if it gives any

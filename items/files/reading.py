@@ -11,8 +11,8 @@ from items.files.choices import NUMERIC_ADVICE, NumericAnswerError
 from items.files.columns import FIELDS, KNOWN_COLUMNS, NAMES, guess_fields, guess_mapping
 from items.files.rows import (
     Conventions,
-    Draft,
     FieldError,
+    ItemDraft,
     finish,
     item_record,
     read_draft,
@@ -50,6 +50,8 @@ __all__ = ["FIELDS", "ItemFile", "guess_mapping", "item_record", "read_item_tabl
 
 @dataclass
 class ItemFile:
+    """A file's items, the column that each field came from, and notes for the researcher."""
+
     items: list[ItemSpec]
     mapping: dict[str, str]
     notes: list[str]
@@ -166,7 +168,7 @@ def _report(error: FieldError, row: Row, sources: dict[str, Source], problems: P
 
 
 def _check_ids(
-    drafts: list[tuple[Row, Draft]], sources: dict[str, Source], problems: Problems
+    drafts: list[tuple[Row, ItemDraft]], sources: dict[str, Source], problems: Problems
 ) -> None:
     first: dict[str, Row] = {}
     for row, draft in drafts:
@@ -179,7 +181,7 @@ def _check_ids(
             )
 
 
-def _usual_formats(drafts: list[Draft]) -> tuple[Format, Format]:
+def _usual_formats(drafts: list[ItemDraft]) -> tuple[Format, Format]:
     """The formats with and without options. Chosen per item, a format would hint at the key."""
     choices = [draft for draft in drafts if draft.spec.stimulus.options]
     free = [

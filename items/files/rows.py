@@ -34,71 +34,12 @@ _FINAL = re.compile(r"(?:\A|\s)####([^\n#]+)\Z")
 _AMOUNT = re.compile(r"([$€£¥] ?)?(.*?)(\s?[$€£¥])?", re.DOTALL)
 _WITH_UNIT = re.compile(r"([-−]?[0-9][0-9.,]*)( ?[^0-9.,\s].*)")
 
-
-def written_amounts(answers: Iterable[str]) -> list[str]:
-    """The answers without currency signs and units, as evidence of the file's decimal mark."""
-    amounts = (_amount(answer)[1] for answer in answers if not isinstance(answer, Number))
-    return [amount for amount in amounts if not _is_dotted(amount)]
-
-
-def free_key(answers: list[str], numbers: NumberReader | None) -> tuple[Grader, tuple[str, ...]]:
-    """The likely grader and the answers, their numbers written plainly if `numbers` is given."""
-    accepted = tuple(dict.fromkeys(_accepted(answer, numbers) for answer in answers))
-    if not accepted:
-        return Grader.NONE, ()
-    if numbers and numbers.stated == "." and any(set(readings(a)) == {","} for a in accepted):
-        return Grader.TEXT, accepted
-    return infer_grader(accepted), accepted
-
-
-def _accepted(answer: str, numbers: NumberReader | None) -> str:
-    text = read_prose(answer)
-    if (final := _FINAL.search(text)) and parse_number(final[1]) is not None:
-        result = final[1].strip()
-        return readings(result).get(".", result)
-    if numbers is None or isinstance(answer, Number):
-        return text
-    before, amount, after = _amount(text)
-    found = readings(amount)
-    if not found or not ("," in amount or "." in amount):
-        return text
-    if _is_dotted(amount) and numbers.used != {","}:
-        return text
-    # Where commas need not be decimal marks, "2,3" may list two roots and proves nothing.
-    if numbers.delimiter in (",", "") and not numbers.stated and "," in numbers.used:
-        if len(found) > 1 and "," in amount:
-            raise CellError(
-                f"{shown(text)} could be {' or '.join(found.values())}. {DECIMAL_ADVICE}"
-            )
-        if "." in numbers.used and "." not in found:
-            raise CellError(
-                f"{shown(text)} could be one number or a list, and other numbers have a decimal "
-                f"point. {DECIMAL_ADVICE}"
-            )
-    return before + (numbers.plain(amount) or amount) + after
-
-
-def _is_dotted(amount: str) -> bool:
-    """Like 192.168.100.200, which is a number only in a file with decimal commas."""
-    return amount.count(".") > 1 and "," not in amount
-
-
-def _amount(text: str) -> tuple[str, str, str]:
-    """The number in a text, with what comes before it and after it."""
-    if (match := _WITH_UNIT.fullmatch(text.strip())) and _has_unit(text):
-        return "", match[1], match[2]
-    match = _AMOUNT.fullmatch(text.strip())
-    return (match[1] or "", match[2], match[3] or "") if match else ("", text, "")
-
-
-def _has_unit(text: str) -> bool:
-    return parse_number(text) is None and read_quantity(text) is not None
-
-
 Value = TypeVar("Value")
 
 
 class FieldError(InputError):
+    """What is wrong with one field of a row, or with its key as a whole if none is named."""
+
     def __init__(self, field: str, cause: InputError) -> None:
         super().__init__(str(cause))
         self.field, self.cause = field, cause
@@ -114,7 +55,7 @@ class Conventions:
 
 
 @dataclass(frozen=True)
-class Draft:
+class ItemDraft:
     """An item whose format, and so whose choice grader, may still depend on its neighbours."""
 
     spec: ItemSpec
@@ -127,7 +68,9 @@ class Draft:
         return several or self.grader in (Grader.MULTI, Grader.SET_F1)
 
 
-def read_draft(cells: Mapping[str, Cell], conventions: Conventions) -> Draft:
+def read_draft(cells: Mapping[str, Cell], conventions: Conventions) -> ItemDraft:
+    """The item of one row, whose cells are given by field."""
+
     def read(field: str, reader: Callable[[Cell], Value]) -> Value:
         try:
             return reader(cells.get(field, ""))
@@ -164,7 +107,7 @@ def read_draft(cells: Mapping[str, Cell], conventions: Conventions) -> Draft:
         stimulus=build(Stimulus, question=question, options=choices.texts, shuffle=shuffle),
         key=build(Key, grader=grader, accepted=accepted, answerable=answerable),
     )
-    return Draft(spec, read("format", partial(read_member, members=Format)), stated)
+    return ItemDraft(spec, read("format", partial(read_member, members=Format)), stated)
 
 
 def _reader(field: Field[Any], numbers: NumberReader, verbatim: bool) -> Callable[[Cell], Any]:
@@ -184,7 +127,7 @@ def _reader(field: Field[Any], numbers: NumberReader, verbatim: bool) -> Callabl
     return by_type[field.type]
 
 
-def finish(draft: Draft, usual: Format) -> ItemSpec:
+def finish(draft: ItemDraft, usual: Format) -> ItemSpec:
     """The item, in the format that it states or else in the one its neighbours share."""
     stimulus = replace(draft.spec.stimulus, format=draft.format or usual)
     key = draft.spec.key
@@ -266,6 +209,71 @@ def _exact_choices(cell: Cell) -> Choices:
     return Choices(options, options)
 
 
+# Free answers
+
+
+def written_amounts(answers: Iterable[str]) -> list[str]:
+    """The answers without currency signs and units, as evidence of the file's decimal mark."""
+    amounts = (_amount(answer)[1] for answer in answers if not isinstance(answer, Number))
+    return [amount for amount in amounts if not _is_dotted(amount)]
+
+
+def free_key(answers: list[str], numbers: NumberReader | None) -> tuple[Grader, tuple[str, ...]]:
+    """The likely grader and the answers, their numbers written plainly if `numbers` is given."""
+    accepted = tuple(dict.fromkeys(_accepted(answer, numbers) for answer in answers))
+    if not accepted:
+        return Grader.NONE, ()
+    if numbers and numbers.stated == "." and any(set(readings(a)) == {","} for a in accepted):
+        return Grader.TEXT, accepted
+    return infer_grader(accepted), accepted
+
+
+def _accepted(answer: str, numbers: NumberReader | None) -> str:
+    text = read_prose(answer)
+    if (final := _FINAL.search(text)) and parse_number(final[1]) is not None:
+        result = final[1].strip()
+        return readings(result).get(".", result)
+    if numbers is None or isinstance(answer, Number):
+        return text
+    before, amount, after = _amount(text)
+    found = readings(amount)
+    if not found or not ("," in amount or "." in amount):
+        return text
+    if _is_dotted(amount) and numbers.used != {","}:
+        return text
+    # Where commas need not be decimal marks, "2,3" may list two roots and proves nothing.
+    if numbers.delimiter in (",", "") and not numbers.stated and "," in numbers.used:
+        if len(found) > 1 and "," in amount:
+            raise CellError(
+                f"{shown(text)} could be {' or '.join(found.values())}. {DECIMAL_ADVICE}"
+            )
+        if "." in numbers.used and "." not in found:
+            raise CellError(
+                f"{shown(text)} could be one number or a list, and other numbers have a decimal "
+                f"point. {DECIMAL_ADVICE}"
+            )
+    return before + (numbers.plain(amount) or amount) + after
+
+
+def _is_dotted(amount: str) -> bool:
+    """Like 192.168.100.200, which is a number only in a file with decimal commas."""
+    return amount.count(".") > 1 and "," not in amount
+
+
+def _amount(text: str) -> tuple[str, str, str]:
+    """The number in a text, with what comes before it and after it."""
+    if (match := _WITH_UNIT.fullmatch(text.strip())) and _has_unit(text):
+        return "", match[1], match[2]
+    match = _AMOUNT.fullmatch(text.strip())
+    return (match[1] or "", match[2], match[3] or "") if match else ("", text, "")
+
+
+def _has_unit(text: str) -> bool:
+    return parse_number(text) is None and read_quantity(text) is not None
+
+
+# An item as a record
+
 _JSON = Conventions(NumberReader((), delimiter="", stated=""), numbers_in_answers=False)
 
 
@@ -289,13 +297,13 @@ def _flat(spec: ItemSpec) -> dict[str, object]:
     values = vars(spec) | vars(spec.stimulus) | vars(spec.key)
     accepted = values.pop("accepted")
     values["answer"] = accepted[0] if len(accepted) == 1 and accepted[0] else accepted
-    return {
-        field: list(value) if isinstance(value, tuple) else _plain(value)
-        for field, value in values.items()
-    }
+    return {field: _plain(value) for field, value in values.items()}
 
 
 def _plain(value: object) -> object:
+    """As JSON and TOML have it: a tuple as a list, and a member of an enumeration as text."""
+    if isinstance(value, tuple):
+        return list(value)
     return str(value) if isinstance(value, str) else value
 
 

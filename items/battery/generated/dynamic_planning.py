@@ -113,7 +113,7 @@ RULES = (
 
 
 @dataclass(frozen=True)
-class Job:
+class Stacking:
     """A stacking job, up to the moment of the interruption."""
 
     colours: Sequence[str]
@@ -132,7 +132,7 @@ def repair(rng: Random, level: int) -> Draft | None:
     One option is the robot's own plan. The others, just as long, are each right for one swap and
     wrong for the rest. Which swap happened is drawn last, so the options do not give it away.
     """
-    job = _job(rng, level)
+    job = _stacking(rng, level)
     now = job.now
     states, plans, swaps = [now], [some_plan(now, job.goal)], []
     pairs = list(combinations(range(len(now)), 2))
@@ -165,7 +165,7 @@ def repair(rng: Random, level: int) -> Draft | None:
 
 def fewest(rng: Random, level: int) -> Draft | None:
     """Count the moves of the shortest plan after a change that alters that count."""
-    job = _job(rng, level)
+    job = _stacking(rng, level)
     change = rng.choice(legal_moves(job.now))
     answer = fewest_moves(moved(job.now, change), job.goal)
     if answer in (0, fewest_moves(job.now, job.goal)):
@@ -175,16 +175,18 @@ def fewest(rng: Random, level: int) -> Draft | None:
     return number_draft(question, answer, context=_story(rng, job, event))
 
 
-def _job(rng: Random, level: int) -> Job:
+def _stacking(rng: Random, level: int) -> Stacking:
     least, most = MOVES_LEFT[level]
     while True:
         start, goal = (random_state(rng, BLOCKS[level]) for _ in range(2))
         plan = some_plan(start, goal)
         if least <= len(plan) - MOVES_MADE[level] <= most:
-            return Job(rng.sample(COLOURS, BLOCKS[level]), start, goal, plan[: MOVES_MADE[level]])
+            return Stacking(
+                rng.sample(COLOURS, BLOCKS[level]), start, goal, plan[: MOVES_MADE[level]]
+            )
 
 
-def _story(rng: Random, job: Job, event: str) -> str:
+def _story(rng: Random, job: Stacking, event: str) -> str:
     return paragraphs(
         RULES,
         "The stacks at the start, each from bottom to top:",
@@ -196,11 +198,11 @@ def _story(rng: Random, job: Job, event: str) -> str:
     )
 
 
-def _stacks_text(job: Job, state: State) -> str:
+def _stacks_text(job: Stacking, state: State) -> str:
     return bullets(", ".join(job.colours[b] for b in pile) for pile in stacks(state))
 
 
-def _moves_text(job: Job, moves: Sequence[Move]) -> str:
+def _moves_text(job: Stacking, moves: Sequence[Move]) -> str:
     return ", then ".join(
         f"{job.colours[block]} onto {'the table' if to == TABLE else job.colours[to]}"
         for block, to in moves
