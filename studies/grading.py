@@ -18,13 +18,13 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from items.batches import batches
-from items.models import AnswerKey
+from items.models import AnswerKey, ItemVersion
 from studies.design import lock_study
 from studies.jobs.kinds import job, periodic
 from studies.jobs.work import Work
 from studies.models import Grade, Reply, Study, StudyKey, replies_to
 from studies.protocol.fields import ANSWER, ATTRIBUTION, measure_name
-from studies.protocol.kinds import FIELDS, field_of, is_slow_to_mark, mark_reply
+from studies.protocol.kinds import FIELDS, field_of, is_slow_to_mark, mark_reply, turns_on_units
 from studies.sql import Prepared, insert_rows
 from studies.trial_table.replies import Verdict
 
@@ -89,23 +89,30 @@ def _grade_by(keys: Iterable[AnswerKey], replies: Sequence[Reply], *, defer: boo
     """A grade without a mark still names its key, so that a later key finds it."""
     by_version = {row.version_id: (row.pk, row.key) for row in keys}
     values = {(reply.trial_id, reply.measure): reply.value for reply in replies}
-    mark_once = cache(mark_reply)
+    mark_once, question_of = cache(mark_reply), cache(_question_of)
     grades = []
     for reply in replies:
         field = field_of(reply.measure)
         if not (field and field.grading):
             continue
-        key_id, key = by_version[reply.trial.entry.version_id]
+        version_id, response = reply.trial.entry.version_id, reply.response
+        key_id, key = by_version[version_id]
         grade = Grade(
             trial_id=reply.trial_id, measure=reply.measure, key_id=key_id, source=Grade.Source.RULE
         )
         attribution = values.get((reply.trial_id, measure_name(field.step_id, ATTRIBUTION)), "")
-        if defer and is_slow_to_mark(key, reply.response):
+        if defer and is_slow_to_mark(key, response):
             grade.pending = True
-        elif mark := mark_once(key, reply.response, attribution):
-            grade.correct, grade.score = mark.correct, mark.score
+        else:
+            question = question_of(version_id) if turns_on_units(key, response) else ""
+            if mark := mark_once(key, response, attribution, question):
+                grade.correct, grade.score = mark.correct, mark.score
         grades.append(grade)
     return grades
+
+
+def _question_of(version_id: int) -> str:
+    return ItemVersion.objects.get(pk=version_id).question
 
 
 def _is_graded(reply: Reply) -> bool:

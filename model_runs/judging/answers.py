@@ -9,14 +9,14 @@ from typing import NamedTuple
 from django.db.models import F, QuerySet
 
 from items.batches import batches
-from items.graders import grade
-from items.models import AnswerKey
+from items.models import AnswerKey, ItemVersion
 from items.spec import Grader, Key, Role
 from model_runs.judging.models import Appointment, Judge, JudgeCall, ManualVerdict
 from model_runs.turns import ATTEMPTS
 from studies.keys import study_keys
 from studies.models import Grade, Reply, Study, replies_to
-from studies.protocol.kinds import FIELDS
+from studies.protocol.fields import ANSWER, Response
+from studies.protocol.kinds import FIELDS, mark_reply, turns_on_units
 from studies.trial_table.rows import Kind, Status
 
 FREE_ANSWERS = replies_to(
@@ -68,7 +68,10 @@ class Answer:
     def rule(self) -> bool | None:
         """The rule's stored grade. While there is none, it is worked out."""
         if not self.ruled:
-            mark = grade(self.key, self.text)
+            response, question = Response(ANSWER, self.text), ""
+            if turns_on_units(self.key, response):
+                question = ItemVersion.objects.get(keys=self.key_id).question
+            mark = mark_reply(self.key, response, question=question)
             self.ruled, self.ruling = True, mark.correct if mark else None
         return self.ruling
 

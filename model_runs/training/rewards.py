@@ -32,8 +32,8 @@ def trial_row(problem: Problem, text: str, *, truncated: bool = False) -> TrialR
         each.measure: in_own_letters(each, problem.option_order)
         for each in read_reply(problem.prompt, completion)
     }
-    attribution = responses.get(ATTRIBUTION)
-    mark = mark_reply(key, responses[ANSWER], attribution.value if attribution else "")
+    attribution = responses[ATTRIBUTION].value if ATTRIBUTION in responses else ""
+    mark = mark_reply(key, responses[ANSWER], attribution, item.stimulus.question)
     row = TrialRow("", Kind.MODEL, "", item.id, answerable=key.answerable)
     row.out_of_reach = item.level == Variant.TOO_HARD
     if key.answerable and key.grader is Grader.NONE:

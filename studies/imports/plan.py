@@ -305,14 +305,14 @@ def _plan_grades(plan: Plan, items: Mapping[str, StudyItem]) -> None:
                 continue
             if measure not in outcome.verdicts:
                 attribution = getattr(row, measure_name(asked.step_id, ATTRIBUTION))
-                mark = mark_once(item.key, response, attribution)
+                mark = mark_once(item.key, response, attribution, item.stimulus.question)
                 verdict = (mark.correct, mark.score) if mark else (None, None)
                 plan.grades.setdefault(place_of(row), {})[measure] = verdict
                 plan.key_ids[row.item] = item.key_id
                 graded += measure == ANSWER and mark is not None
             # A maths check can take seconds, which is too long for a mere warning.
             elif measure == ANSWER and item.answerable and item.key.grader != Grader.MATH:
-                mark = mark_once(item.key, response, "")
+                mark = mark_once(item.key, response, "", item.stimulus.question)
                 if mark and row.correct not in (None, mark.correct):
                     doubtful.append(item.id)
     if graded:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from items.graders import Mark, conditions_f1, grade
 from items.graders.maths import needs_checker
+from items.graders.units import in_unasked_unit, may_have_unit
 from items.spec import OWN_TEXT, Grader, Key, Stimulus
 from studies.protocol.fields import (
     ANSWER,
@@ -67,18 +68,32 @@ def field_of(measure: str) -> Field | None:
     return replace(FIELDS[name], step_id=step_id) if step_id and name in FIELDS else None
 
 
-def mark_reply(key: Key, response: Response, attribution: str = "") -> Mark | None:
-    """None where there is nothing to check against, or the check could not be made."""
+def mark_reply(
+    key: Key, response: Response, attribution: str = "", question: str = ""
+) -> Mark | None:
+    """None where there is nothing to check against, or the check could not be made.
+    The item's question matters only where `turns_on_units` is true."""
     field = field_of(response.measure)
+    if turns_on_units(key, response) and in_unasked_unit(key, response.value, question):
+        return None
     return field.grading.mark(key, response, attribution) if field and field.grading else None
+
+
+def turns_on_units(key: Key, response: Response) -> bool:
+    return _is_checked_by(Grader.NUMBER, key, response) and may_have_unit(key, response.value)
 
 
 def is_slow_to_mark(key: Key, response: Response) -> bool:
     """Whether marking it could take seconds, so that nobody should be kept waiting for it."""
+    if _is_checked_by(Grader.MATH, key, response):
+        return needs_checker(key.accepted, response.value)
+    return turns_on_units(key, response)
+
+
+def _is_checked_by(grader: Grader, key: Key, response: Response) -> bool:
     field = field_of(response.measure)
     typed = response.status is Status.GIVEN and field is not None and field.is_answer
-    checked = typed and key.answerable and key.grader is Grader.MATH
-    return checked and needs_checker(key.accepted, response.value)
+    return typed and key.answerable and key.grader is grader
 
 
 # The answer, and a guess after abstaining

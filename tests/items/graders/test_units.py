@@ -12,6 +12,8 @@ from model_runs.parsing import parse_number_answer
 from studies.protocol.fields import ANSWER, Response
 from studies.protocol.kinds import is_slow_to_mark, mark_reply
 from tablefiles.errors import InputError
+from tests.support.answering import exported, model, person
+from tests.support.builders import make_study
 
 VERDICTS = {
     # key: right, wrong, ungraded
@@ -92,6 +94,16 @@ def test_a_key_with_a_unit_follows_the_files_decimal_mark():
     file = b"question;answer\nA?;2,5 km\nB?;1,250 km\nC?;1.250 m\n"
     items = read_items(read_item_table(file, "t.csv")).items
     assert [item.key.accepted[0] for item in items] == ["2.5 km", "1.250 km", "1250 m"]
+
+
+@pytest.mark.django_db
+def test_in_a_study_an_answer_in_another_unit_is_left_ungraded():
+    file = b"id,question,answer\nfar,How many metres?,5\nlong,How long?,5 m\n"
+    study = make_study(read_items(read_item_table(file, "t.csv")).items)
+    person(study, "ann", far="5 km", long="500 cm")
+    model(study, "bot", far="5 metres", long="5 km")
+    assert exported(study, "far") == {"ann": None, "bot": True}
+    assert exported(study, "long") == {"ann": True, "bot": False}
 
 
 @given(st.text("15. m/s²^-°C(kµ·%e", max_size=10), st.text("15. m/s²^-°C(kµ·%e", max_size=10))
