@@ -65,12 +65,11 @@ def renew_guardian_code(invitation: Invitation) -> Slip:
 
 
 def find_invitation(cohort: Cohort, code: str) -> Invitation | None:
-    return cohort.invitations.filter(digest=digest(cohort, code)).first() if code else None
+    return cohort.invitations.filter(digest=digest(cohort, code)).first()
 
 
-def find_ward(cohort: Cohort, code: str) -> Invitation | None:
-    """The invitation of the child whose guardian has this code."""
-    return cohort.invitations.filter(guardian_digest=digest(cohort, code)).first() if code else None
+def find_guardians_invitation(cohort: Cohort, code: str) -> Invitation | None:
+    return cohort.invitations.filter(guardian_digest=digest(cohort, code)).first()
 
 
 def use_invitation(cohort: Cohort, invitation: Invitation | None, enrolment: Enrolment) -> None:

@@ -14,25 +14,20 @@ from participants.models import (
     ConsentDocument,
     Enrolment,
     Invitation,
-    PrivateCode,
     QuestionAnswer,
     cohort_rules,
     study_rules,
 )
 from participants.recruitment import gate
+from participants.recruitment.recruiters import Arrival
 from studies.assignment import assign_trials, rotating_form
 from studies.design import Slot, deliverable_slots
 from studies.models import Cohort, Respondent
-from studies.sql import Prepared
 from studies.trial_table.rows import Kind
-
-_BY_DIGEST = Prepared(
-    lambda digest: Enrolment.objects.select_related("respondent").filter(codes__digest=digest)
-)
 
 
 def find_enrolment(cohort: Cohort, code: str) -> Enrolment | None:
-    return _BY_DIGEST.first(digest(cohort, code)) if code else None
+    return Enrolment.objects.filter(codes__digest=digest(cohort, code)).first()
 
 
 def issue_code(enrolment: Enrolment) -> str:
@@ -57,7 +52,7 @@ def enrol(
     *,
     language: str = "en",
     invitation: Invitation | None = None,
-    arrival: gate.Arrival | None = None,
+    arrival: Arrival | None = None,
     preview: bool = False,
 ) -> Enrolment:
     """Record consent and take a place. The same code twice gives the same enrolment.
@@ -79,7 +74,7 @@ def enrol(
             language=language,
             surveyed=not rules.demographics,
         )
-        PrivateCode.objects.create(enrolment=enrolment, digest=digest(cohort, code))
+        enrolment.codes.create(digest=digest(cohort, code))
         if invitation or (rules.minors and not preview):
             use_invitation(cohort, invitation, enrolment)
         if arrival:
@@ -98,7 +93,7 @@ def screen(cohort: Cohort, enrolment: Enrolment, questions: Sequence[Question]) 
         enrolment.refresh_from_db(fields=["state"])
         if enrolment.state != Enrolment.State.JOINING:
             return
-        _store(enrolment, QuestionAnswer.Purpose.SCREENING, questions)
+        _store_answers(enrolment, QuestionAnswer.Purpose.SCREENING, questions)
         if all(question.passed for question in questions):
             _admit(cohort, enrolment, slots)
         else:
@@ -107,12 +102,12 @@ def screen(cohort: Cohort, enrolment: Enrolment, questions: Sequence[Question]) 
 
 
 @transaction.atomic
-def survey(enrolment: Enrolment, questions: Sequence[Question]) -> None:
+def store_demographics(enrolment: Enrolment, questions: Sequence[Question]) -> None:
     if Enrolment.objects.filter(pk=enrolment.pk, surveyed=False).update(surveyed=True):
-        _store(enrolment, QuestionAnswer.Purpose.DEMOGRAPHICS, questions)
+        _store_answers(enrolment, QuestionAnswer.Purpose.DEMOGRAPHICS, questions)
 
 
-def leave(enrolment: Enrolment) -> None:
+def leave_study(enrolment: Enrolment) -> None:
     """Stop for good. The answers given so far are kept, and the place opens again."""
     Enrolment.objects.filter(pk=enrolment.pk, respondent__completed_at=None).exclude(
         state=Enrolment.State.SCREENED_OUT
@@ -128,7 +123,7 @@ def _admit(cohort: Cohort, enrolment: Enrolment, slots: list[Slot]) -> None:
     enrolment.save(update_fields=["state", "form", "parts"])
 
 
-def _store(enrolment: Enrolment, purpose: str, questions: Sequence[Question]) -> None:
+def _store_answers(enrolment: Enrolment, purpose: str, questions: Sequence[Question]) -> None:
     QuestionAnswer.objects.bulk_create(
         QuestionAnswer(
             enrolment=enrolment,

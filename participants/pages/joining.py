@@ -7,30 +7,76 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 
-from participants.consent.documents import has_agreed, record_consent
+from participants.consent.documents import (
+    GUARDIAN,
+    Permissions,
+    has_agreed,
+    record_consent,
+    text_for,
+)
 from participants.consent.invitations import (
     InvitationUsed,
+    find_guardians_invitation,
     find_invitation,
-    find_ward,
     guardian_agreed,
 )
 from participants.consent.questions import MAX_TYPED, read_questions
 from participants.enrolment.codes import tidy_code
-from participants.enrolment.people import enrol, find_enrolment, issue_code, screen, survey
+from participants.enrolment.people import (
+    enrol,
+    find_enrolment,
+    issue_code,
+    screen,
+    store_demographics,
+)
 from participants.enrolment.places import WINDOW_SECONDS, CohortFull, is_full, may_join
-from participants.models import ConsentDocument, Enrolment, Invitation
-from participants.pages.consent import ConsentForm, own_role
+from participants.models import ConsentDocument, Enrolment
 from participants.pages.visit import (
     GUARDIAN_COOKIE,
     INVITATION_COOKIE,
     JOINING_COOKIES,
-    About,
+    Subject,
     Visit,
     cohort_page,
 )
 from participants.recruitment import gate
+from participants.recruitment.recruiters import Arrival, BadArrival
 from studies.models import Right
 from studies.team import may
+
+
+class ConsentForm:
+    """The form on which a participant, a minor or a guardian agrees."""
+
+    def __init__(self, visit: Visit, document: ConsentDocument) -> None:
+        self.visit, self.document = visit, document
+        self.role = role = visit.role
+        sent = visit.request.POST
+        self.text = text_for(document, role, visit.language)
+        self.quiz = [] if role == GUARDIAN else read_questions(document.quiz, sent.dict())
+        self.permissions = Permissions.ticked(document, sent)
+        self.declined = "decline" in sent
+        self.submitted = "version" in sent and not self.declined
+        self.ticked = bool(sent.get("agree")) and sent.get("version") == str(document.version)
+
+    @property
+    def error(self) -> str:
+        if not self.submitted:
+            return ""
+        if self.visit.request.POST["version"] != str(self.document.version):
+            return _("The text changed while you were reading. Please read this version.")
+        if not self.ticked:
+            return _("To agree, please tick the box.")
+        if not all(question.passed for question in self.quiz):
+            return _("An answer below is not right. Please read the text again and correct it.")
+        return ""
+
+    @property
+    def agreed(self) -> bool:
+        return self.submitted and not self.error
+
+    def page(self, *, again: bool = False) -> HttpResponse:
+        return self.visit.page("consent", form=self, again=again)
 
 
 def receive_arrival(visit: Visit) -> HttpResponse | None:
@@ -41,10 +87,9 @@ def receive_arrival(visit: Visit) -> HttpResponse | None:
     url = request.build_absolute_uri(settings.PUBLIC_URL + request.get_full_path())
     try:
         arrival = gate.arrival(visit.cohort, request.GET.dict(), url)
-    except gate.BadArrival as error:
-        return visit.notice(
-            f"arrival-{error.reason}", 503 if error.reason == "unavailable" else 400
-        )
+    except BadArrival as error:
+        status = 503 if error.reason == "unavailable" else 400
+        return visit.notice(f"arrival-{error.reason}", status)
     if arrival is None:
         return None
     if known := gate.known_enrolment(visit.cohort, arrival):
@@ -52,11 +97,11 @@ def receive_arrival(visit: Visit) -> HttpResponse | None:
     if may(request.user, Right.KNOW, visit.study):
         arrival = replace(arrival, preview=True)
     visit.become_newcomer()
-    visit.carry(arrival)
+    visit.remember_arrival(arrival)
     return visit.onward()
 
 
-def _resume(visit: Visit, known: Enrolment, arrival: gate.Arrival) -> HttpResponse:
+def _resume(visit: Visit, known: Enrolment, arrival: Arrival) -> HttpResponse:
     """Go on in the cohort that the person joined. An id alone, which others may know, is not
     enough for that."""
     if visit.enrolment == known and visit.owns_data:
@@ -66,11 +111,11 @@ def _resume(visit: Visit, known: Enrolment, arrival: gate.Arrival) -> HttpRespon
     if gate.proves_identity(arrival, known):
         theirs.sign_in(issue_code(known))
         return theirs.with_cookies(theirs.onward("?welcome"))
-    theirs.carry(arrival)
+    theirs.remember_arrival(arrival)
     return theirs.with_cookies(theirs.onward("returning/"))
 
 
-@cohort_page(About.NOBODY)
+@cohort_page(Subject.NOBODY)
 def returning(visit: Visit) -> HttpResponse:
     """Ask for the private code of someone whose id holds a place already."""
     arrival = visit.arrival
@@ -79,10 +124,11 @@ def returning(visit: Visit) -> HttpResponse:
         return visit.onward("code/")
     if known == visit.enrolment:
         return visit.onward()
+    visit.become_newcomer()  # or Back would lead them into the place of whoever was here before
     return visit.page("code", reason="returning", person_id=arrival.person_id)
 
 
-@cohort_page(About.NOBODY)
+@cohort_page(Subject.NOBODY)
 def enter_code(visit: Visit) -> HttpResponse:
     """Links carry their code after a #, which browsers send to no server and in no referrer."""
     if visit.request.method != "POST":
@@ -93,15 +139,14 @@ def enter_code(visit: Visit) -> HttpResponse:
         # An invitation's code must not displace the same person's private code, which does more.
         visit.sign_in(visit.code if known == visit.enrolment and visit.owns_data else code)
         return visit.onward()
+    invitation = find_invitation(visit.cohort, code)
     if visit.preview:  # what an invitation or a guardian's code opens would count
         error = _("A preview takes only its own private code. Use the address on the slip.")
-        return visit.page("code", error=error)
-    if find_ward(visit.cohort, code):
+    elif find_guardians_invitation(visit.cohort, code):
         visit.remember(GUARDIAN_COOKIE, code)
-        visit.about = About.WARD
+        visit.about = Subject.CHILD
         return visit.onward_to_own("guardian/")
-    invitation = find_invitation(visit.cohort, code)
-    if invitation is None:
+    elif invitation is None:
         error = _("We do not know that code. It has 16 letters and digits; please check each one.")
     elif invitation.enrolment_id is None:
         visit.become_newcomer()
@@ -116,7 +161,7 @@ def enter_code(visit: Visit) -> HttpResponse:
     return visit.page("code", error=error)
 
 
-@cohort_page(About.INVITEE)
+@cohort_page(Subject.INVITEE)
 def invited(visit: Visit) -> HttpResponse:
     if visit.enrolment:
         return visit.onward()
@@ -127,7 +172,7 @@ def join(visit: Visit) -> HttpResponse:
     """The pages of someone who is not enrolled."""
     if not visit.is_open or visit.document is None:
         return visit.notice("closed" if visit.study.state == "closed" else "draft", outcome="full")
-    form = ConsentForm(visit, visit.document, own_role(visit))
+    form = ConsentForm(visit, visit.document)
     if form.declined:
         named = visit.invitation or visit.arrival
         visit.forget(*JOINING_COOKIES)
@@ -173,7 +218,7 @@ def _enrol(visit: Visit, form: ConsentForm) -> HttpResponse:
             return _resume(visit, known, replace(arrival, session_id="", signed=False))
     # They may need their code to change device, so it must not wait for the instructions.
     asked_first = visit.rules.screening or visit.rules.demographics
-    return visit.onward("?welcome" if arrival and asked_first else "")
+    return visit.onward("?welcome" if asked_first else "")
 
 
 def admission_page(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:
@@ -193,7 +238,7 @@ def _consent_again(
 ) -> HttpResponse | None:
     if has_agreed(enrolment, document):
         return None
-    form = ConsentForm(visit, document, own_role(visit))
+    form = ConsentForm(visit, document)
     if form.declined:
         return visit.onward_to_own("leave/")
     if not form.agreed:
@@ -207,10 +252,7 @@ def _await_guardian(
 ) -> HttpResponse | None:
     if visit.preview or not enrolment.minor:
         return None
-    invitation = Invitation.objects.get(enrolment=enrolment)
-    if guardian_agreed(invitation, document):
-        return None
-    return visit.page("waiting", number=invitation.number)
+    return None if guardian_agreed(enrolment.invitation, document) else visit.page("waiting")
 
 
 def _screening(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:
@@ -231,5 +273,5 @@ def _demographics(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:
     questions = read_questions(visit.rules.demographics, visit.request.POST.dict())
     if visit.request.POST.get("form") != "demographics":
         return visit.page("questions", form="demographics", questions=questions, longest=MAX_TYPED)
-    survey(enrolment, questions)
+    store_demographics(enrolment, questions)
     return visit.onward()

@@ -7,21 +7,20 @@ from django.utils import translation
 
 from participants.enrolment.places import keep_place
 from participants.models import Enrolment
-from participants.pages import consent, joining, leaving
+from participants.pages import joining, personal
 from participants.pages.interludes import interlude
-from participants.pages.joining import admission_page, join, receive_arrival
 from participants.pages.steps import accept_step, show_step
-from participants.pages.visit import JOINING_COOKIES, About, Visit, cohort_page, find_visit
+from participants.pages.visit import JOINING_COOKIES, Subject, Visit, cohort_page, find_visit
 from studies.replies import ShownTrial, current_trial
 
 
 @cohort_page()
 def take_part(visit: Visit) -> HttpResponse:
-    if arrived := receive_arrival(visit):
+    if arrived := joining.receive_arrival(visit):
         return arrived
     enrolment = visit.enrolment
     if enrolment is None:
-        return join(visit)
+        return joining.join(visit)
     # Only now, and not on enrolling: until this page, a double click may still be on its way.
     visit.forget(*(name for name in JOINING_COOKIES if name in visit.request.COOKIES))
     if enrolment.state in (Enrolment.State.SCREENED_OUT, Enrolment.State.LEFT):
@@ -41,22 +40,12 @@ def take_part(visit: Visit) -> HttpResponse:
 
 def _next_page(visit: Visit, enrolment: Enrolment, shown: ShownTrial | None = None) -> HttpResponse:
     if enrolment.respondent.completed_at:
-        return _done(visit)
+        return _last_page(visit, enrolment)
     if not visit.is_open:
         return visit.notice("closed", outcome="left")
     if not keep_place(visit.cohort, enrolment):
         return visit.notice("lapsed", outcome="full")
-    return admission_page(visit, enrolment) or _trial_page(visit, enrolment, shown)
-
-
-def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    kind = "expired" if request.COOKIES else "cookies"
-    route = request.resolver_match.kwargs if request.resolver_match else {}
-    visit = find_visit(request, **route, about=About.NOBODY) if "cohort_id" in route else None
-    if visit is None:
-        return render(request, "participants/notice.html", {"kind": kind}, status=403)
-    with translation.override(visit.language):
-        return visit.notice(kind, 403)
+    return joining.admission_page(visit, enrolment) or _trial_page(visit, enrolment, shown)
 
 
 def _trial_page(
@@ -64,7 +53,7 @@ def _trial_page(
 ) -> HttpResponse:
     shown = shown or current_trial(enrolment.respondent_id)
     if shown is None:
-        return _done(visit)
+        return _last_page(visit, enrolment)
     # A break or a debriefing never splits a trial, even if it is turned on halfway through one.
     if not shown.stored and (page := interlude(visit, enrolment, shown)):
         return page
@@ -73,28 +62,37 @@ def _trial_page(
     return show_step(visit, enrolment, shown)
 
 
-def _done(visit: Visit) -> HttpResponse:
+def _last_page(visit: Visit, enrolment: Enrolment) -> HttpResponse:
     """The code depends on the stored trials themselves, and on nothing that a browser says."""
-    assert visit.enrolment is not None
-    states = set(visit.enrolment.respondent.trials.values_list("done", flat=True).distinct())
+    states = set(enrolment.respondent.trials.values_list("done", flat=True).distinct())
     if False in states:
-        return _trial_page(visit, visit.enrolment)
+        return _trial_page(visit, enrolment)
     if not states:
         return visit.notice("draft")
     return visit.page("done", way_out=visit.way_out("completed"))
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    kind = "expired" if request.COOKIES else "cookies"
+    route = request.resolver_match.kwargs if request.resolver_match else {}
+    visit = find_visit(request, **route, about=Subject.NOBODY) if "cohort_id" in route else None
+    if visit is None:
+        return render(request, "participants/notice.html", {"kind": kind}, status=403)
+    with translation.override(visit.language):
+        return visit.notice(kind, 403)
 
 
 _PAGES = [
     path("code/", joining.enter_code),
     path("invited/", joining.invited),
     path("returning/", joining.returning),
-    path("consent.txt", consent.own_copy),
-    path("current-consent.txt", consent.current_copy),
-    path("guardian/", consent.guardian),
-    path("you/", leaving.overview),
-    path("data.json", leaving.data),
-    path("leave/", leaving.leave),
-    path("erase/", leaving.erase_own),
+    path("consent.txt", personal.own_consent_copy),
+    path("current-consent.txt", personal.current_consent_copy),
+    path("guardian/", personal.guardian),
+    path("you/", personal.overview),
+    path("data.json", personal.download_data),
+    path("leave/", personal.leave),
+    path("erase/", personal.erase_own),
 ]
 urlpatterns = [
     path("join/<uuid:cohort_id>/", take_part, name="take-part"),

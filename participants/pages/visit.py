@@ -28,17 +28,26 @@ from django.utils.html import format_html
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from participants.consent.documents import current_consent
-from participants.consent.invitations import find_invitation, find_ward
+from participants.consent.documents import GUARDIAN, current_consent
+from participants.consent.invitations import find_guardians_invitation, find_invitation
 from participants.enrolment import opening
 from participants.enrolment.codes import digest, new_code, tidy_code
-from participants.models import CohortRules, ConsentDocument, Enrolment, Invitation, cohort_rules
+from participants.models import (
+    CohortRules,
+    Consent,
+    ConsentDocument,
+    Enrolment,
+    Invitation,
+    cohort_rules,
+)
 from participants.pages.timing import stamped_step
-from participants.pages.wording import LANGUAGES
 from participants.privacy.ledger import backups_cleared_on
 from participants.recruitment import gate
+from participants.recruitment.recruiters import Arrival
 from studies.models import Cohort, Study
 from studies.sql import Prepared
+
+LANGUAGES = {"en": "English", "ja": "日本語", "ko": "한국어"}
 
 CODE_COOKIE = "yoked_place"
 NEWCOMER_COOKIE = "yoked_newcomer"  # says that the code in CODE_COOKIE was never anybody's
@@ -47,13 +56,11 @@ ARRIVAL_COOKIE = "yoked_arrival"
 GUARDIAN_COOKIE = "yoked_guardian"
 LANGUAGE_COOKIE = "yoked_language"
 PREVIEW_COOKIE = "yoked_preview"
-LIFETIMES = {
-    CODE_COOKIE: timedelta(days=365),
-    NEWCOMER_COOKIE: timedelta(days=365),
+_YEAR = timedelta(days=365)
+_SHORTER_LIFETIMES = {
     INVITATION_COOKIE: timedelta(days=1),
     ARRIVAL_COOKIE: timedelta(days=1),
     GUARDIAN_COOKIE: timedelta(hours=1),
-    LANGUAGE_COOKIE: timedelta(days=365),
     PREVIEW_COOKIE: opening.LIFETIME,
 }
 JOINING_COOKIES = (NEWCOMER_COOKIE, INVITATION_COOKIE, ARRIVAL_COOKIE)
@@ -68,12 +75,15 @@ _BY_LINK = Prepared(
 )
 
 
-class About(Enum):
+View = Callable[["Visit"], HttpResponse]
+
+
+class Subject(Enum):
     """Whom the page at an address is about."""
 
     PARTICIPANT = auto()  # whoever is signed in, or else a newcomer
     INVITEE = auto()  # the same, but a newcomer comes with the invitation that they typed
-    WARD = auto()  # the child whose guardian's code was typed
+    CHILD = auto()  # the child whose guardian's code was typed
     NOBODY = auto()  # its form acts only on the code that is typed into it
 
 
@@ -82,7 +92,7 @@ class Visit:
     request: HttpRequest
     cohort: Cohort
     preview: bool = False
-    about: About = About.PARTICIPANT
+    about: Subject = Subject.PARTICIPANT
     personal: bool = False  # whether a link to this page must name its subject, as a form does
     enrolment: Enrolment | None = None
     _changed_cookies: dict[str, str] = field(default_factory=dict)
@@ -137,23 +147,29 @@ class Visit:
     @cached_property
     def invitation(self) -> Invitation | None:
         """That of the page's subject. The class link never takes up one that was typed earlier."""
-        if self.about is About.WARD:
-            return find_ward(self.cohort, tidy_code(self.cookie(GUARDIAN_COOKIE)))
-        if self.about is About.INVITEE:
+        if self.about is Subject.CHILD:
+            return find_guardians_invitation(self.cohort, tidy_code(self.cookie(GUARDIAN_COOKIE)))
+        if self.about is Subject.INVITEE:
             return find_invitation(self.cohort, tidy_code(self.cookie(INVITATION_COOKIE)))
-        if self.about is About.PARTICIPANT:
-            return getattr(self.enrolment, "invitation", None)
-        return None
+        return None if self.about is Subject.NOBODY else getattr(self.enrolment, "invitation", None)
 
     @property
-    def arrival(self) -> gate.Arrival | None:
+    def role(self) -> str:
+        """Which consent text is theirs."""
+        if self.about is Subject.CHILD:
+            return GUARDIAN
+        minor = self.enrolment.minor if self.enrolment else self.rules.minors
+        return Consent.Role.ASSENT if minor else Consent.Role.SELF
+
+    @property
+    def arrival(self) -> Arrival | None:
         carried = self.cookie(ARRIVAL_COOKIE)
-        return gate.Arrival(**json.loads(carried)) if carried else None
+        return Arrival(**json.loads(carried)) if carried else None
 
     @property
     def subject(self) -> str:
         """The signature of whom this page is about, or "" if that is nobody."""
-        if self.about is About.WARD:
+        if self.about is Subject.CHILD:
             return self._sign("ward", self.invitation.guardian_digest) if self.invitation else ""
         if self.enrolment:
             return self._sign("participant", self.enrolment.respondent.name)
@@ -162,9 +178,11 @@ class Visit:
     @property
     def newcomer(self) -> str:
         """The signature of someone about to join, with all that they would be enrolled under."""
-        if not self._has_unused_code:
+        if not self.code or self.cookie(NEWCOMER_COOKIE) != self.code:
             return ""
-        invited = self.invitation.digest if self.about is About.INVITEE and self.invitation else ""
+        invited = (
+            self.invitation.digest if self.about is Subject.INVITEE and self.invitation else ""
+        )
         return self._sign("newcomer", self.code, invited, self.cookie(ARRIVAL_COOKIE))
 
     @property
@@ -172,10 +190,6 @@ class Visit:
         """What every form must hold: the CSRF token and the page's subject."""
         template = '{}<input type="hidden" name="subject" value="{}">'
         return format_html(template, csrf_input(self.request), self.subject)
-
-    @property
-    def _has_unused_code(self) -> bool:
-        return bool(self.code) and self.cookie(NEWCOMER_COOKIE) == self.code
 
     def _sign(self, *parts: str) -> str:
         salt = f"subject/{self.cohort.uuid}"
@@ -195,13 +209,13 @@ class Visit:
     def become_newcomer(self) -> None:
         """The code is set before consent and stored only after it, so that a double click enrols
         one person. A code that was ever someone's, erased or not, is never used again."""
-        if self.enrolment or not self._has_unused_code:
+        if self.enrolment or not self.newcomer:
             code = new_code()
             self.remember(CODE_COOKIE, code)
             self.remember(NEWCOMER_COOKIE, code)
         self.enrolment = None
 
-    def carry(self, arrival: gate.Arrival) -> None:
+    def remember_arrival(self, arrival: Arrival) -> None:
         self.remember(ARRIVAL_COOKIE, json.dumps(asdict(arrival)))
         self.forget(INVITATION_COOKIE, GUARDIAN_COOKIE)
 
@@ -213,7 +227,7 @@ class Visit:
             return self._changed_cookies[name]
         if name not in _SIGNED_COOKIES:
             return self.request.COOKIES.get(name, "")
-        salt, age = str(self.cohort.uuid), LIFETIMES[name]
+        salt, age = str(self.cohort.uuid), _SHORTER_LIFETIMES.get(name, _YEAR)
         return self.request.get_signed_cookie(name, "", salt=salt, max_age=age) or ""
 
     def remember(self, name: str, value: str) -> None:
@@ -226,7 +240,7 @@ class Visit:
         """Each cookie is sent only to this cohort's pages."""
         for name, value in self._changed_cookies.items():
             options: dict[str, Any] = {
-                "max_age": LIFETIMES[name],
+                "max_age": _SHORTER_LIFETIMES.get(name, _YEAR),
                 "path": self.home,
                 "secure": settings.SESSION_COOKIE_SECURE,
                 "httponly": True,
@@ -250,9 +264,8 @@ class Visit:
         return self.page("notice", status, kind=kind, way_out=self.way_out(outcome))
 
     def way_out(self, outcome: str) -> gate.WayOut | None:
-        if self.preview or not outcome:
-            return None
-        return gate.way_out(self.cohort, outcome, self.enrolment)
+        real = outcome and not self.preview
+        return gate.way_out(self.cohort, outcome, self.enrolment) if real else None
 
     def onward(self, page: str = "") -> HttpResponse:
         return HttpResponseRedirect(self.home + page, status=303)
@@ -270,14 +283,14 @@ class Visit:
         return self.request.path + (f"?subject={self.subject}" if self.personal else "")
 
 
-View = Callable[[Visit], HttpResponse]
-
-
 def find_visit(
-    request: HttpRequest, cohort_id: UUID, preview: bool = False, about: About = About.PARTICIPANT
+    request: HttpRequest,
+    cohort_id: UUID,
+    preview: bool = False,
+    about: Subject = Subject.PARTICIPANT,
 ) -> Visit | None:
     # A guardian's page is never the child's, who may be signed in to this browser too.
-    code = "" if about is About.WARD else tidy_code(request.COOKIES.get(CODE_COOKIE, ""))
+    code = "" if about is Subject.CHILD else tidy_code(request.COOKIES.get(CODE_COOKIE, ""))
     known = _BY_CODE.first(digest(Cohort(uuid=cohort_id), code)) if code else None
     cohort = known.respondent.cohort if known else _BY_LINK.first(cohort_id)
     if cohort is None or not cohort.has_link:
@@ -288,7 +301,7 @@ def find_visit(
 
 
 def cohort_page(
-    about: About = About.PARTICIPANT, *, personal: bool = False
+    about: Subject = Subject.PARTICIPANT, *, personal: bool = False
 ) -> Callable[[View], Callable[..., HttpResponse]]:
     """Make a view a page under a cohort's link. A `personal` one shows or changes stored data."""
 
@@ -301,9 +314,11 @@ def cohort_page(
             visit.personal = personal
             with translation.override(visit.language):
                 try:
-                    response = _refusal(visit) or _change_of_language(visit) or view(visit)
+                    response = _refuse_if_stale(visit) or _choose_language(visit) or view(visit)
                 except Exception:
-                    if not _erased_meanwhile(visit):
+                    # A page may fail at any point if its person is erased under it.
+                    person = visit.enrolment
+                    if person is None or Enrolment.objects.filter(pk=person.pk).exists():
                         raise
                     response = visit.onward()
             return visit.with_cookies(response)
@@ -315,41 +330,34 @@ def cohort_page(
     return decorate
 
 
-def _erased_meanwhile(visit: Visit) -> bool:
-    """Then a page may fail at any point, because the person's rows vanished under it."""
-    enrolment = visit.enrolment
-    return enrolment is not None and not Enrolment.objects.filter(pk=enrolment.pk).exists()
-
-
-def _refusal(visit: Visit) -> HttpResponse | None:
-    """The answer to a request from a page that was about somebody else, or None."""
-    named = _subject_named(visit)
-    if named is None or (named and constant_time_compare(named, visit.subject)):
+def _refuse_if_stale(visit: Visit) -> HttpResponse | None:
+    """Refuse a request from a page that was about somebody else."""
+    request = visit.request
+    named = (request.POST if request.method == "POST" else request.GET).get("subject")
+    if not _must_name_subject(visit, named):
+        return None
+    if named and constant_time_compare(named, visit.subject):
         return None
     if named and constant_time_compare(named, visit.newcomer):
         return visit.onward()  # the second half of a double click on consent
     vacant = visit.enrolment is None  # or a link back to the study would lead into another's place
-    visit.enrolment, visit.about, visit.may_choose_language = None, About.NOBODY, False
+    visit.enrolment, visit.about, visit.may_choose_language = None, Subject.NOBODY, False
     return visit.page("code", 409, reason="stale", vacant=vacant)
 
 
-def _subject_named(visit: Visit) -> str | None:
-    """None where the request need name nobody, and "" where it should have and did not."""
+def _must_name_subject(visit: Visit, named: str | None) -> bool:
     request = visit.request
-    if request.method == "POST":
+    if request.method != "POST":
+        # An address that was typed or bookmarked comes from no page, and is for whoever is here.
+        from_a_page = named is not None or visit.home in request.headers.get("Referer", "")
+        return visit.personal and from_a_page
+    if named is None and visit.enrolment and request.path == visit.home:
         # A step's stamp names its person too, and is all that a page of version 0.1.0 carries.
-        unnamed_step = "subject" not in request.POST and request.path == visit.home
-        if unnamed_step and visit.enrolment and stamped_step(visit.enrolment, request.POST):
-            return None
-        return None if visit.about is About.NOBODY else request.POST.get("subject", "")
-    if not visit.personal:
-        return None
-    # An address that was typed or bookmarked comes from no page, and is for whoever is here.
-    from_a_page = visit.home in request.headers.get("Referer", "")
-    return request.GET.get("subject", "" if from_a_page else None)
+        return stamped_step(visit.enrolment, request.POST) is None
+    return visit.about is not Subject.NOBODY
 
 
-def _change_of_language(visit: Visit) -> HttpResponse | None:
+def _choose_language(visit: Visit) -> HttpResponse | None:
     wish = visit.request.GET.get("language", "")
     if not (visit.may_choose_language and wish in LANGUAGES):
         return None

@@ -11,14 +11,7 @@ from django.utils import timezone
 
 from participants.models import Enrolment
 from participants.recruitment.bonus_terms import RULES, paid_slots, rounded, suited_slots
-from participants.recruitment.models import (
-    Bonus,
-    BonusFile,
-    BonusScheme,
-    LeftOut,
-    Recruit,
-    completers,
-)
+from participants.recruitment.models import Bonus, BonusFile, BonusScheme, LeftOut, completers
 from participants.recruitment.recruiters import recruiters
 from studies.design import lock_study
 from studies.models import Study
@@ -127,12 +120,8 @@ def make_bonus_files(scheme: BonusScheme) -> list[BonusFile]:
             raise InputError("Nobody is owed a bonus that is not in a file already.")
         files = []
         for (cohort_id, recruiter, listed_as), group in groups.items():
-            file = BonusFile.objects.create(
-                cohort_id=cohort_id,
-                recruiter=recruiter,
-                listed_as=listed_as,
-                currency=scheme.currency,
-            )
+            payer = {"cohort_id": cohort_id, "recruiter": recruiter, "listed_as": listed_as}
+            file = BonusFile.objects.create(**payer, currency=scheme.currency)
             Bonus.objects.bulk_create(
                 Bonus(file=file, enrolment=each.enrolment, amount=each.due, maximum=each.maximum)
                 for each in group
@@ -142,7 +131,7 @@ def make_bonus_files(scheme: BonusScheme) -> list[BonusFile]:
 
 
 def _payer(earning: Earning) -> tuple[int, str, str]:
-    recruit: Recruit | None = getattr(earning.enrolment, "recruit", None)
+    recruit = getattr(earning.enrolment, "recruit", None)
     cohort_id = earning.enrolment.respondent.cohort_id
     if recruit and recruiters()[recruit.recruiter].currencies:
         return cohort_id, recruit.recruiter, recruit.listed_as
@@ -170,19 +159,18 @@ def payments(file: BonusFile) -> QuerySet[Bonus]:
 def download(file: BonusFile, username: str, *, again: bool = False) -> str:
     """Return the file's text: after the first time, only to someone who asks for it `again`."""
     text = _text(file)
-    first = BonusFile.objects.filter(pk=file.pk, downloaded_at=None).update(
-        downloaded_at=timezone.now(), downloaded_by=username
-    )
-    if not first:
-        now = BonusFile.objects.filter(pk=file.pk).first()
-        if now is None:
-            raise InputError("A colleague has just discarded this file.")
-        if not again:
-            raise InputError(
-                f"{now.downloaded_by} downloaded this file on {now.downloaded_at:%Y-%m-%d at %H:%M}"
-                " UTC. Paying it a second time would pay everyone in it twice. "
-                "If it has not been paid, use Download again."
-            )
+    row = BonusFile.objects.filter(pk=file.pk)
+    if row.filter(downloaded_at=None).update(downloaded_at=timezone.now(), downloaded_by=username):
+        return text
+    earlier = row.first()
+    if earlier is None:
+        raise InputError("A colleague has just discarded this file.")
+    if not again:
+        raise InputError(
+            f"{earlier.downloaded_by} downloaded this file on "
+            f"{earlier.downloaded_at:%Y-%m-%d at %H:%M} UTC. Paying it a second time would pay "
+            "everyone in it twice. If it has not been paid, use Download again."
+        )
     return text
 
 

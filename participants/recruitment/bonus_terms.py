@@ -186,16 +186,12 @@ def promise_bonus(enrolment: Enrolment, study: Study) -> BonusTerms | None:
     own = set(enrolment.respondent.trials.values_list("block", "entry"))
     if own.isdisjoint((s.block.pk, s.entry.pk) for s in paid_slots(study, Rule(scheme.rule))):
         return None
-    if scheme.promised < scheme.maximum and not _is_preview(enrolment):
+    service_preview = LeftOut.objects.filter(enrolment=enrolment, preview=True)
+    if scheme.promised < scheme.maximum and not (enrolment.respondent.preview or service_preview):
         terms = {"rule": scheme.rule, "maximum": scheme.maximum, "currency": scheme.currency}
         if not BonusScheme.objects.filter(pk=scheme.pk, **terms).update(promised=scheme.maximum):
             return promise_bonus(enrolment, study)  # a researcher changed them at this moment
     return _terms(scheme)
-
-
-def _is_preview(enrolment: Enrolment) -> bool:
-    through_service = LeftOut.objects.filter(enrolment=enrolment, preview=True)
-    return enrolment.respondent.preview or through_service.exists()
 
 
 def _terms(scheme: BonusScheme) -> BonusTerms:

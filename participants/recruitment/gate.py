@@ -1,4 +1,4 @@
-"""All that the participant's pages need to know of recruitment services."""
+"""People who come from a recruitment service: who they are, and how they go back."""
 
 import re
 from collections.abc import Mapping
@@ -9,23 +9,8 @@ from django.utils.crypto import constant_time_compare
 
 from participants.models import Enrolment
 from participants.recruitment.models import Credit, LeftOut, Listing, Recruit, completers
-from participants.recruitment.recruiters import OUTCOMES, PLAIN_ID, Arrival, BadArrival, recruiters
+from participants.recruitment.recruiters import PLAIN_ID, Arrival, BadArrival, recruiters
 from studies.models import Cohort, Respondent, Study
-
-__all__ = [
-    "AlreadyEnrolled",
-    "Arrival",
-    "BadArrival",
-    "WayOut",
-    "arrival",
-    "attach",
-    "enrolment_with_id",
-    "forget_identifiers",
-    "known_enrolment",
-    "needs_arrival",
-    "proves_identity",
-    "way_out",
-]
 
 PREVIEW = "A preview through the recruiter's link"
 SHORTEST_SECRET = 16  # characters; a shorter session id could be guessed
@@ -67,16 +52,8 @@ def arrival(cohort: Cohort, query: Mapping[str, str], url: str) -> Arrival | Non
 
 def known_enrolment(cohort: Cohort, arrival: Arrival) -> Enrolment | None:
     """This person's enrolment, in any cohort of the study."""
-    return (
-        Enrolment.objects.select_related("respondent__cohort")
-        .filter(
-            recruit__study=cohort.study_id,
-            recruit__recruiter=arrival.recruiter,
-            recruit__site=_site(cohort),
-            recruit__person_id=arrival.person_id,
-        )
-        .first()
-    )
+    recruits = Recruit.objects.filter(**_identity(cohort, arrival))
+    return Enrolment.objects.filter(recruit__in=recruits).first()
 
 
 def enrolment_with_id(cohort: Cohort, typed: str) -> Enrolment | None:
@@ -98,18 +75,11 @@ def proves_identity(arrival: Arrival, enrolment: Enrolment) -> bool:
 
 def attach(enrolment: Enrolment, arrival: Arrival) -> None:
     """Call inside the enrolling transaction, and let AlreadyEnrolled undo it."""
-    cohort = enrolment.respondent.cohort
+    identity = _identity(enrolment.respondent.cohort, arrival)
+    ids = {"session_id": arrival.session_id, "listed_as": arrival.study_id}
     try:
         with transaction.atomic():
-            recruit = Recruit.objects.create(
-                enrolment=enrolment,
-                study_id=cohort.study_id,
-                recruiter=arrival.recruiter,
-                site=_site(cohort),
-                person_id=arrival.person_id,
-                session_id=arrival.session_id,
-                listed_as=arrival.study_id,
-            )
+            recruit = Recruit.objects.create(enrolment=enrolment, **identity, **ids)
     except IntegrityError:
         raise AlreadyEnrolled from None  # the database's message quotes the id
     if arrival.preview:
@@ -121,8 +91,6 @@ def attach(enrolment: Enrolment, arrival: Arrival) -> None:
 
 def way_out(cohort: Cohort, outcome: str, enrolment: Enrolment | None) -> WayOut | None:
     """None without a service, for a preview, and for "completed" until every trial is stored."""
-    if outcome not in OUTCOMES:
-        raise ValueError(f"{outcome} is not one of {OUTCOMES}")
     # The cohort that they joined: a second cohort's code would pay them a second time.
     joined = enrolment.respondent.cohort_id if enrolment else cohort.pk
     listing = Listing.objects.filter(cohort=joined).first()
@@ -139,6 +107,12 @@ def forget_identifiers(study: Study) -> int:
     return Recruit.objects.filter(study=study).delete()[1].get(Recruit._meta.label, 0)
 
 
-def _site(cohort: Cohort) -> str:
+def _identity(cohort: Cohort, arrival: Arrival) -> dict[str, object]:
+    """The fields of a Recruit that make two arrivals one person."""
     listing = Listing.objects.filter(cohort=cohort).first()
-    return listing.setting("site") if listing else ""
+    return {
+        "study_id": cohort.study_id,
+        "recruiter": arrival.recruiter,
+        "site": listing.setting("site") if listing else "",
+        "person_id": arrival.person_id,
+    }

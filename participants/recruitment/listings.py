@@ -3,6 +3,7 @@
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
+from participants.enrolment.places import lock_cohort
 from participants.models import cohort_rules
 from participants.recruitment.bonus_terms import check_currency
 from participants.recruitment.credits import retry_credits
@@ -48,8 +49,9 @@ def listing_warnings(listing: Listing) -> list[str]:
 
 @transaction.atomic
 def save_listing(listing: Listing) -> Listing:
-    study = lock_study(listing.cohort.study)  # so that the bonus cannot change meanwhile
-    cohort = _locked(listing.cohort)
+    cohort = listing.cohort
+    study = lock_study(cohort.study)  # so that the bonus cannot change meanwhile
+    lock_cohort(cohort)  # and nobody can join
     if not listing.pk and (bonus := BonusScheme.objects.filter(study=study).first()):
         check_currency(listing, bonus.currency)
     if not cohort.has_link:
@@ -78,14 +80,10 @@ def save_listing(listing: Listing) -> Listing:
 
 @transaction.atomic
 def remove_listing(cohort: Cohort) -> None:
-    if recruits_of(_locked(cohort)).exists():
+    lock_cohort(cohort)
+    if recruits_of(cohort).exists():
         raise InputError(
             "People have joined from this service and need their codes or credit, so it stays. "
             "Add a new cohort to recruit in another way."
         )
     Listing.objects.filter(cohort=cohort).delete()
-
-
-def _locked(cohort: Cohort) -> Cohort:
-    """Joining takes the same lock."""
-    return Cohort.objects.select_for_update(no_key=True).get(pk=cohort.pk)

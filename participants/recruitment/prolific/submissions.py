@@ -27,14 +27,14 @@ KNOWN = (*CLAIMED, *GAVE_UP, "ACTIVE", "RESERVED", "SCREENED OUT")
 
 
 @dataclass(frozen=True)
-class Submission:
+class ProlificSubmission:
     person_id: str = field(repr=False)
     id: str = field(repr=False)  # empty if the file has no such column
     status: str  # in capitals, with spaces: TIMED OUT
     code: str | None  # None if the file has no such column
 
 
-def read_export(data: Content, filename: str) -> list[Submission]:
+def read_export(data: Content, filename: str) -> list[ProlificSubmission]:
     """Read the submissions out of the demographic export. The demographics are not kept."""
     table = read_table(data, filename, [PERSON, SUBMISSION, STATUS, CODE])
     places = {name: _place(table, name) for name in (PERSON, SUBMISSION, STATUS, CODE)}
@@ -56,7 +56,7 @@ def read_export(data: Content, filename: str) -> list[Submission]:
             status = " ".join(cells[STATUS].upper().replace("_", " ").replace("-", " ").split())
             code = None if places[CODE] is None else cells[CODE]
             submissions.append(
-                Submission(cells[PERSON].lower(), cells[SUBMISSION].lower(), status, code)
+                ProlificSubmission(cells[PERSON].lower(), cells[SUBMISSION].lower(), status, code)
             )
     problems.raise_any()
     return list(dict.fromkeys(submissions))  # two exports pasted together repeat their rows
@@ -79,7 +79,7 @@ def _cell(row: Row, place: int, name: str) -> str:
     return text
 
 
-class Problem(Enum):
+class MismatchKind(Enum):
     """Each has a heading and advice."""
 
     NO_DATA = (
@@ -123,7 +123,7 @@ class Problem(Enum):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredPlace:
     respondent: Respondent
     session_id: str = field(repr=False)
     done: int
@@ -139,10 +139,10 @@ class Stored:
 
 @dataclass(frozen=True)
 class Mismatch:
-    problem: Problem
+    problem: MismatchKind
     person_id: str = field(repr=False)
-    submission: Submission | None
-    stored: Stored | None
+    submission: ProlificSubmission | None
+    stored: StoredPlace | None
 
     def cells(self) -> list[str]:
         there, here = self.submission, self.stored
@@ -176,11 +176,11 @@ class Reconciliation:
         return ExportCheck(self.summary(), rows, html)
 
 
-def reconcile(study: Study, submissions: Sequence[Submission]) -> Reconciliation:
+def reconcile(study: Study, submissions: Sequence[ProlificSubmission]) -> Reconciliation:
     found = Listing.objects.filter(cohort__study=study, recruiter=Prolific.name)
     listings = {listing.cohort_id: listing for listing in found}
     stored = _stored(study)
-    listed: dict[str, list[Submission]] = defaultdict(list)
+    listed: dict[str, list[ProlificSubmission]] = defaultdict(list)
     for submission in submissions:
         listed[submission.person_id].append(submission)
 
@@ -191,11 +191,11 @@ def reconcile(study: Study, submissions: Sequence[Submission]) -> Reconciliation
         theirs = [listings[here.respondent.cohort_id]] if here else list(listings.values())
         problems = list(_problems(submission, here, theirs))
         if len(claims) > 1:
-            problems.append(Problem.TWICE)
+            problems.append(MismatchKind.TWICE)
         if here and submission.id and here.session_id.lower() not in {each.id for each in own}:
-            problems.append(Problem.OTHER_SUBMISSION)
+            problems.append(MismatchKind.OTHER_SUBMISSION)
         mismatches += [Mismatch(problem, id, submission, here) for problem in problems]
-        if here and submission.status == AWAITING and set(problems) <= {Problem.CODE}:
+        if here and submission.status == AWAITING and set(problems) <= {MismatchKind.CODE}:
             if here.respondent.excluded:
                 excluded[id] = here.respondent
             else:
@@ -205,17 +205,17 @@ def reconcile(study: Study, submissions: Sequence[Submission]) -> Reconciliation
     # A file covers one Prolific study, so cohorts that it never mentions are not its business.
     cohorts = {stored[id].respondent.cohort_id for id in listed if id in stored} or set(listings)
     mismatches += [
-        Mismatch(Problem.NOT_LISTED, id, None, here)
+        Mismatch(MismatchKind.NOT_LISTED, id, None, here)
         for id, here in stored.items()
         if id not in listed and here.respondent.cohort_id in cohorts and not here.preview
     ]
-    mismatches.sort(key=lambda mismatch: list(Problem).index(mismatch.problem))
+    mismatches.sort(key=lambda mismatch: list(MismatchKind).index(mismatch.problem))
     return Reconciliation(len(listed), agreed, mismatches, to_approve, excluded)
 
 
 def _problems(
-    submission: Submission, here: Stored | None, listings: list[Listing]
-) -> Iterator[Problem]:
+    submission: ProlificSubmission, here: StoredPlace | None, listings: list[Listing]
+) -> Iterator[MismatchKind]:
     code = (submission.code or "").upper()
     outcomes = {
         outcome
@@ -224,23 +224,23 @@ def _problems(
         if code and code == listing.setting(f"{outcome}_code").upper()
     }
     if submission.status not in KNOWN:
-        yield Problem.STATUS
+        yield MismatchKind.STATUS
     elif here and here.finished:
         if submission.status not in CLAIMED:
-            yield Problem.UNPAID
+            yield MismatchKind.UNPAID
         elif submission.code is not None and "completed" not in outcomes:
-            yield Problem.CODE
+            yield MismatchKind.CODE
     elif submission.status not in CLAIMED:
         counted = here and not here.respondent.excluded and (here.done or here.blocks_place)
         if submission.status in GAVE_UP and counted:
-            yield Problem.GAVE_UP
+            yield MismatchKind.GAVE_UP
     elif not outcomes or "completed" in outcomes:
-        yield Problem.GAPS if here else Problem.NO_DATA
+        yield MismatchKind.GAPS if here else MismatchKind.NO_DATA
     elif submission.status == AWAITING:
-        yield Problem.STOPPED
+        yield MismatchKind.STOPPED
 
 
-def _stored(study: Study) -> dict[str, Stored]:
+def _stored(study: Study) -> dict[str, StoredPlace]:
     trials = "enrolment__respondent__trials"
     recruits = Recruit.objects.filter(
         study=study, recruiter=Prolific.name, enrolment__respondent__preview=False
@@ -253,7 +253,7 @@ def _stored(study: Study) -> dict[str, Stored]:
         assigned=Count(trials), done=Count(trials, filter=Q(**{f"{trials}__done": True}))
     )
     return {
-        recruit.person_id: Stored(
+        recruit.person_id: StoredPlace(
             recruit.enrolment.respondent,
             recruit.session_id,
             recruit.done,

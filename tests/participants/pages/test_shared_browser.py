@@ -229,3 +229,14 @@ def test_a_preview_in_which_nothing_counts_opens_no_real_guardians_page(study, s
     staff.link = started.url
     for code in (slips[0].guardian_code, slips[0].code):
         assert "A preview takes only" in staff.enter(code).text
+
+
+def test_someone_asked_for_their_code_is_not_led_into_the_last_persons_place(study):
+    people.on_connect(study.cohorts.get())
+    lab, home = Person(study), Person(study)
+    for browser, name in ((lab, "A"), (home, "B")):
+        browser.open(f"?participantId={name}")
+        browser.begin()
+    assert "You have a place already" in lab.open("?participantId=B").text
+    assert not lab.reload().step
+    assert lab.enter(home.code).step == "answer"

@@ -62,6 +62,14 @@ def test_a_recruit_sees_their_code_before_any_question_about_them(study):
     assert person.code in person.submit(agree="yes").text
 
 
+def test_an_invited_person_sees_their_code_before_any_question_about_them(study):
+    (slip,) = invite(set_rules(study, demographics="Your town?").cohorts.get(), 1)
+    person = Person(study)
+    person.enter(slip.code)
+    text = person.submit(agree="yes").text
+    assert "Your town?" in text and person.code in text
+
+
 def test_a_cookie_that_only_resumes_still_does_and_their_own_link_gives_a_full_code(study):
     people.on_prolific(study.cohorts.get())
     person = arriving(study, PROLIFIC).begin()

@@ -12,6 +12,7 @@ from participants.recruitment import gate
 from participants.recruitment.credits import enqueue_due_credits
 from participants.recruitment.listings import save_listing
 from participants.recruitment.models import Listing
+from participants.recruitment.recruiters import Arrival
 from participants.recruitment.sona import read_credit_address
 from studies.jobs.poller import work_on_due_jobs
 from studies.protocol.fields import Response
@@ -61,7 +62,7 @@ def sid(number):
 
 
 def from_prolific(number, session=None, study=Prolific.STUDY):
-    return gate.Arrival("prolific", pid(number), sid(session or number), study)
+    return Arrival("prolific", pid(number), sid(session or number), study)
 
 
 @transaction.atomic

@@ -28,6 +28,7 @@ from participants.recruitment.bonus_terms import (
     set_bonus,
 )
 from participants.recruitment.models import Bonus, BonusScheme
+from participants.recruitment.recruiters import Arrival
 from studies.design import add_cohort
 from studies.models import Grade, Respondent
 from studies.protocol.fields import ANSWER, ATTRIBUTION, Response
@@ -199,7 +200,7 @@ def test_a_too_hard_item_pays_as_the_terms_say_with_or_without_a_key(db):
 
 def test_each_study_on_a_service_has_its_own_file(db):
     cohort, scheme = paying("accuracy", currency="USD")
-    for arrival in (from_prolific(1), from_prolific(2, study="b"), gate.Arrival("connect", "AB")):
+    for arrival in (from_prolific(1), from_prolific(2, study="b"), Arrival("connect", "AB")):
         finish(join(cohort, arrival))
     files = make_bonus_files(scheme)
     assert texts(files) == [
@@ -350,7 +351,7 @@ def test_an_upgrade_keeps_what_the_earlier_terms_promised(db):
 
     answer(join(cohort, from_prolific(1)), *[reply] * 3)
     answer(join(cohort, from_prolific(2)), *[RIGHT | {"confidence": "1.0"}] * 3)
-    finish(join(cohort, gate.Arrival("prolific", pid(3), "035orbpf1pk3", "a")))
+    finish(join(cohort, Arrival("prolific", pid(3), "035orbpf1pk3", "a")))
     (old_file,) = (file for file in make_bonus_files(scheme) if file.listed_as == "a")
     import_module("participants.recruitment.migrations.0002_promises").keep_promises(apps, None)
     Bonus.objects.exclude(file=old_file).delete()

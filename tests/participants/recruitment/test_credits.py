@@ -8,6 +8,7 @@ from django.utils import timezone
 from participants.recruitment import gate
 from participants.recruitment.credits import enqueue_due_credits
 from participants.recruitment.models import Credit, Listing
+from participants.recruitment.recruiters import Arrival
 from participants.recruitment.sona import read_credit_address
 from studies.jobs.kinds import periodic_work
 from studies.models import Respondent
@@ -28,7 +29,7 @@ def cohort(db, sona):
 
 def student(cohort, sona, code="80551"):
     sona.signed_up.add(code)
-    return people.join(cohort, gate.Arrival("sona", code))
+    return people.join(cohort, Arrival("sona", code))
 
 
 def later():

@@ -7,8 +7,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from participants.recruitment.prolific.submissions import (
-    Problem,
-    Submission,
+    MismatchKind,
+    ProlificSubmission,
     read_export,
     reconcile,
 )
@@ -25,18 +25,18 @@ from tests.support.builders import choice_item, make_study
 CASES = [
     (2, "AWAITING REVIEW", "C1DONE", None),
     (2, "APPROVED", "c1done", None),
-    (2, "AWAITING REVIEW", "NOCODE", Problem.CODE),
-    (2, "TIMED-OUT", "", Problem.UNPAID),
-    (2, "RETURNED", "", Problem.UNPAID),
-    (2, None, "", Problem.NOT_LISTED),
-    (2, "PAUSED", "", Problem.STATUS),
-    (1, "AWAITING REVIEW", "C1DONE", Problem.GAPS),
-    (1, "APPROVED", "NOCODE", Problem.GAPS),
-    (1, "AWAITING REVIEW", "C5LEFT", Problem.STOPPED),
-    (1, "RETURNED", "", Problem.GAVE_UP),
+    (2, "AWAITING REVIEW", "NOCODE", MismatchKind.CODE),
+    (2, "TIMED-OUT", "", MismatchKind.UNPAID),
+    (2, "RETURNED", "", MismatchKind.UNPAID),
+    (2, None, "", MismatchKind.NOT_LISTED),
+    (2, "PAUSED", "", MismatchKind.STATUS),
+    (1, "AWAITING REVIEW", "C1DONE", MismatchKind.GAPS),
+    (1, "APPROVED", "NOCODE", MismatchKind.GAPS),
+    (1, "AWAITING REVIEW", "C5LEFT", MismatchKind.STOPPED),
+    (1, "RETURNED", "", MismatchKind.GAVE_UP),
     (1, "ACTIVE", "", None),
     (0, "SCREENED OUT", "C2SCREEN", None),
-    (None, "AWAITING REVIEW", "C1DONE", Problem.NO_DATA),
+    (None, "AWAITING REVIEW", "C1DONE", MismatchKind.NO_DATA),
     (None, "RETURNED", "C3NO", None),
 ]
 
@@ -78,8 +78,8 @@ def test_a_person_with_two_submissions(cohort):
     ]
     result = compare(cohort, rows)
     assert [(each.person_id, each.problem) for each in result.mismatches] == [
-        (pid(3), Problem.OTHER_SUBMISSION),
-        (pid(2), Problem.TWICE),
+        (pid(3), MismatchKind.OTHER_SUBMISSION),
+        (pid(2), MismatchKind.TWICE),
     ]
     assert not result.to_approve
 
@@ -97,13 +97,13 @@ def test_the_command_prints_mismatches_as_text(cohort, command, tmp_path):
     (tmp_path / "export.csv").write_bytes(export_of([(sid(1), pid(1), "APPROVED", "=1+1")]))
     _, row = csv.reader(io.StringIO(command("reconcile", "study", tmp_path / "export.csv")))
     name = enrolment.respondent.name
-    assert row == [Problem.GAPS.heading, pid(1), "APPROVED", "'=1+1", name, "1 of 2 trials"]
+    assert row == [MismatchKind.GAPS.heading, pid(1), "APPROVED", "'=1+1", name, "1 of 2 trials"]
 
 
 def test_a_file_that_was_saved_again_reads_the_same():
     text = f"My export\n\nstatus;participant_id\nTimed-out; {pid(1).upper()}\nTIMED_OUT;{pid(1)}\n"
     assert read_export(text.encode("utf-16"), "a.csv") == [
-        Submission(pid(1), "", "TIMED OUT", None)
+        ProlificSubmission(pid(1), "", "TIMED OUT", None)
     ]
 
 
