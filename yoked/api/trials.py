@@ -1,13 +1,11 @@
 """A study's trials: read them by the page, or download them as a file."""
 
 import re
-from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
-from django.utils import timezone
 from django_filters import rest_framework as filters
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -19,7 +17,6 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from analysis.exports.selection import Selection, chosen_trials
-from studies import team
 from studies.models import Trial
 from studies.trial_table.columns import table_columns
 from studies.trial_table.rows import Kind
@@ -33,11 +30,9 @@ from yoked.api.base import (
     table_serializer,
     validated,
 )
-from yoked.workflows.downloads import export_table, zip_release
+from yoked.workflows.downloads import export_table, record_reading, zip_release
 from yoked.workflows.options import ReleaseForm, TableForm
 
-READ = "Trials, through the API."
-ONE_READING = timedelta(minutes=10)
 FILE = {(200, "*/*"): OpenApiTypes.BINARY}
 
 
@@ -99,13 +94,7 @@ class Trials(InStudy, GenericAPIView[Trial]):  # type: ignore[misc]
         names = [column.name for column in study_columns(self.study)]
         parts = trial_batches(self.study, self.items, page)
         rows = [_as_json(names, line) for part in parts for line in part.lines(names)]
-        lately = self.study.audit_entries.filter(
-            actor=request.user.get_username(),
-            detail=READ,
-            created_at__gt=timezone.now() - ONE_READING,
-        )
-        if not lately.exists():
-            team.record(self.study, request.user, team.Action.EXPORT, READ)
+        record_reading(request.user, self.study)
         return self.get_paginated_response(rows)
 
 

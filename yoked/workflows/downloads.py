@@ -6,18 +6,20 @@ while it was being built.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING, TypeVar
 
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
+from django.utils import timezone
 from django.utils.http import content_disposition_header
 
 from analysis.exports.formats import FORMATS
 from analysis.exports.selection import sheet_of
 from participants.models import Erasure, StudyRules
 from studies.models import Respondent, Right, Study
-from studies.team import Action, Actor, record, require
+from studies.team import COMMAND_LINE, Action, Actor, record, require
 from tablefiles.errors import InputError
 from yoked.workflows.options import ReleaseForm, TableForm
 
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from yoked.workflows.release.building import Release
 
 ATTEMPTS = 3
+ONE_READING = timedelta(minutes=10)
 CHUNK_BYTES = 2**20
 OVERTAKEN = (
     "Someone's data was erased, or they withdrew their permission to publish it, while this was "
@@ -142,6 +145,14 @@ def export_text(user: Actor, study: Study, what: str, build: Callable[[], Built]
     built = without_erased([study], build)
     record(study, user, Action.EXPORT, what)
     return built
+
+
+def record_reading(user: Actor, study: Study) -> None:
+    """A script reads the trials by the page, and all of its pages are one export."""
+    detail, since = "Trials, through the API.", timezone.now() - ONE_READING
+    lately = study.audit_entries.filter(detail=detail, created_at__gt=since)
+    if not lately.filter(actor=user.get_username() if user else COMMAND_LINE).exists():
+        record(study, user, Action.EXPORT, detail)
 
 
 def make_release(user: Actor, study: Study, options: ReleaseForm) -> "Release":

@@ -25,7 +25,7 @@ from tests.support.builders import choice_item, make_study, number_item, text_it
 from tests.support.person import Person
 from tests.support.rules import set_rules
 from yoked.workflows.accounts import new_token
-from yoked.workflows.release.options import STATEMENT
+from yoked.workflows.options import STATEMENT
 from yoked.workflows.release.people import common_answers
 from yoked.workflows.release.recomputing import TRIALS, checksums, differences, read_release
 

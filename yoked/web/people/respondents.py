@@ -1,7 +1,10 @@
-"""A study's respondents: how far each got, how careful they were, and whether they count."""
+"""A study's respondents: who is invited, how far each got, how careful they were, and whether they
+count."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
+from urllib.parse import quote
 
 from django import forms
 from django.contrib import admin, messages
@@ -14,15 +17,24 @@ from django.template.defaultfilters import pluralize
 from django.urls import URLPattern
 
 from participants.consent.documents import current_consent
+from participants.consent.invitations import Slip
 from participants.enrolment.places import holders
-from participants.models import Agreement, Consent, Enrolment, GuardianConsent
+from participants.models import (
+    Agreement,
+    Consent,
+    ConsentDocument,
+    Enrolment,
+    GuardianConsent,
+    Invitation,
+    cohort_rules,
+)
 from participants.pages.timing import whole_number
 from participants.privacy.ledger import backups_cleared_on
-from participants.privacy.records import standing
+from participants.privacy.records import as_csv, standing
 from participants.quality.flags import Thresholds, flag_csv, review_study
 from participants.quality.measures import reviewed_people
 from studies.models import Cohort, Respondent, Right, Study, Trial
-from studies.team import may
+from studies.team import may, require
 from studies.trial_table.rows import Kind
 from tablefiles.errors import InputError
 from yoked.web.base import (
@@ -37,6 +49,7 @@ from yoked.web.base import (
     study_page,
     study_tool,
 )
+from yoked.web.design.participation import chosen_cohort
 from yoked.web.people.recruitment import ids_context
 from yoked.workflows import people
 from yoked.workflows.downloads import attachment
@@ -212,3 +225,107 @@ def _warn_if_over(request: HttpRequest, cohort: Cohort) -> None:
 def _record(request: HttpRequest, person: Respondent, reason: str, history: str) -> None:
     people.exclude(request.user, person, reason)
     admin.site.get_model_admin(Respondent).log_change(request, person, history)
+
+
+class InviteForm(forms.Form):
+    count = forms.IntegerField(
+        label="How many", min_value=1, max_value=people.MOST_INVITATIONS_AT_ONCE
+    )
+    after = forms.IntegerField(widget=forms.HiddenInput)
+
+
+@study_tool("invitations", changes=True)
+def invitations(request: HttpRequest, study: Study) -> HttpResponse:
+    cohort, document = chosen_cohort(request, study), current_consent(study)
+    if request.method == "POST":
+        with refusals_shown(request):
+            if slips := _act(request, cohort):
+                return _slips_page(request, cohort, slips)
+        return redirect(request.get_full_path())
+    rules = cohort_rules(cohort)
+    rows = cohort.invitations.exclude(number=0).select_related("enrolment__respondent")
+    return study_page(
+        request,
+        study,
+        "invitations.html",
+        title=f"Invitations to {cohort}",
+        cohort=cohort,
+        rules=rules,
+        document=document,
+        form=InviteForm(initial={"after": rules.last_invitation}),
+        rows=[
+            (each, _use(each), _guardian(each, document))
+            for each in rows.prefetch_related("guardian_consents__document")
+        ],
+    )
+
+
+@study_tool("recruit-code", changes=True)
+def code_for_recruit(request: HttpRequest, study: Study) -> HttpResponse:
+    """A new private code for someone who is known only by their recruiter's id."""
+    require(request.user, Right.IDENTITIES, study)
+    if request.method == "POST":
+        cohort, person_id = chosen_cohort(request, study), request.POST.get("person_id", "")
+        with refusals_shown(request):
+            return private_code_page(request, people.find_recruit(request.user, cohort, person_id))
+    return redirect("admin:study-recruitment", study.pk)
+
+
+def _act(request: HttpRequest, cohort: Cohort) -> list[Slip]:
+    """Do what the button says. Returns the codes that it made, if any."""
+    user, posted = request.user, request.POST
+    if "count" in posted:
+        count, after = (whole_number(posted.get(name, "")) or 0 for name in ("count", "after"))
+        return people.invite(user, cohort, count, after)
+    numbers = [*filter(None, map(whole_number, posted.getlist("number")))]
+    match posted.get("action"):
+        case "renew":
+            return people.renew_codes(user, cohort, numbers)
+        case "renew-guardian":
+            return people.renew_guardian_codes(user, cohort, numbers)
+        case "paper":
+            version = posted.get("version", "")
+            new, had = people.record_paper_forms(user, cohort, numbers, version, posted)
+            kept = f" {had:,} had one already, which stands." if had else ""
+            messages.success(request, f"Recorded a guardian's consent for {new:,}.{kept}")
+        case "remove-paper":
+            removed = people.remove_paper_forms(user, cohort, numbers)
+            messages.success(request, f"Removed {removed:,} record(s) of a paper form.")
+        case "erase":
+            erased = people.erase_invitations(user, cohort, numbers)
+            messages.success(request, f"Erased {erased:,} invitation(s) and their data.")
+    return []
+
+
+def _slips_page(request: HttpRequest, cohort: Cohort, slips: Sequence[Slip]) -> HttpResponse:
+    """Only hashes are stored, so the file to download has to travel inside this page."""
+    address = participant_link(cohort, request.build_absolute_uri("/")) + "code/"
+    rows: list[Sequence[object]] = [["number", "link", "code", "guardian_link", "guardian_code"]]
+    for slip in slips:
+        pairs = ((code and f"{address}#{code}", code) for code in (slip.code, slip.guardian_code))
+        rows.append([slip.number, *(cell for pair in pairs for cell in pair)])
+    return study_page(
+        request,
+        cohort.study,
+        "slips.html",
+        title=f"Codes for {cohort}",
+        address=address,
+        own=[(slip.number, slip.code) for slip in slips if slip.code],
+        guardians=[(slip.number, slip.guardian_code) for slip in slips if slip.guardian_code],
+        file="data:text/csv;charset=utf-8," + quote(as_csv(rows)),
+    )
+
+
+def _use(invitation: Invitation) -> str:
+    used = standing(invitation.enrolment) if invitation.enrolment else "not used"
+    return used.replace("_", " ").capitalize()
+
+
+def _guardian(invitation: Invitation, document: ConsentDocument | None) -> str:
+    given = max(invitation.guardian_consents.all(), key=lambda each: each.pk, default=None)
+    if given is None or document is None:
+        return "Not yet"
+    if given.document.version < document.binding_from:
+        return f"Needed again: agreed only to version {given.document.version}"
+    way = f"on paper, seen by {given.recorded_by}" if given.recorded_by else "by their link"
+    return f"Given {given.given_at:%Y-%m-%d}, {way}"

@@ -18,6 +18,7 @@ from studies.trial_table.rows import Kind, Origin, Status
 from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError, option
 from tablefiles.writing import write_bytes, write_folder
+from yoked.workflows.options import STATEMENT, ReleaseOptions
 from yoked.workflows.release import people
 from yoked.workflows.release.checklist import checklist
 from yoked.workflows.release.codebook import (
@@ -30,7 +31,6 @@ from yoked.workflows.release.codebook import (
     variables,
 )
 from yoked.workflows.release.materials import item_table, material_files
-from yoked.workflows.release.options import STATEMENT, ReleaseOptions
 from yoked.workflows.release.recomputing import (
     CHECKSUMS,
     INPUTS,

@@ -9,7 +9,7 @@ from typing import Any
 
 from studies.trial_table.columns import find_column
 from tablefiles.writing import csv_text
-from yoked.workflows.release.options import LICENCES, ReleaseOptions
+from yoked.workflows.options import LICENCES, ReleaseOptions
 
 
 @dataclass(frozen=True)

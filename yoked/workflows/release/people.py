@@ -13,7 +13,7 @@ from studies.models import Reply, Respondent, Study
 from studies.trial_table.rows import Kind
 from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError, option
-from yoked.workflows.release.options import ReleaseOptions
+from yoked.workflows.options import ReleaseOptions
 
 FEWEST_ALIKE = 5
 
