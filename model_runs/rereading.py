@@ -7,8 +7,7 @@ from django.db import transaction
 
 from items.batches import batches
 from model_runs.models import Call, ReplacedReading, Run
-from model_runs.runner import close_if_finished
-from model_runs.runs import reopen
+from model_runs.runner import close_if_finished, reopen
 from model_runs.turns import ModelTrial, best_reading, completion_of, model_trials
 from studies.design import lock_study
 from studies.grading import grade_replies, regrade, replace_grades

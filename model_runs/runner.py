@@ -12,7 +12,7 @@ from model_runs.turns import ModelTrial, Turn, model_trials, next_move, request_
 from studies.jobs.kinds import job
 from studies.jobs.models import Job
 from studies.jobs.work import Later, Work
-from studies.models import Trial
+from studies.models import Respondent, Trial
 from studies.replies import AnsweredDifferently, Submission, mark_completed, store_replies
 from tablefiles.cells import storable
 from tablefiles.limits import MAX_NAME_LENGTH
@@ -40,6 +40,12 @@ def run_model(work: Work) -> None:
     close_if_finished(run)
     if run.job.active:  # other workers hold the last trials, or this one is stopping
         raise Later(0)
+
+
+def reopen(run: Run) -> None:
+    """For a run that has been given more to do."""
+    Respondent.objects.filter(pk=run.respondent_id).update(completed_at=None)
+    run.job.move(Job.State.PAUSED, Job.State.DONE)
 
 
 def close_if_finished(run: Run) -> None:

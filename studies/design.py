@@ -1,4 +1,4 @@
-"""Build a study's design: its blocks, their protocols and its cohorts."""
+"""Store a study's design: its blocks, their protocols and its cohorts."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -50,8 +50,6 @@ def find_study(slug: str) -> Study:
 
 def create_study(slug: str, title: str = "") -> Study:
     check_slug(slug, "a study")
-    if len(title) > 200:
-        raise InputError("A study's title can have at most 200 characters.")
     study, created = Study.objects.get_or_create(slug=slug, defaults={"title": title or slug})
     if not created:
         raise InputError(f"A study called “{slug}” exists already. Choose another name.")
@@ -72,8 +70,7 @@ def save_block(
 ) -> Block:
     """Store a block with every protocol that its items need: from `wordings`, or the presets.
     The study takes their keys from the study `keys_like`, or from the bank."""
-    if lock_study(block.study).frozen:
-        raise InputError(f"Study {block.study.slug} has begun, so its blocks cannot change.")
+    check_not_frozen(lock_study(block.study))
     check_deliverable(block.item_set)
     freeze(block.item_set)
     block.protocol = stored_protocol(rules)
@@ -85,6 +82,11 @@ def save_block(
         stored_protocol((wordings or {}).get(n) or preset(n)) for n in sorted(names)
     )
     return block
+
+
+def check_not_frozen(study: Study) -> None:
+    if study.frozen:
+        raise InputError(f"Study {study.slug} has begun, so its blocks cannot change.")
 
 
 def wordings_of(study: Study) -> dict[str, steps.Protocol]:
@@ -160,14 +162,15 @@ def check_cohort_name(name: str) -> None:
         raise InputError(f"“{name}” is the name that results give to pooled cohorts.")
 
 
-def add_cohort(study: Study, name: str, kind: Kind, *, simulated: bool = False) -> Cohort:
+def check_free_cohort_name(study: Study, name: str) -> None:
     check_cohort_name(name)
-    cohort, created = Cohort.objects.get_or_create(
-        study=study, name=name.strip(), defaults={"kind": kind, "simulated": simulated}
-    )
-    if not created:
+    if study.cohorts.filter(name=name.strip()).exists():
         raise InputError(f"Study {study.slug} has a cohort called “{name}” already.")
-    return cohort
+
+
+def add_cohort(study: Study, name: str, kind: Kind, *, simulated: bool = False) -> Cohort:
+    check_free_cohort_name(study, name)
+    return study.cohorts.create(name=name.strip(), kind=kind, simulated=simulated)
 
 
 def _needed_preset(named: str, scoring: str, rules: steps.Protocol) -> str:

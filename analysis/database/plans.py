@@ -1,18 +1,15 @@
-"""Save, freeze and read a study's analysis plan."""
+"""Read a study's analysis plan."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from datetime import datetime
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef
-from django.utils import timezone
 
 from analysis.data.inputs import Assigned, Plan
 from analysis.models import AnalysisPlan
 from studies.models import Reply, Respondent, Study
 from studies.trial_table.rows import Kind
-from tablefiles.errors import InputError
 
 
 def saved_plan(study: Study) -> AnalysisPlan:
@@ -42,19 +39,3 @@ def answered(studies: Sequence[Study], before: datetime | None = None) -> tuple[
     return real.filter(cohort__kind=Kind.HUMAN).count(), real.filter(
         cohort__kind=Kind.MODEL
     ).count()
-
-
-@transaction.atomic
-def save_plan(plan: AnalysisPlan, *, freeze: bool) -> None:
-    # Under the lock, a draft sent from a second tab cannot overwrite a plan just frozen.
-    Study.objects.select_for_update(no_key=True).get(pk=plan.study_id)
-    present = saved_plan(plan.study)
-    if present.frozen_at:
-        raise InputError(
-            f"The plan was frozen on {present.frozen_at:%Y-%m-%d} and cannot be changed."
-        )
-    plan.pk = present.pk
-    if freeze:
-        plan.frozen_at = timezone.now()
-        plan.people_before, plan.models_before = answered([plan.study])
-    plan.save()

@@ -10,7 +10,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Greatest, Now
@@ -19,7 +18,9 @@ from model_runs.chat.completion import Exchange, Request
 from model_runs.models import LIMITS, ModelJob, ProviderGate, Share
 from model_runs.providers import Provider
 from studies.jobs.models import Claim, in_seconds
+from studies.setting_fields import SettingError, checked_values, values_of
 from tablefiles.errors import InputError
+from tablefiles.limits import MAX_NAME_LENGTH
 
 USUAL_REPLY_LIMIT = 16_000
 """Under a cap, for a reply that has no limit of its own. It grows to twice the longest so far."""
@@ -59,17 +60,12 @@ def money(amount: float) -> str:
     return f"{amount:,.2f}" if amount >= 0.1 else f"{amount:.2g}"
 
 
-def check_limits(limits: ModelJob) -> None:
-    """Refuse settings that are out of range, or a cap that could not be kept."""
-    related = [each.name for each in limits._meta.fields if each.is_relation]
-    try:
-        limits.clean_fields(exclude=related)
-    except ValidationError as error:
-        setting, messages = next(iter(error.message_dict.items()))
-        raise InputError(f"{setting.replace('_', ' ').capitalize()}: {messages[0]}") from error
-    numbers = (getattr(limits, each.attname) for each in limits._meta.fields)
-    if not all(math.isfinite(number) for number in numbers if isinstance(number, float)):
-        raise InputError("Temperature, prices and caps must be ordinary numbers.")
+def check_limits(limits: ModelJob, model: str) -> None:
+    """Refuse a faulty model id, a limit that is out of range, or a cap that could not be kept."""
+    if not 0 < len(model) <= MAX_NAME_LENGTH or not model.isprintable():
+        fault = f"A model's id has from 1 to {MAX_NAME_LENGTH} printable characters."
+        raise SettingError(model=fault)
+    checked_values(values_of(limits, LIMITS), LIMITS)
     if limits.max_cost is not None and limits.cost is None:
         raise InputError("A spending cap needs both the input price and the output price.")
 

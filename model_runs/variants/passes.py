@@ -29,6 +29,7 @@ from model_runs.variants import prompts
 from studies.jobs.kinds import job
 from studies.jobs.models import Job
 from studies.jobs.work import Work
+from studies.setting_fields import assign, checked_values
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
 
@@ -81,9 +82,8 @@ class VariantPlan:
         passes = VariantPass.objects.filter(job=self._earlier_job())
         caps: dict[str, Any] = dict(passes.values(*CAPS).first() or {})
         planned = passes.filter(**named).first() or VariantPass(**named, **caps)
-        for limit, value in limits.items():
-            setattr(planned, limit, value)
-        check_limits(planned)
+        assign(planned, checked_values(limits, LIMITS))
+        check_limits(planned, model)
         return planned
 
     @transaction.atomic

@@ -7,18 +7,17 @@ from typing import Any
 from django.db import transaction
 from django.utils import translation
 
-from participants.consent.questions import check_questions
 from participants.models import Agreement, Consent, ConsentDocument, Enrolment, GuardianConsent
 from participants.privacy.refusals import PERMISSIONS, note_change
 from studies.design import lock_study
 from studies.models import Respondent, Study
+from studies.setting_fields import settings_of, values_of
 from studies.sql import Prepared
-from tablefiles.errors import InputError
 
 GUARDIAN = "guardian"
 TRANSLATIONS = ("text_ja", "text_ko")
 SWITCHES = ("asks_publish", "asks_judge", "records_events")
-TERMS = ("text", *TRANSLATIONS, "guardian_text", "assent_text", "quiz", *SWITCHES)
+CONSENT = settings_of(ConsentDocument, "version", "binding_from")
 
 _LATEST = Prepared(lambda id: ConsentDocument.objects.filter(study=id).order_by("-version")[:1])
 
@@ -48,7 +47,7 @@ def template_text(language: str = "en") -> str:
 
 def own_terms(document: ConsentDocument) -> dict[str, Any]:
     """What the researchers set, without the translations that come with the template."""
-    terms = {name: getattr(document, name) for name in TERMS}
+    terms = values_of(document, CONSENT)
     return terms | {name: "" for name, text in _template_translations() if terms[name] == text}
 
 
@@ -66,14 +65,11 @@ def publish_consent(
     current = current_consent(study)
     old = own_terms(current or ConsentDocument())
     new = {name: _tidy(value) for name, value in {"text": text, **changes}.items()}
-    if not new["text"]:
-        raise InputError("The consent text is empty.")
     # A translation of the old text would tell its readers something that no longer holds.
     outdated = dict.fromkeys(TRANSLATIONS, "") if material and new["text"] != old["text"] else {}
     terms: dict[str, Any] = old | outdated | new
     if current and terms == old:
         return current
-    check_questions(terms["quiz"], marked=True)
     if terms["text"] == template_text():
         terms |= {name: text for name, text in _template_translations() if not terms[name]}
     version = current.version + 1 if current else 1

@@ -6,11 +6,11 @@ from celery import Celery
 
 from benchmarks.servers import wait_for
 from model_runs.models import Call, Run, Share
-from model_runs.runs import plan_run, start_run
 from studies.models import Reply
 from tests.model_runs.conftest import rows
 from tests.support.builders import make_study, sums
 from tests.support.chat_server import sensible
+from yoked.workflows.runs import plan_run, start_run
 
 LIMIT = 6
 
@@ -30,8 +30,8 @@ def test_each_trial_is_stored_once_through_a_kill_a_restart_and_a_repeated_task(
             .values_list("claim__pid", flat=True)
         )
 
-    run = plan_run(study, "mock", "m", concurrency=50)
-    start_run(run, background=True)
+    run = plan_run(None, study, "mock", "m", concurrency=50)
+    start_run(None, run, background=True)
     first, second = spawn("worker", **variables), spawn("worker", **variables)
     wait_for(lambda: at_work() == {first.pid, second.pid})
 
@@ -54,8 +54,8 @@ def test_each_trial_is_stored_once_through_a_kill_a_restart_and_a_repeated_task(
     assert 360 <= len(chat.requests) <= 360 + LIMIT
 
     # The surviving worker has found the new Redis, and takes up a run that starts after it.
-    later = plan_run(study, "mock", "another")
-    start_run(later, background=True)
+    later = plan_run(None, study, "mock", "another")
+    start_run(None, later, background=True)
     wait_for(lambda: Run.objects.get(pk=later.pk).state == "done")
     second.terminate()
     second.communicate(timeout=60)

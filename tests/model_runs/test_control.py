@@ -11,7 +11,6 @@ from benchmarks.servers import wait_for
 from model_runs.chat.limits import Allowance
 from model_runs.models import Call, HeldTrial, Run, Share
 from model_runs.providers import find_provider
-from model_runs.runs import plan_run, start_run
 from studies.jobs.models import Claim
 from studies.jobs.poller import work_on_due_jobs
 from studies.jobs.work import work_on
@@ -20,6 +19,7 @@ from tablefiles.errors import InputError
 from tests.model_runs.conftest import rows
 from tests.support.builders import make_study, sums
 from tests.support.chat_server import Gate, sensible
+from yoked.workflows.runs import plan_run, start_run
 
 RUN = ("run-model", "study", "--provider", "mock", "--model", "m")
 PRICES = ("--input-price", 1000, "--output-price", 10_000)  # so that each mock call costs 0.20
@@ -65,8 +65,8 @@ def test_a_cap_stops_the_run_whatever_the_concurrency(db, run_model, chat, cap, 
     ("options", "message"),
     [
         (("--max-cost", 5), "needs both the input price"),
-        (("--repeats", 0), "Repeats: .* greater than or equal to 1"),
-        (("--concurrency", 9999), "Concurrency: .* less than or equal to 256"),
+        (("--repeats", 0), "--repeats: .* greater than or equal to 1"),
+        (("--concurrency", 9999), "--concurrency: .* less than or equal to 256"),
         (("--temperature", "nan"), "ordinary numbers"),
         (("--name", "all-humans"), "pooled cohorts"),
         (("--name", "people"), "has a cohort called"),
@@ -143,7 +143,7 @@ class TestSharing:
     def workers(self, db, chat, monkeypatch):
         monkeypatch.setenv("YOKED_PROVIDER_MOCK_CONCURRENCY", "10")
         study = make_study(sums(3))
-        runs = [plan_run(study, "mock", model, concurrency=8) for model in ("a", "b")]
+        runs = [plan_run(None, study, "mock", model, concurrency=8) for model in ("a", "b")]
         return [Allowance(claim_elsewhere(run), run, find_provider("mock")) for run in runs]
 
     def slots(self, worker, in_flight=0):
@@ -167,8 +167,8 @@ class TestSharing:
         assert 400 < workers[1].take_slots(8, 0, 0) <= 500
 
     def test_a_silent_worker_on_another_machine_loses_its_trials(self, db, chat):
-        run = plan_run(make_study(sums(3), "answer-only"), "mock", "m")
-        start_run(run, background=True)
+        run = plan_run(None, make_study(sums(3), "answer-only"), "mock", "m")
+        start_run(None, run, background=True)
         stalled = claim_elsewhere(run)
         HeldTrial.objects.bulk_create(HeldTrial(trial=t, claim=stalled) for t in run.trials)
         work_on(run.job_id), work_on_due_jobs()

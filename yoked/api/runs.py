@@ -14,18 +14,15 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
-from model_runs import runs
-from model_runs.judging import appointments
 from model_runs.judging.answers import appointment_of
 from model_runs.judging.models import Appointment
 from model_runs.models import LIMITS, ModelJob, Run
-from model_runs.providers import find_provider
 from model_runs.status import progress_of
 from studies.jobs.models import Job
 from tablefiles.errors import InputError
 from yoked.api.base import InStudy, validated
+from yoked.workflows import judge, runs
 from yoked.workflows.study_files import schema
-from yoked.workflows.study_files.loading import load_run
 
 _JOB_FIELDS = ["state", "problem", "waiting", "progress"]
 _JOB_FIELDS += ["call_count", "input_tokens", "output_tokens", "cost"]
@@ -48,7 +45,7 @@ class RunSerializer(ModelJobSerializer):
 
     class Meta:
         model = Run
-        fields = ["id", *schema.ModelDesign.model_fields, *_JOB_FIELDS]
+        fields = ["id", *runs.RUN, *_JOB_FIELDS]
 
     def get_progress(self, run: Run) -> dict[str, int]:
         """Trials `done`, and in `total`."""
@@ -61,7 +58,7 @@ class JudgeSerializer(ModelJobSerializer):
 
     class Meta:
         model = Appointment
-        fields = ["provider", "model", *LIMITS, *_JOB_FIELDS]
+        fields = [*judge.JUDGE, *_JOB_FIELDS]
 
     def get_progress(self, appointment: Appointment) -> dict[str, int]:
         """Distinct answers `done`, and in `total`, since it was last started."""
@@ -88,23 +85,22 @@ class Runs(InStudy, ReadOnlyModelViewSet[Run]):  # type: ignore[misc]
     def create(self, request: Request, study: str) -> Response:
         """Add a run, which fixes the study's blocks. Nothing is sent until it is started."""
         given = schema.checked(schema.ModelDesign, request.data, "The body")
-        given.provider = find_provider(given.provider).name
-        return Response(RunSerializer(load_run(self.study, given)).data, status=201)
+        run = runs.add_run(request.user, self.study, given.model_dump())
+        return Response(RunSerializer(run).data, status=201)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)
     def start(self, request: Request, **route: Any) -> Response:
         """Start or resume."""
         run = self.get_object()
-        find_provider(run.provider)
-        runs.start_run(run, background=True)
+        runs.start_run(request.user, run)
         return Response(RunSerializer(run).data)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)
     def pause(self, request: Request, **route: Any) -> Response:
         run = self.get_object()
-        run.job.pause()
+        runs.pause_run(request.user, run)
         return Response(RunSerializer(run).data)
 
     @extend_schema(request=None)
@@ -112,10 +108,9 @@ class Runs(InStudy, ReadOnlyModelViewSet[Run]):  # type: ignore[misc]
     def cancel(self, request: Request, **route: Any) -> Response:
         """Stop for good. Its replies are kept; a run with none is removed."""
         run = self.get_object()
-        run.job.cancel()
-        shown = RunSerializer(run).data
-        runs.discard_run(run)
-        return Response(shown)
+        shown = RunSerializer(run).data  # before it can be removed
+        runs.cancel_run(request.user, run)
+        return Response(shown | {"state": run.state, "problem": "", "waiting": ""})
 
 
 class Judge(InStudy, APIView):  # type: ignore[misc]
@@ -133,11 +128,11 @@ class Judge(InStudy, APIView):  # type: ignore[misc]
         # A misspelt cap must not pass for no cap.
         if unknown := set(request.data) - set(JudgeSerializer().fields):
             raise InputError(f"There is no setting “{min(unknown)}”. Use: {', '.join(LIMITS)}.")
-        planned = appointments.plan_appointment(self.study, **given.pop("judge"), **given)
-        appointments.appoint(planned, background=True)
+        planned = judge.plan_appointment(request.user, self.study, **given.pop("judge"), **given)
+        judge.appoint(request.user, planned)
         return self.get(request, study)
 
     def delete(self, request: Request, study: str) -> Response:
         """Stop the judge and grade by rule again. Its verdicts are kept."""
-        appointments.dismiss(self.study)
+        judge.dismiss(request.user, self.study)
         return Response(status=204)

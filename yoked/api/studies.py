@@ -13,18 +13,18 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet, ReadOnlyModelViewSet
 
 from items.models import AnswerKey
-from participants.enrolment.opening import close_study, open_study
 from studies import team
 from studies.keys import differing_keys
 from studies.models import Cohort, Respondent, Study
-from tablefiles.errors import InputError
 from yoked.api.base import InStudy, validated
 from yoked.workflows.keys import adopt_keys
 from yoked.workflows.links import participant_link
+from yoked.workflows.participation import add_cohort, change_cohort, cohort_settings
 from yoked.workflows.readiness import readiness
+from yoked.workflows.studies import close_study, open_study
 from yoked.workflows.study_files import schema
-from yoked.workflows.study_files.dumping import cohort_design, design_of
-from yoked.workflows.study_files.loading import load_cohort, load_design, set_up_cohort
+from yoked.workflows.study_files.dumping import design_of
+from yoked.workflows.study_files.loading import load_design
 
 
 class StudySerializer(serializers.ModelSerializer[Study]):
@@ -69,7 +69,7 @@ class Studies(InStudy, ReadOnlyModelViewSet[Study]):  # type: ignore[misc]
     @extend_schema(request=schema.Design, responses={201: StudySerializer})
     def create(self, request: Request) -> Response:
         """Make a draft study. The body is a study file, as JSON."""
-        study = load_design(schema.design_from(request.data, "The body"), request.user)
+        study = load_design(request.user, schema.checked(schema.Design, request.data, "The body"))
         return Response(StudySerializer(study).data, status=201)
 
     @extend_schema(responses=schema.Design)
@@ -105,13 +105,13 @@ class Studies(InStudy, ReadOnlyModelViewSet[Study]):  # type: ignore[misc]
     @action(["post"], detail=True)
     def open(self, request: Request, study: str) -> Response:
         """Open it to participants, which fixes its blocks."""
-        open_study(self.study)
+        open_study(request.user, self.study)
         return Response(StudySerializer(self.study).data)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)
     def close(self, request: Request, study: str) -> Response:
-        close_study(self.study)
+        close_study(request.user, self.study)
         return Response(StudySerializer(self.study).data)
 
 
@@ -132,7 +132,7 @@ class CohortSerializer(serializers.ModelSerializer[Cohort]):
 
     @extend_schema_field({"type": ["object", "null"], "description": "As sent to make a cohort."})
     def get_settings(self, cohort: Cohort) -> dict[str, Any] | None:
-        return cohort_design(cohort).model_dump() if cohort.has_link else None
+        return cohort_settings(cohort) if cohort.has_link else None
 
 
 class Cohorts(InStudy, ReadOnlyModelViewSet[Cohort]):  # type: ignore[misc]
@@ -152,16 +152,14 @@ class Cohorts(InStudy, ReadOnlyModelViewSet[Cohort]):  # type: ignore[misc]
     def create(self, request: Request, study: str) -> Response:
         """Add a cohort of people."""
         given = schema.checked(schema.CohortDesign, request.data, "The body")
-        return self._shown(load_cohort(self.study, given), 201)
+        return self._shown(add_cohort(request.user, self.study, given.model_dump()), 201)
 
     @extend_schema(request=schema.CohortDesign)
     def update(self, request: Request, study: str, uuid: str) -> Response:
         """Replace a cohort's settings. Those left out go back to their defaults."""
         cohort = self.get_object()
         given = schema.checked(schema.CohortDesign, request.data, "The body")
-        if not cohort.has_link or given.name != cohort.name:
-            raise InputError("Only a cohort of people has settings, and its name must stay.")
-        set_up_cohort(cohort, given)
+        change_cohort(request.user, cohort, given.model_dump())
         return self._shown(cohort, 200)
 
     def _shown(self, cohort: Cohort, status: int) -> Response:

@@ -1,17 +1,19 @@
 """What Yoked's commands share."""
 
-from argparse import SUPPRESS, _ActionsContainer
+from argparse import SUPPRESS, Action, _ActionsContainer
 from collections.abc import Mapping
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
+from studies.setting_fields import Settings, type_of
 from tablefiles.errors import InputError
 from yoked.management.terminal import for_terminal
 from yoked.workflows.options import Flag, Lines, Options, description
 
 _DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback"}
 _DJANGO_OPTIONS |= {"no_color", "force_color"}
+_METAVARS: dict[type, str] = {int: "N", float: "X"}
 
 
 class YokedCommand(BaseCommand):
@@ -30,6 +32,31 @@ class YokedCommand(BaseCommand):
         except InputError as error:
             error.args = (for_terminal(error),)
             raise
+
+
+def add_settings(parser: _ActionsContainer, settings: Settings) -> dict[str, Action]:
+    """Give a command a flag for each setting. One that is left out arrives as None."""
+    flags = {}
+    for name, field in settings.items():
+        kind, meaning = type_of(field), str(field.help_text or field.verbose_name)
+        if field.choices:
+            meaning += f" One of: {', '.join(value for value, _ in field.flatchoices)}."
+        if field.has_default() and kind is not bool:
+            meaning += f" The default is {field.get_default()}."
+        how: dict[str, Any] = {"action": "store_true", "default": None}
+        if kind is not bool:
+            how = {"type": kind, "metavar": _METAVARS.get(kind, "TEXT")}
+        flags[name] = parser.add_argument(
+            f"--{name.replace('_', '-')}",
+            required=not (field.blank or field.has_default()),
+            help=meaning.replace("%", "%%"),
+            **how,
+        )
+    return flags
+
+
+def given_settings(options: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
+    return {name: options[name] for name in settings if options.get(name) is not None}
 
 
 def add_options(

@@ -1,15 +1,12 @@
 """What the commands that call a model share: their options, and following a job to its end."""
 
 import time
-from collections.abc import Mapping
-from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandParser
 
 from model_runs.chat.limits import usage_of
-from model_runs.models import LIMITS, ModelJob, Run
-from model_runs.runs import FIXED_SETTINGS, discard_run, start_run
+from model_runs.models import ModelJob, Run
 from model_runs.status import estimate, outcomes_of, progress_of
 from studies.jobs.models import Job
 from studies.jobs.work import (
@@ -20,38 +17,16 @@ from studies.jobs.work import (
     work_in_foreground,
 )
 from tablefiles.errors import InputError
+from yoked.management.base import add_settings
 from yoked.management.terminal import meter, say, stop_on_signal
+from yoked.workflows.runs import RUN, discard_run, start_run
 
 _REPEAT_REASON_SECONDS = 60
 
 
-def add_cost_options(parser: CommandParser) -> None:
-    add = parser.add_argument
-    add("--input-price", type=float, metavar="PRICE", help="per million tokens")
-    add("--output-price", type=float, metavar="PRICE", help="per million tokens")
-    add("--max-cost", type=float, metavar="AMOUNT", help="stop at this spend")
-    add("--max-total-tokens", type=int, metavar="N", help="stop at this many tokens in all")
-
-
-def add_run_options(parser: CommandParser) -> None:
-    add = parser.add_argument
-    add("study")
-    add("--model", required=True, metavar="ID")
-    add("--name", default="", help="the cohort's name, for a second run of one model")
-    add("--repeats", type=int, metavar="N", help="answers to each item (default: 1)")
-    add("--temperature", type=float, metavar="T", help="default: the provider's")
-    add("--max-tokens", type=int, metavar="N", help="the longest reply")
-    add("--system-prompt", metavar="TEXT", help="sent before the instructions")
-    add("--structured", action="store_true", default=None, help="ask for structured output")
-    add_cost_options(parser)
-
-
-def given_limits(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: options[name] for name in LIMITS if options.get(name) is not None}
-
-
-def run_settings(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: options[name] for name in ("repeats", *FIXED_SETTINGS)} | given_limits(options)
+def add_run_options(parser: CommandParser, *but: str) -> None:
+    parser.add_argument("study")
+    add_settings(parser, {name: field for name, field in RUN.items() if name not in but})
 
 
 def follow(limits: ModelJob, label: str) -> None:
@@ -100,7 +75,7 @@ def run_to_end(run: Run) -> str:
     if (expected := estimate(run)).trials:
         say(expected.summary())
     # With a broker, Celery workers join in. This process works too, so the run never waits for one.
-    start_run(run, background=bool(settings.CELERY_BROKER_URL))
+    start_run(None, run, background=bool(settings.CELERY_BROKER_URL))
     follow(run, str(run.cohort))
 
     done, total = progress_of(run)
@@ -108,7 +83,7 @@ def run_to_end(run: Run) -> str:
     if run.state == Job.State.DONE:
         return "\n  ".join([headline, *outcomes_of(run)])
     cause = run.job.problem or f"The run is {run.state}."
-    if run.state == Job.State.STOPPED and discard_run(run):
+    if run.state == Job.State.STOPPED and discard_run(None, run):
         raise InputError(cause)
     resume = "" if run.state == Job.State.CANCELLED else " The same command resumes it."
     raise InputError(f"{cause} Stored so far for {headline}.{resume}")

@@ -20,6 +20,7 @@ from django.utils.safestring import SafeString
 from django.views.decorators.http import require_POST
 
 from studies.models import Right, Study
+from studies.setting_fields import SettingError, Settings
 from studies.team import NOT_IN_ROLE, NOT_THE_OWNER, banks_for
 from tablefiles.errors import InputError, word_options
 
@@ -171,7 +172,66 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        _show_refusal(form, error)
+
+
+def _show_refusal(form: BaseForm, error: InputError) -> None:
+    if isinstance(error, SettingError) and error.faults.keys() <= form.fields.keys():
+        for name, fault in error.faults.items():
+            form.add_error(name, for_page(fault, type(form)))
+    else:
         form.add_error(None, for_page(error, type(form)))
+
+
+class _RefusedRow(InputError):
+    def __init__(self, prefix: str | None, error: InputError) -> None:
+        self.prefix, self.error = prefix, error
+
+
+@contextmanager
+def refusals_in_row(row: BaseForm) -> Iterator[None]:
+    """On `WorkflowPages`, a refusal in this block is shown in that row of its table."""
+    try:
+        yield
+    except InputError as error:
+        raise _RefusedRow(row.prefix, error) from error
+
+
+def changes_in(form: BaseForm, settings: Settings) -> dict[str, Any]:
+    """The settings that the user changed in a form."""
+    return {name: form.cleaned_data[name] for name in form.changed_data if name in settings}
+
+
+class WorkflowPages(Pages):
+    """For a change page whose `save_model` and `save_related` call workflows. After a refusal,
+    the admin's transaction has stored nothing, and the page is made again with what was typed."""
+
+    def changeform_view(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+        request.refusal = None
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except InputError as error:
+            request.refusal = error
+            return super().changeform_view(request, *args, **kwargs)
+
+    def get_form(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, *args, **kwargs)  # a new class for each request
+        if request.refusal:
+            form.is_valid = lambda _: False
+        return form
+
+    def render_change_form(
+        self, request: Any, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        if refusal := request.refusal:
+            form = context["adminform"].form
+            if isinstance(refusal, _RefusedRow):
+                rows = (row for table in context["inline_admin_formsets"] for row in table.formset)
+                form = next((row for row in rows if row.prefix == refusal.prefix), form)
+                refusal = refusal.error
+            _show_refusal(form, refusal)
+            context["errors"] = [refusal]
+        return super().render_change_form(request, context, *args, **kwargs)
 
 
 @contextmanager

@@ -1,8 +1,8 @@
-"""Staff accounts: generated passwords, API tokens, and the studies that they own."""
+"""Staff accounts: generated passwords, API tokens, and their places in studies' teams."""
 
 import hashlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +13,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from studies import team
-from studies.models import Membership, Study, TeamRole
+from studies.models import Membership, Right, Study, TeamRole
+from studies.setting_fields import Values, checked_values, settings_of
+from studies.team import Actor
 from tablefiles.errors import InputError
 from yoked.models import Token
 
 DEMO_ADMIN = "demo-admin"
+MEMBER = settings_of(Membership)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,35 @@ def lock_teams() -> None:
     """Let one change to a team or an account go at a time, until the transaction ends. Two at
     once could each leave the other's owner as the last."""
     list(User.objects.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+
+
+@transaction.atomic
+def change_team(user: Actor, study: Study, changes: Mapping[User, Values | None]) -> None:
+    """Give each of these accounts its place in the team, or with None take its place away."""
+    lock_teams()
+    team.require(user, Right.MANAGE, study)
+    before, had_owner = _team_in_words(study), owners().filter(study=study).exists()
+    for member, place in changes.items():
+        if place is None:
+            study.memberships.filter(user=member).delete()
+        elif member.is_staff:
+            study.memberships.update_or_create(user=member, defaults=checked_values(place, MEMBER))
+        else:
+            raise InputError(f"{member} does not have staff status, so cannot be in a team.")
+    if had_owner and not owners().filter(study=study).exists():
+        raise InputError(
+            "A study needs an owner who can log in. Make someone else an owner as well."
+        )
+    if (after := _team_in_words(study)) != before:
+        team.record(study, user, team.Action.TEAM, f"Now {after}.")
+
+
+def _team_in_words(study: Study) -> str:
+    places = []
+    for member in study.memberships.select_related("user").order_by("pk"):
+        identities = " with identities" if member.sees_identities else ""
+        places.append(f"{member.user}: {member.role}{identities}")
+    return "; ".join(places) or "nobody"
 
 
 @contextmanager

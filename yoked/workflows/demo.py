@@ -4,6 +4,7 @@ The simulated respondents look at the keys, which no real respondent can, and th
 through the same engine and storage as anyone's.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from random import Random
 from statistics import NormalDist
@@ -13,18 +14,18 @@ from django.db import transaction
 from items.builtin import HUMAN_SUBSET, build_form
 from items.keys import keys_of_set
 from items.spec import LETTERS, Key, Role
-from participants.consent.documents import publish_consent, template_text
-from participants.enrolment.opening import open_study
+from participants.consent.documents import template_text
 from studies import design
 from studies.assignment import assign_trials
 from studies.models import Block, Cohort, Study
 from studies.protocol.fields import ANSWER, Field, Input, Response, confidence_response
 from studies.protocol.option_order import in_shown_letters
-from studies.protocol.presets import DEFAULT_PRESET, preset
+from studies.protocol.presets import DEFAULT_PRESET
 from studies.replies import ShownTrial, Submission, shown_trials, store_replies
 from studies.trial_table.rows import Kind
 from tablefiles.errors import InputError
-from yoked.management.terminal import meter, say
+from yoked.workflows.participation import add_cohort, set_consent
+from yoked.workflows.studies import create_study, open_study, set_block
 
 _NORMAL = NormalDist()
 
@@ -121,11 +122,12 @@ MODELS = {
     "overconfident model (simulated)": Profile(0.5, 0.25, 1.3, 1.0, 2_000),
     "small model (simulated)": Profile(-0.3, 0.1, 0.8, 1.0, 500),
 }
+RESPONDENTS = COHORT_SIZE * len(PEOPLE) + len(MODELS)
 
 
 @transaction.atomic
-def demo_study() -> Study:
-    """Create it, unless an earlier start did."""
+def demo_study(advance: Callable[[int], None] = lambda count: None) -> Study:
+    """Create it, unless an earlier start did. `advance` hears of each simulated respondent."""
     if study := Study.objects.filter(slug=SLUG).first():
         if not study.cohorts.filter(name=VISITORS).exists():
             raise InputError(
@@ -133,22 +135,17 @@ def demo_study() -> Study:
                 "Rename it, or set YOKED_DATA_DIR to another folder."
             )
         return study
-    say("Creating the demo study…")
-    study = design.create_study(SLUG, "Yoked demo: how well do you know what you know?")
-    study.seed = 0
-    study.save()
+    study = create_study(None, SLUG, "Yoked demo: how well do you know what you know?", seed=0)
     item_set = build_form(HUMAN_SUBSET)
-    design.save_block(Block(study=study, item_set=item_set), preset(DEFAULT_PRESET))
-    publish_consent(study, template_text())
-    design.add_cohort(study, VISITORS, Kind.HUMAN)
-    open_study(study)
+    set_block(None, Block(study=study), item_set, DEFAULT_PRESET, {})
+    set_consent(None, study, {"text": template_text()})
+    add_cohort(None, study, {"name": VISITORS})
+    open_study(None, study)
 
     keys, slots = keys_of_set(item_set), design.deliverable_slots(study, Kind.HUMAN)
-    respondents = _respondents(study)
-    with meter("Simulating respondents", len(respondents)) as bar:
-        for cohort, simulated in respondents:
-            _take_part(cohort, simulated, slots, keys)
-            bar.advance(1)
+    for cohort, simulated in _respondents(study):
+        _take_part(cohort, simulated, slots, keys)
+        advance(1)
     return study
 
 

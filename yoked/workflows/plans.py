@@ -1,81 +1,98 @@
-"""The analysis plan as a form, for its page and its command alike."""
+"""Write a study's analysis plan, and freeze it."""
 
 import re
 from typing import Any
 
-from django import forms
+from django.db import models, transaction
+from django.utils import timezone
+from django.utils.text import capfirst
 
+from analysis.database.plans import answered, saved_plan
 from analysis.models import AnalysisPlan
 from items.battery.functions import FUNCTIONS
 from items.models import SetEntry
+from studies.models import Study
+from studies.setting_fields import (
+    SettingError,
+    Values,
+    assign,
+    checked_values,
+    fault_of,
+    settings_of,
+    values_of,
+)
+from studies.team import Action, Actor, record
+from tablefiles.errors import InputError
+from yoked.workflows.studies import begin_change, record_changes
 
 _ASSIGNMENT = re.compile(r"(.+?)\s*=\s*(\d*\.?\d+)")
 
+PLAN = settings_of(AnalysisPlan, "statement")
+# Typed as text, and stored as `assigned`.
+PLAN["assigned_scores"] = models.TextField(
+    "assigned scores",
+    blank=True,
+    help_text="Rarely needed: a score from 0 to 1 given to people on a function that they do "
+    "not answer, one a line, as self-recognition = 1. It is shown apart and never tested.",
+)
+PLAN |= settings_of(AnalysisPlan)
 
-class PlanForm(forms.ModelForm):  # type: ignore[type-arg]
-    primary_metric = forms.ChoiceField(
-        required=False, help_text="Comparisons on any other metric are marked as exploratory."
-    )
-    assigned_scores = forms.CharField(
-        required=False,
-        widget=forms.Textarea({"rows": 2}),
-        help_text="Rarely needed: a score from 0 to 1 given to people on a function that they do "
-        "not answer, one a line, as self-recognition = 1. It is shown apart and never tested.",
-    )
 
-    class Meta:
-        model = AnalysisPlan
-        fields = [
-            "primary_metric",
-            "margin",
-            "max_failed_checks",
-            "min_median_seconds",
-            "min_items",
-            "assigned_scores",
-            "statement",
-        ]
-        widgets = {"statement": forms.Textarea({"rows": 4})}
+def primary_metrics() -> dict[str, str]:
+    """By name, the titles of the metrics that a plan may test."""
+    from analysis.metrics import testable_metrics  # scipy is slow to import
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        from analysis.metrics import testable_metrics  # scipy is slow to import
+    return {metric.name: metric.title for metric in testable_metrics()}
 
-        super().__init__(*args, **kwargs)
-        field = self.fields["primary_metric"]
-        assert isinstance(field, forms.ChoiceField)
-        automatic = ("", "Score if items have functions, or else accuracy")
-        titles = {metric.name: metric.title for metric in testable_metrics()}
-        field.choices = [automatic, *titles.items()]
-        field.error_messages["invalid_choice"] = f"Choose one of: {', '.join(titles)}."
-        lines = (f"{function} = {score:g}" for _, function, score in self.instance.assigned)
-        self.initial["assigned_scores"] = "\n".join(lines)
 
-    def clean_margin(self) -> float | None:
-        margin: float | None = self.cleaned_data["margin"]
-        if margin is not None and not 0 < margin < 1:
-            raise forms.ValidationError("Give a proportion above 0 and under 1: 0.05 for 5 points.")
-        return margin
+def plan_settings(plan: AnalysisPlan) -> dict[str, Any]:
+    lines = (f"{function} = {score:g}" for _, function, score in plan.assigned)
+    return values_of(plan, PLAN) | {"assigned_scores": "\n".join(lines)}
 
-    def clean_assigned_scores(self) -> str:
-        text: str = self.cleaned_data["assigned_scores"]
-        entries = SetEntry.objects.filter(item_set__blocks__study=self.instance.study_id)
-        own = entries.exclude(function="").order_by().values_list("function", "dimension")
-        homes = {name: each.dimension for name, each in FUNCTIONS.items()} | dict(own.distinct())
-        assigned = {}
-        for line in filter(None, map(str.strip, text.splitlines())):
-            found = _ASSIGNMENT.fullmatch(line)
-            if not found or float(found[2]) > 1:
-                raise forms.ValidationError(f"“{line}” is not FUNCTION = a score from 0 to 1.")
-            if found[1] not in homes:
-                raise forms.ValidationError(f"There is no function called “{found[1]}”.")
-            assigned[found[1]] = [homes[found[1]], found[1], float(found[2])]
-        self.instance.assigned = list(assigned.values())
-        return text
 
-    def summary(self) -> list[tuple[str, str]]:
-        """The saved plan, field by field."""
-        values = {name: self.initial.get(name) for name in self.fields}
-        values["primary_metric"] = values["primary_metric"] or "score or accuracy, by the items"
-        return [
-            (str(self[name].label), "none" if value in (None, "") else str(value))
-            for name, value in values.items()
-        ]
+def plan_summary(plan: AnalysisPlan) -> list[tuple[str, str]]:
+    """Each setting's label, and its value in words."""
+    values = plan_settings(plan)
+    values["primary_metric"] = plan.primary_metric or "score or accuracy, by the items"
+    shown = {name: "none" if value in (None, "") else str(value) for name, value in values.items()}
+    return [(capfirst(str(field.verbose_name)), shown[name]) for name, field in PLAN.items()]
+
+
+@transaction.atomic
+def set_plan(user: Actor, study: Study, given: Values, *, freeze: bool = False) -> None:
+    # Under the lock, a draft sent from a second tab cannot overwrite a plan just frozen.
+    begin_change(user, study)
+    plan = saved_plan(study)
+    if plan.frozen_at:
+        raise InputError(f"The plan was frozen on {plan.frozen_at:%Y-%m-%d} and cannot be changed.")
+    values = checked_values(given, PLAN)
+    if "assigned_scores" in values:
+        with fault_of("assigned_scores"):
+            values["assigned"] = _read_scores(study, values["assigned_scores"])
+    changed = assign(plan, values)
+    if plan.primary_metric and plan.primary_metric not in primary_metrics():
+        raise SettingError(primary_metric=f"Choose one of: {', '.join(primary_metrics())}.")
+    if plan.margin is not None and not 0 < plan.margin < 1:
+        raise SettingError(margin="Give a proportion above 0 and under 1: 0.05 for 5 points.")
+    record_changes(user, study, "the analysis plan", changed)
+    if freeze:
+        plan.frozen_at = timezone.now()
+        plan.people_before, plan.models_before = answered([study])
+        record(study, user, Action.DESIGN, "Froze the analysis plan.")
+    plan.save()
+
+
+def _read_scores(study: Study, text: str) -> list[list[Any]]:
+    """Lines of FUNCTION = SCORE, each as its dimension, function and score."""
+    entries = SetEntry.objects.filter(item_set__blocks__study=study)
+    own = entries.exclude(function="").order_by().values_list("function", "dimension")
+    dimensions = {name: each.dimension for name, each in FUNCTIONS.items()} | dict(own.distinct())
+    assigned = {}
+    for line in filter(None, map(str.strip, text.splitlines())):
+        found = _ASSIGNMENT.fullmatch(line)
+        if not found or float(found[2]) > 1:
+            raise InputError(f"“{line}” is not FUNCTION = a score from 0 to 1.")
+        if found[1] not in dimensions:
+            raise InputError(f"There is no function called “{found[1]}”.")
+        assigned[found[1]] = [dimensions[found[1]], found[1], float(found[2])]
+    return list(assigned.values())

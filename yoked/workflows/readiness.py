@@ -1,14 +1,15 @@
-"""What to know before a study opens: gaps in its keys, its length, its cost and its power."""
+"""What to know before a study opens: gaps in its keys, its length, its cost, its power, and what
+each side would be asked."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from analysis.power.design import MAX_PEOPLE, MIN_ITEMS, MIN_PEOPLE, PowerDesign
-from items.spec import Grader, Role, Scoring, Variant
+from items.spec import Grader, Role, Scoring, Stimulus, Variant
 from model_runs.chat.limits import money
+from model_runs.prompts import Message, conversation
 from model_runs.providers import provider_names
-from model_runs.runs import BATCH
 from model_runs.status import estimate
 from participants.enrolment.opening import cohort_warnings, obstacles
 from participants.models import cohort_rules, study_rules
@@ -16,10 +17,14 @@ from participants.recruitment.bonus_terms import written
 from participants.recruitment.models import BonusScheme
 from studies.design import Slot, deliverable_slots, design_warnings
 from studies.keys import study_keys
-from studies.models import Cohort, Study
-from studies.protocol.fields import ANSWER
+from studies.models import Cohort, Reply, Study, Trial
+from studies.protocol.engine import Prompt
+from studies.protocol.fields import ANSWER, Field, Input, OptOut, Response, opted_out
+from studies.protocol.steps import Protocol
+from studies.replies import ShownTrial
 from studies.trial_table.rows import Kind
 from studies.trial_table.stored import table_items, trial_rows
+from yoked.workflows.runs import BATCH
 
 if TYPE_CHECKING:  # pandas and SciPy are slow to import
     from analysis.power.precision import Basis
@@ -149,3 +154,32 @@ def _costs(study: Study, cohorts: Sequence[Cohort]) -> Iterator[str]:
         priced = len(costs) == len(expected)
         cost = f", costing about {money(sum(costs))}" if priced else "; enter prices for a cost"
         yield f"Models: about {calls:,} calls and {tokens:,} tokens{cost}."
+
+
+@dataclass(frozen=True)
+class PreviewStep:
+    shown: ShownTrial  # as it stood before this step
+    prompt: Prompt
+    messages: list[Message]  # those that a model has not had before
+
+
+def preview_steps(protocol: Protocol, stimulus: Stimulus, preamble: str) -> Iterator[PreviewStep]:
+    """Play one trial through with made-up replies, which take the way that shows every step."""
+    shown = ShownTrial(Trial(position=1), protocol, stimulus, {})
+    while prompt := shown.prompt():
+        chat = conversation(shown, preamble)
+        yield PreviewStep(shown, prompt, chat if len(chat) == 2 else chat[-1:])
+        replies = {
+            each.measure: Reply(measure=each.measure, status=each.status, value=each.value)
+            for field in prompt.fields
+            for each in _made_up(field, protocol)
+        }
+        shown = replace(shown, stored=shown.stored | replies)
+
+
+def _made_up(field: Field, protocol: Protocol) -> list[Response]:
+    if OptOut.MODEL in field.opt_outs and protocol.asks("guess"):
+        return opted_out(field, OptOut.MODEL)
+    values = [choice.value for choice in sorted(field.choices, key=lambda each: not each.needs)]
+    typed = "0.5" if field.input is Input.CONFIDENCE else "(the respondent's own words)"
+    return [Response(field.measure, values[0] if values else typed)]

@@ -13,7 +13,6 @@ from items.models import Bank
 from model_runs.chat.limits import usage_of
 from model_runs.judging.models import Appointment
 from model_runs.models import Run, Share
-from model_runs.runs import plan_run, start_run
 from studies.jobs.poller import work_on_due_jobs
 from studies.jobs.work import work_in_foreground
 from tablefiles.errors import InputError
@@ -24,6 +23,7 @@ from tests.support.answering import model
 from tests.support.builders import make_study, sums, text_item
 from tests.support.chat_server import Raw, completion, error, sensible
 from yoked.workflows.accounts import new_token
+from yoked.workflows.runs import plan_run, start_run
 
 PRICES = {"input_price": 0, "output_price": 20_000}  # so that each mock call costs 0.20
 PRICE_OPTIONS = ("--input-price", 0, "--output-price", 20_000)
@@ -32,8 +32,8 @@ JUDGE = ("judge", "study", "--provider", "mock", "--model", "arbiter")
 
 def capped_run(items=40, **settings):
     study = make_study(sums(items), "answer-only")
-    run = plan_run(study, "mock", "m", **PRICES | {"concurrency": 32} | settings)
-    start_run(run, background=True)
+    run = plan_run(None, study, "mock", "m", **PRICES | {"concurrency": 32} | settings)
+    start_run(None, run, background=True)
     return run
 
 
@@ -94,7 +94,7 @@ def test_a_last_long_reply_is_cut_off_at_the_cap_and_is_no_answer(db, chat):
     run = finished(capped_run(2, max_cost=1))
     assert (run.cost, run.calls.count(), len(rows())) == (1, 1, 1)
     assert "cap of 1.00 is reached" in run.job.why_waiting()
-    start_run(plan_run(run.study, "mock", "m", max_cost=1000), background=True)
+    start_run(None, plan_run(None, run.study, "mock", "m", max_cost=1000), background=True)
     assert finished(run).state == "done" and [row.correct for row in rows()] == [True, True]
 
 
@@ -139,7 +139,7 @@ def test_calls_lost_with_a_killed_worker_count_against_the_cap(db, chat):
 
 
 def test_start_keeps_a_cap_typed_on_the_runs_page(admin_client, chat):
-    run = plan_run(make_study(sums(9), "answer-only"), "mock", "m")
+    run = plan_run(None, make_study(sums(9), "answer-only"), "mock", "m")
     url = f"/admin/model_runs/run/{run.pk}/change/"
     assert 'name="_start"' in admin_client.get(url).text
     typed = {"repeats": 1, "concurrency": 8, "max_cost": 0.6, "_start": ""}

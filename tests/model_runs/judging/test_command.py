@@ -6,7 +6,6 @@ import pytest
 from django.db import connection
 
 from model_runs.judging.answers import judge_of
-from model_runs.judging.appointments import appoint, plan_appointment
 from model_runs.judging.models import Appointment, Judge, JudgeCall
 from model_runs.judging.notes import report_notes
 from studies import design
@@ -19,6 +18,7 @@ from tests.model_runs.judging.conftest import answer_in, lenient
 from tests.support.answering import exported, model, person
 from tests.support.builders import make_study
 from tests.support.chat_server import error
+from yoked.workflows.judge import appoint, plan_appointment
 
 ARGUMENTS = ("judge", "study", "--provider", "mock", "--model", "arbiter")
 
@@ -141,8 +141,11 @@ def test_a_judge_that_is_never_readable_is_stopped_early(study, judge, chat):
     [
         (["study"], "Name the judge"),
         (["study", "--provider", "nobody", "--model", "m"], "not set up"),
-        ([*ARGUMENTS[1:], "--concurrency", 0], "from 1 to 256"),
-        (["study", "--provider", "mock", "--model", "m" * 201], "printable characters"),
+        ([*ARGUMENTS[1:], "--concurrency", 0], "--concurrency: .* greater than or equal to 1"),
+        (
+            ["study", "--provider", "mock", "--model", "m" * 201],
+            "--model: .* at most 200 characters",
+        ),
         (["study", "--off", "--dry-run"], "no dry run"),
         (["choices", *ARGUMENTS[2:]], "nothing for a judge"),
     ],
@@ -180,7 +183,7 @@ def test_a_killed_command_resumes_at_once_and_repeats_only_the_call_in_flight(
 
 def test_two_servers_pay_once(transactional_db, study, chat):
     crowd(study, 6)
-    appoint(plan_appointment(study, "mock", "arbiter", concurrency=2), background=True)
+    appoint(None, plan_appointment(None, study, "mock", "arbiter", concurrency=2), background=True)
     one_gave_way = threading.Event()
     chat.script = lambda request: one_gave_way.wait(60) and lenient(request)
 

@@ -95,7 +95,8 @@ def test_a_studys_settings_cannot_erase_at_once_or_redeal_the_forms(study, tool)
     assert "at most 4 form" in tool("participants", forms=5).text
     tool("participants", forms=2)
     assert "Question 1 of 2" in Person(study).begin().page.text
-    tool("participants", forms=4, keep_until=today + timedelta(days=9))
+    assert "This is fixed, because people have joined" in tool("participants", forms=4).text
+    tool("participants", keep_until=today + timedelta(days=9))
     rules = StudyRules.objects.get()
     assert (rules.forms, rules.keep_until) == (2, today + timedelta(days=9))
 

@@ -16,10 +16,10 @@ from tests.analysis.made_up import person
 from tests.support.builders import choice_item, make_study, store_rows, sums
 from tests.support.forms import study_form
 from tests.support.person import Page, Person
+from yoked.workflows.participation import change_cohort
 from yoked.workflows.readiness import readiness
 from yoked.workflows.study_files.dumping import design_of
-from yoked.workflows.study_files.loading import load_design, set_up_cohort
-from yoked.workflows.study_files.schema import CohortDesign
+from yoked.workflows.study_files.loading import load_design
 
 pytestmark = pytest.mark.django_db
 ADD = "/admin/studies/study/add/"
@@ -115,7 +115,7 @@ def test_answers_stand_beside_transcripts_as_text(admin_client, command, chat):
 def test_editing_a_block_keeps_the_wording_that_its_file_gave(admin_client):
     design = design_of(make_study(protocol="answer-only")).model_copy(update={"slug": "own"})
     design.wording["answer-only"].instructions = "Our own words."
-    study = load_design(design)
+    study = load_design(None, design)
     url = f"/admin/studies/study/{study.pk}/change/"
     added = {
         "blocks-TOTAL_FORMS": 2,
@@ -130,8 +130,8 @@ def test_editing_a_block_keeps_the_wording_that_its_file_gave(admin_client):
 def test_a_time_limit_is_fixed_once_someone_has_joined():
     study = make_study()
     Person(study).begin()
-    with pytest.raises(InputError, match="seconds_per_question: This is fixed"):
-        set_up_cohort(study.cohorts.get(), CohortDesign(name="people", seconds_per_question=9))
+    with pytest.raises(InputError, match="seconds_per_question⟧: This is fixed"):
+        change_cohort(None, study.cohorts.get(), {"seconds_per_question": 9})
 
 
 def test_an_imported_cohort_keeps_its_name(admin_client):

@@ -75,14 +75,14 @@ def test_a_dumped_study_is_the_same_on_another_site(load, command, tmp_path, mon
 def test_items_with_the_same_name_are_reused_only_if_they_are_the_same():
     items = [choice_item(hint="  Seine "), text_item(key="=Pacific\n")]
     design = design_of(make_study(items))
-    same = load_design(design.model_copy(update={"slug": "same"}))
+    same = load_design(None, design.model_copy(update={"slug": "same"}))
     assert same.blocks.get().item_set.bank.slug == "study-bank"
 
     design.blocks[0].item[0]["answer"] = "C"
     with pytest.raises(InputError, match="not those that this file was written with"):
-        load_design(design.model_copy(update={"slug": "edited"}))
+        load_design(None, design.model_copy(update={"slug": "edited"}))
     design.blocks[0].digest = ""
-    edited = load_design(design.model_copy(update={"slug": "edited"}))
+    edited = load_design(None, design.model_copy(update={"slug": "edited"}))
     assert specs_of(edited.blocks.get().item_set)[0].key.accepted == ("C",)
     assert specs_of(same.blocks.get().item_set) == items
 
@@ -98,7 +98,7 @@ def test_items_with_the_same_name_are_reused_only_if_they_are_the_same():
         ("quiz.csv", "none.csv", "Block 1: .*none.csv"),
         ("margin = 0.05", "margin = 5", "Plan: margin"),
         ("forms = 2", "forms = 9", "Participants: forms"),
-        ("repeats = 2", "repeats = 0", "Model “m”: Repeats"),
+        ("repeats = 2", "repeats = 0", "Model “m”: repeats"),
         ("Agree?", "Agree\\u0000", "NUL"),
         ("seed = 7", "seed 7", "not valid TOML.*line 5"),
         pytest.param("seed = 7", "seed = " + "9" * 5000, "not valid TOML", id="huge number"),
@@ -114,10 +114,10 @@ def test_a_fault_is_named_and_nothing_is_stored(load, old, new, message):
 def test_an_upload_reads_no_file_and_no_colleagues_bank():
     ann, bob = (User.objects.create(username=name, is_staff=True) for name in ("ann", "bob"))
     with pytest.raises(InputError, match="An upload cannot refer to the file"):
-        load_design(read_design(FULL.encode(), "x"), bob)
+        load_design(bob, read_design(FULL.encode(), "x"))
     make_study()
     Bank.objects.update(owner=ann)
     named = read_design(b'slug = "new"\nblocks = [{items = "study-bank"}]', "x")
     with pytest.raises(InputError, match="There are no items called"):
-        load_design(named, bob)
-    assert load_design(named, ann).memberships.get().user == ann
+        load_design(bob, named)
+    assert load_design(ann, named).memberships.get().user == ann

@@ -7,13 +7,12 @@ from items.builtin import find_set
 from items.models import Bank, Rewrite
 from items.variants import KINDS
 from model_runs.chat.limits import usage_of
-from model_runs.models import CAPS, LIMITS, VariantPass
-from model_runs.providers import find_provider
-from model_runs.variants.passes import VariantPlan
+from model_runs.models import LIMITS
 from tablefiles.errors import InputError
-from yoked.management.base import YokedCommand
-from yoked.management.model_jobs import add_cost_options, follow, given_limits, why_unfinished
+from yoked.management.base import YokedCommand, add_settings, given_settings
+from yoked.management.model_jobs import follow, why_unfinished
 from yoked.management.terminal import say
+from yoked.workflows.runs import plan_variants
 
 
 class Command(YokedCommand):
@@ -28,20 +27,21 @@ class Command(YokedCommand):
         add("--checker-provider", metavar="NAME", help="default: the writer's")
         add("--checker-model", metavar="ID", help="default: the writer")
         add("--limit", type=int, metavar="N", help="only the first N problems")
-        add("--concurrency", type=int, metavar="N", help="requests at once (default: 8)")
-        add_cost_options(parser)
+        add_settings(parser, LIMITS)
         for side in ("input", "output"):
             add(f"--checker-{side}-price", type=float, metavar="PRICE", help="for another model")
         add("--dry-run", action="store_true", help="count the calls, and send nothing")
 
     def handle(self, bank: str, name: str, provider: str, model: str, **options: Any) -> None:
-        if any(
-            options[each] is not None and options[each] < 1 for each in ("concurrency", "limit")
-        ):
-            raise InputError("--concurrency and --limit must be 1 or more.")
-        plan = VariantPlan(find_set(bank), name, options["limit"])
-        writer = plan.model_pass(VariantPass.Role.WRITER, provider, model, **given_limits(options))
-        checker = _checker(plan, writer, options)
+        writing = {"provider": provider, "model": model, **given_settings(options, LIMITS)}
+        checking = {
+            setting.removeprefix("checker_"): value
+            for setting, value in options.items()
+            if setting.startswith("checker_") and value not in (None, "")
+        }
+        plan, writer, checker = plan_variants(
+            None, find_set(bank), name, options["limit"], writing, checking
+        )
         orders = len(plan.to_write(writer))
         (self.stdout.write if options["dry_run"] else say)(
             f"{len(plan.originals):,} problems: {orders:,} calls to write, and up to "
@@ -60,24 +60,6 @@ class Command(YokedCommand):
         self.stdout.write(_summary(written))
         if problem:
             raise InputError(f"{problem} The replies so far are kept. The same command resumes it.")
-
-
-def _checker(plan: VariantPlan, writer: VariantPass, options: dict[str, Any]) -> VariantPass:
-    """It is held to the writer's caps, and has the writer's prices if it is the same model."""
-    provider = options["checker_provider"] or writer.provider
-    model = options["checker_model"] or writer.model
-    same_model = (find_provider(provider).name, model) == (writer.provider, writer.model)
-    inherited = LIMITS if same_model else ("concurrency", *CAPS)
-    limits = {name: getattr(writer, name) for name in inherited}
-    for price in ("input_price", "output_price"):
-        if options[f"checker_{price}"] is not None:
-            limits[price] = options[f"checker_{price}"]
-    try:
-        return plan.model_pass(VariantPass.Role.CHECKER, provider, model, **limits)
-    except InputError as error:
-        raise InputError(
-            f"The checker: {error} Its prices are --checker-input-price and --checker-output-price."
-        ) from error
 
 
 def _summary(bank: Bank) -> str:

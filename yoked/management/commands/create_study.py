@@ -5,18 +5,21 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from items.builtin import find_set, intended_protocol
-from participants.consent.documents import publish_consent, template_text
-from participants.enrolment.opening import open_study
+from participants.consent.documents import template_text
 from studies import design
 from studies.models import Block
-from studies.protocol.presets import DEFAULT_PRESET, PRESETS, preset
+from studies.protocol.presets import DEFAULT_PRESET, PRESETS
 from studies.trial_table.rows import Kind
 from tablefiles.cells import storable
 from tablefiles.delimited import decode
 from tablefiles.table import read_file
-from yoked.management.base import YokedCommand
+from yoked.management.base import YokedCommand, add_settings, given_settings
 from yoked.management.terminal import note
 from yoked.workflows.links import participant_link
+from yoked.workflows.participation import COHORT, add_cohort, set_consent
+from yoked.workflows.studies import create_study, open_study, set_block
+
+_COHORT_OPTIONS = {name: field for name, field in COHORT.items() if name != "name"}
 
 
 class Command(YokedCommand):
@@ -37,21 +40,23 @@ class Command(YokedCommand):
             help="a group of people with a link of its own; may be repeated",
         )
         parser.add_argument("--consent", type=Path, metavar="FILE", help="its text, in Markdown")
+        add_settings(parser.add_argument_group("for each cohort"), _COHORT_OPTIONS)
 
     @transaction.atomic
     def handle(self, slug: str, bank: str, protocol: str | None, **options: Any) -> None:
         consent = _consent_text(options["consent"])
-        study = design.create_study(slug, options["title"])
+        study = create_study(None, slug, options["title"])
         item_set = find_set(bank)
-        rules = preset(protocol or intended_protocol(item_set.bank) or DEFAULT_PRESET)
-        design.save_block(Block(study=study, item_set=item_set), rules)
-        publish_consent(study, consent)
-        lines = [f"Created study {slug}: {item_set.entries.count():,} items, {rules.name}."]
+        protocol = protocol or intended_protocol(item_set.bank) or DEFAULT_PRESET
+        set_block(None, Block(study=study), item_set, protocol, {})
+        set_consent(None, study, {"text": consent})
+        lines = [f"Created study {slug}: {item_set.entries.count():,} items, {protocol}."]
         notes = design.design_warnings(study)
         if design.deliverable_slots(study, Kind.HUMAN):
             names = options["cohort"] or ["participants"]
-            cohorts = [design.add_cohort(study, name, Kind.HUMAN) for name in names]
-            open_study(study)
+            given = given_settings(options, _COHORT_OPTIONS)
+            cohorts = [add_cohort(None, study, {"name": name, **given}) for name in names]
+            open_study(None, study)
             for cohort in cohorts:
                 whose = f" ({cohort})" if len(cohorts) > 1 else ""
                 lines.append(f"Participant link: {participant_link(cohort)}{whose}")

@@ -3,14 +3,15 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from model_runs.providers import find_provider
-from model_runs.runs import plan_run
 from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
 from yoked.management.model_jobs import run_to_end
+from yoked.management.terminal import meter
 from yoked.ops.server import Server
 from yoked.workflows.accounts import demo_admin
-from yoked.workflows.demo import VISITORS, demo_study
+from yoked.workflows.demo import RESPONDENTS, VISITORS, demo_study
 from yoked.workflows.links import DEFAULT_HOST, DEFAULT_PORT, participant_link, report_link
+from yoked.workflows.runs import plan_run
 
 
 class Command(YokedCommand):
@@ -29,9 +30,10 @@ class Command(YokedCommand):
         server = None if options["no_serve"] else Server(DEFAULT_HOST, port)
         site = server.site if server else f"http://{DEFAULT_HOST}:{port}"
 
-        study = demo_study()
+        with meter("Creating the demo study", RESPONDENTS) as bar:
+            study = demo_study(bar.advance)
         if provider and model:
-            self.stdout.write(run_to_end(plan_run(study, provider, model)))
+            self.stdout.write(run_to_end(plan_run(None, study, provider, model)))
         account = demo_admin()
         lines = [
             "The demo study is ready. Its three groups of people and four models are simulated.",

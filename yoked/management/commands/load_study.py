@@ -4,12 +4,13 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from participants.enrolment.opening import cohort_warnings, open_study
+from participants.enrolment.opening import cohort_warnings
 from studies.design import design_warnings
 from tablefiles.table import read_file
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import note
 from yoked.workflows.links import participant_link
+from yoked.workflows.studies import open_study
 from yoked.workflows.study_files.loading import load_design
 from yoked.workflows.study_files.schema import EXAMPLES, example, read_design
 
@@ -28,9 +29,9 @@ class Command(YokedCommand):
         built_in = file in EXAMPLES and not path.is_file()
         design = example(file) if built_in else read_design(read_file(path), path.name)
         design.slug = slug or design.slug
-        study = load_design(design, folder=path.parent)
+        study = load_design(None, design, path.parent)
         if options["open"]:
-            open_study(study)
+            open_study(None, study)
         note([*design_warnings(study), *cohort_warnings(study)])
         state = "open" if options["open"] else "a draft, until you open it in the admin"
         self.stdout.write(f"Created study {study.slug}. It is {state}.")

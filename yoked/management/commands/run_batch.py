@@ -6,7 +6,6 @@ from django.db import transaction
 
 from model_runs.models import Run
 from model_runs.runner import close_if_finished
-from model_runs.runs import BATCH, plan_run
 from model_runs.status import estimate, outcomes_of
 from studies.design import find_study
 from studies.jobs.models import Job
@@ -14,16 +13,17 @@ from tablefiles.delimited import decode
 from tablefiles.errors import InputError
 from tablefiles.table import read_file
 from tablefiles.writing import write_text
-from yoked.management.base import YokedCommand
-from yoked.management.model_jobs import add_run_options, run_settings
+from yoked.management.base import YokedCommand, given_settings
+from yoked.management.model_jobs import add_run_options
 from yoked.management.terminal import note, say
+from yoked.workflows.runs import BATCH, RUN, plan_run
 
 
 class Command(YokedCommand):
     help = "Run a model through OpenAI Batch files: read one round's output, write the next."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add_run_options(parser)
+        add_run_options(parser, "provider", "concurrency")
         parser.add_argument(
             "--read",
             type=Path,
@@ -34,7 +34,7 @@ class Command(YokedCommand):
         )
         parser.add_argument("--out", type=Path, metavar="FILE", help="the next round's requests")
 
-    def handle(self, study: str, model: str, name: str, **options: Any) -> None:
+    def handle(self, study: str, **options: Any) -> None:
         from model_runs.batch_files import read_output  # it imports openai
 
         sources, out = [Path(path) for path in options["read"]], options["out"]
@@ -43,7 +43,7 @@ class Command(YokedCommand):
         if out and Path(out).resolve() in [path.resolve() for path in sources]:
             raise InputError("--out would overwrite a file of replies. Choose another name.")
         with transaction.atomic():
-            run = plan_run(find_study(study), BATCH, model, name, **run_settings(options))
+            run = plan_run(None, find_study(study), BATCH, **given_settings(options, RUN))
             if run.state == Job.State.CANCELLED:
                 raise InputError(f"The run of {run.cohort} was cancelled.")
             notes: list[str] = []

@@ -7,6 +7,7 @@ from model_runs.status import progress_of
 from studies.design import find_study
 from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
+from yoked.workflows.runs import cancel_run, pause_run
 
 
 class Command(YokedCommand):
@@ -23,8 +24,11 @@ class Command(YokedCommand):
         if name := pause or cancel:
             if name not in runs:
                 raise InputError(f"There is no run “{name}”. Runs: {', '.join(runs) or 'none'}.")
-            if not (runs[name].job.pause() if pause else runs[name].job.cancel()):
-                raise InputError(f"The run of {name} is {runs[name].state}, so nothing changed.")
+            if pause:
+                pause_run(None, runs[name])
+            elif cancel_run(None, runs[name]):
+                self.stdout.write(f"{name}: cancelled and removed, since it had no replies.")
+                del runs[name]
         for name, run in runs.items():
             progress = progress_of(run)
             trials = f"{progress.done:,} of {progress.total:,} trials"

@@ -1,6 +1,5 @@
-"""A study's report and result files, the options for it, and its analysis plan."""
+"""A study's report and result files, and the options for it."""
 
-from functools import partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
-from analysis.database.plans import answered, save_plan, saved_plan
 from analysis.database.revision import revision_id
 from analysis.models import KeptResults, OutsideColumn
 from analysis.report import MEDIA_TYPES, SITE_MARK
@@ -18,10 +16,9 @@ from studies import team
 from studies.models import Right, Study
 from studies.trial_table.rows import Kind
 from tablefiles.limits import MAX_NAME_LENGTH
-from yoked.web.base import attempt, study_page, study_tool
+from yoked.web.base import study_page, study_tool
 from yoked.workflows import reports
 from yoked.workflows.downloads import attachment
-from yoked.workflows.plans import PlanForm
 from yoked.workflows.reports import AnalysisFailed, ReportOptions
 
 if TYPE_CHECKING:
@@ -155,22 +152,4 @@ def report_options(request: HttpRequest, study: Study) -> HttpResponse:
     }
     return study_page(
         request, study, "report_options.html", title="Compare and correlate", **context
-    )
-
-
-@study_tool("analysis-plan", "Analysis plan")
-def analysis_plan(request: HttpRequest, study: Study) -> HttpResponse:
-    plan = saved_plan(study)
-    form = PlanForm(request.POST if request.method == "POST" else None, instance=plan)
-    if form.is_valid():
-        freeze = "freeze" in request.POST
-        done = "The plan is frozen." if freeze else "The draft is saved."
-        attempt(request, partial(save_plan, form.instance, freeze=freeze), done)
-        return redirect(request.path)
-    may_change = Study.objects.for_user(request.user, Right.CHANGE).filter(pk=study.pk).exists()
-    people, models = answered([study])
-    context = {"form": form, "plan": plan, "people": people, "models": models}
-    editable = may_change and not plan.frozen_at
-    return study_page(
-        request, study, "analysis_plan.html", title="Analysis plan", editable=editable, **context
     )

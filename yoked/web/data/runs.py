@@ -1,22 +1,38 @@
-"""A model run's page: its settings, its progress, and the buttons that start and stop it."""
+"""The pages of a model run and of the judge: settings, progress, and starting and stopping."""
 
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import URLPattern
 
-from model_runs import runs
 from model_runs.chat.limits import usage_of
-from model_runs.models import Run
-from model_runs.providers import find_provider
+from model_runs.judging.answers import appointment_of
+from model_runs.judging.notes import left_out, notes_on
+from model_runs.models import LIMITS, Run
 from model_runs.status import estimate, outcomes_of, progress_of
 from studies.jobs.models import Job
-from studies.models import Trial
-from yoked.web.base import RecordPages, StudyFilter, attempt, change_url, lines, link, list_url
-from yoked.web.design.study_forms import RunForm
+from studies.models import Study, Trial
+from tablefiles.errors import InputError
+from yoked.web.base import (
+    RecordPages,
+    StudyFilter,
+    WorkflowPages,
+    attempt,
+    change_url,
+    changes_in,
+    lines,
+    link,
+    list_url,
+    refusals_on,
+    study_page,
+    study_tool,
+)
+from yoked.web.design.study_forms import SettingsForm, provider_field
+from yoked.workflows import judge, runs
 
 
 def run_panel(run: Run, *, in_form: bool = False) -> str:
@@ -37,27 +53,20 @@ def run_panel(run: Run, *, in_form: bool = False) -> str:
 
 
 @admin.register(Run)
-class RunPages(RecordPages):
+class RunPages(RecordPages, WorkflowPages):
     study_path = "study"
-    form = RunForm
     change_form_template = "admin/yoked/run.html"
     list_display = ["cohort", "study", "provider", "state", "usage"]
     list_filter = [StudyFilter]
     list_select_related = ["cohort", "study", "job"]
     fieldsets = [
         (None, {"fields": ["study", "provider", "model", "outcomes", "repeats", "concurrency"]}),
-        ("Settings, fixed from the first reply", {"fields": list(runs.FIXED_SETTINGS)}),
-        ("Cost", {"fields": ["input_price", "output_price", "max_cost", "max_total_tokens"]}),
+        ("Settings, fixed from the first reply", {"fields": list(runs.REPLY_SETTINGS)}),
+        ("Cost", {"fields": [name for name in LIMITS if name != "concurrency"]}),
     ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        begun = obj and (obj.call_count or obj.state == Job.State.ACTIVE)
-        return ["study", "provider", "model", "outcomes", *(runs.FIXED_SETTINGS if begun else ())]
-
-    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        form = super().get_form(request, *args, **kwargs)
-        form.base_fields.pop("provider", None)
-        return form
+        return ["study", "outcomes", *(runs.fixed_in_run(obj) if obj else ())]
 
     def usage(self, run: Run) -> str:
         return usage_of(run)
@@ -74,7 +83,7 @@ class RunPages(RecordPages):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Run, form: Any, change: bool) -> None:
-        runs.save_run(obj)
+        runs.change_run(request.user, obj, changes_in(form, runs.RUN))
 
     def response_change(self, request: HttpRequest, obj: Run) -> HttpResponse:
         if "_start" in request.POST:
@@ -97,23 +106,78 @@ class RunPages(RecordPages):
         return HttpResponse(run_panel(run, in_form="in_form" in request.GET))
 
     def start(self, request: HttpRequest, run: Run) -> HttpResponse:
-        def start() -> None:
-            find_provider(run.provider)
-            runs.start_run(run, background=True)
-
-        attempt(request, start, f"{run.cohort} has started.")
+        attempt(request, partial(runs.start_run, request.user, run), f"{run.cohort} has started.")
         return redirect(change_url(run.study))
 
     def pause(self, request: HttpRequest, run: Run) -> HttpResponse:
         done = f"{run.cohort} is paused. The calls under way will still be stored."
-        attempt(request, run.job.pause, done)
+        attempt(request, partial(runs.pause_run, request.user, run), done)
         return redirect(change_url(run.study))
 
     def cancel(self, request: HttpRequest, run: Run) -> HttpResponse:
-        study, name = run.study, str(run.cohort)
-        run.job.cancel()
-        if runs.discard_run(run):
-            messages.success(request, f"{name} had no replies, and is removed.")
+        try:
+            removed = runs.cancel_run(request.user, run)
+        except InputError as error:
+            messages.error(request, str(error))
         else:
-            messages.success(request, f"{name} is cancelled. Its replies are kept.")
-        return redirect(change_url(study))
+            fate = (
+                "had no replies, and is removed"
+                if removed
+                else "is cancelled. Its replies are kept"
+            )
+            messages.success(request, f"{run.cohort} {fate}.")
+        return redirect(change_url(run.study))
+
+
+@study_tool("judge", "Model judge", changes=True)
+def judge_page(request: HttpRequest, study: Study) -> HttpResponse:
+    action = request.POST.get("action")
+    if action == "pause":
+        judge.pause_judge(request.user, study)
+        messages.success(request, "The judge is paused. The calls under way will still be stored.")
+        return redirect(request.path)
+    if action == "off":
+        judge.dismiss(request.user, study)
+        messages.success(request, "The study uses no judge now. Stored verdicts are kept.")
+        return redirect(request.path)
+
+    appointment = appointment_of(study)
+    form = SettingsForm(request, judge.JUDGE, judge.judge_settings(appointment))
+    form.fields["provider"] = provider_field()
+    if form.is_valid():
+        with refusals_on(form):
+            return _choose_judge(request, study, form, action)
+    context: dict[str, Any] = {"form": form}
+    if appointment and not form.is_bound:
+        items = judge.items_for(appointment)
+        context["appointment"] = appointment
+        context["usage"] = usage_of(appointment)
+        context["notes"] = notes_on(study, appointment.judge, items)
+        context["estimate"] = judge.estimate(appointment, items)
+    return study_page(request, study, "judge.html", title="Model judge", **context)
+
+
+def _choose_judge(
+    request: HttpRequest, study: Study, form: SettingsForm, action: str | None
+) -> HttpResponse:
+    appointment = judge.plan_appointment(request.user, study, **form.cleaned_data)
+    # Another judge than the present one shows its estimate first.
+    if action == "start" or (action == "resume" and appointment.pk):
+        judge.appoint(request.user, appointment)
+        return redirect(request.path)
+    items = judge.items_for(appointment)
+    context = {
+        "form": form,
+        "estimate": judge.estimate(appointment, items),
+        "left": left_out(items),
+    }
+    return study_page(request, study, "judge_estimate.html", title="Model judge", **context)
+
+
+@study_tool("judge-panel", changes=True)
+def judge_panel(request: HttpRequest, study: Study) -> HttpResponse:
+    """The page's script fetches this while the judge is at work."""
+    appointment = appointment_of(study)
+    usage = usage_of(appointment) if appointment else ""
+    context = {"study": study, "appointment": appointment, "usage": usage}
+    return render(request, "admin/yoked/judge_progress.html", context)

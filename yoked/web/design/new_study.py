@@ -1,7 +1,5 @@
 """Three ways to a new study: the guide, a study file or example, and a copy."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from django import forms
@@ -9,15 +7,13 @@ from django.contrib import admin, messages
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from items.builtin import FORMS, HUMAN_SUBSET
 from items.files.reading import read_item_table, read_items
-from items.models import SLUG_LENGTH
 from model_runs.providers import provider_names
 from participants.consent.documents import template_text
-from studies.models import Study
+from studies.models import MAX_PLACES, Study
 from studies.protocol.presets import DEFAULT_PRESET
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
@@ -26,9 +22,9 @@ from yoked.web.base import Pages, change_url, for_page, study_tool
 from yoked.web.design.study_forms import item_choices, text_box
 from yoked.workflows.downloads import attachment
 from yoked.workflows.study_files import schema
-from yoked.workflows.study_files.block_items import numbered, store_in_new_bank
-from yoked.workflows.study_files.dumping import copy_of, design_of
-from yoked.workflows.study_files.loading import MAX_PLACES, load_design
+from yoked.workflows.study_files.block_items import store_in_new_bank
+from yoked.workflows.study_files.dumping import design_of
+from yoked.workflows.study_files.loading import copy_study, free_slug, load_design
 
 IDLE_MINUTES = 24 * 60
 BREAK_EVERY = 25
@@ -123,7 +119,7 @@ class GuideForm(forms.Form):
                 for model in _lines(given.get("models", ""))
             ],
         }
-        return schema.design_from(values, "This study")
+        return schema.checked(schema.Design, values, "This study")
 
 
 def guide(pages: Pages, request: HttpRequest) -> HttpResponse:
@@ -137,13 +133,13 @@ def guide(pages: Pages, request: HttpRequest) -> HttpResponse:
         if len(chosen) + ("example" in posted) > 1 or (has_design and "file" in chosen):
             raise InputError("Choose only one of a spreadsheet, a paper's design and a study file.")
         if has_design:
-            return _create(request, partial(_posted_design, request))
+            return _create(request, _posted_design(request))
         if chosen:
             posted["items"] = _store_spreadsheet(request)
         if posted and (form := GuideForm(request, posted)).is_valid():
-            return _create(request, form.design)
+            return _create(request, form.design())
     except InputError as error:
-        problem = str(error)
+        problem = for_page(error)
     form = GuideForm(request, posted or None)
     if has_design:
         form.errors.clear()  # its fields were not what failed
@@ -159,9 +155,8 @@ def guide(pages: Pages, request: HttpRequest) -> HttpResponse:
 @study_tool("copy", changes=True)
 @require_POST
 def copy(request: HttpRequest, study: Study) -> HttpResponse:
-    title = f"{study.title[:190]} (copy)"
     try:
-        return _create(request, partial(copy_of, study, f"{study.slug}-copy", title))
+        return _show_draft(request, copy_study(request.user, study))
     except InputError as error:
         messages.error(request, str(error))
         return redirect(change_url(study))
@@ -203,21 +198,17 @@ def _posted_design(request: HttpRequest) -> schema.Design:
     raise InputError("Choose a study file first.")
 
 
-def _create(request: HttpRequest, described: Callable[[], schema.Design]) -> HttpResponse:
-    design = described()
-    design.slug = _free_slug(design.slug)
-    study = load_design(design, request.user)
+def _create(request: HttpRequest, design: schema.Design) -> HttpResponse:
+    design.slug = free_slug(design.slug)
+    return _show_draft(request, load_design(request.user, design))
+
+
+def _show_draft(request: HttpRequest, study: Study) -> HttpResponse:
     admin.site.get_model_admin(Study).log_addition(request, study, "Created.")
     messages.success(
         request, "The study is a draft. Look at the checks and a preview, then open it."
     )
     return redirect(change_url(study))
-
-
-def _free_slug(wish: str) -> str:
-    stem = slugify(wish)[: SLUG_LENGTH - 8].strip("-") or "study"
-    taken = set(Study.objects.filter(slug__startswith=stem).values_list("slug", flat=True))
-    return next(name for name in numbered(stem) if name not in taken)
 
 
 def _lines(text: str) -> list[str]:

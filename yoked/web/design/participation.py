@@ -1,106 +1,55 @@
-"""Who may take part and how: a study's and a cohort's settings, and previews."""
-
-from datetime import date
-from typing import Any
+"""Who may take part and how: a study's and a cohort's settings, consent, and previews."""
 
 from django import forms
-from django.contrib import admin, messages
-from django.db.models import Count
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.utils import timezone
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from participants.consent.documents import current_consent
-from participants.consent.questions import check_questions
+from participants.consent.documents import (
+    CONSENT,
+    TRANSLATIONS,
+    current_consent,
+    own_terms,
+    template_text,
+)
 from participants.enrolment.opening import discard_old_previews
 from participants.enrolment.places import holders
-from participants.models import CohortRules, Enrolment, StudyRules, cohort_rules, study_rules
+from participants.models import Enrolment, study_rules
+from participants.pages.step_form import StepForm
+from participants.pages.steps import step_context
 from participants.pages.timing import whole_number
 from participants.pages.visit import start_preview
-from participants.privacy.records import enrolled, people_csv
+from participants.privacy.records import consent_csv, enrolled, people_csv
 from studies import team
-from studies.assignment import scored_families
 from studies.design import Slot, deliverable_slots
-from studies.models import Cohort, Study
+from studies.models import Cohort, Right, Study
+from studies.setting_fields import values_of
+from studies.team import may
 from studies.trial_table.rows import Kind
-from yoked.web.base import CSV, change_url, study_page, study_tool
-from yoked.web.design.study_forms import as_form_error, text_box
+from yoked.web.base import CSV, change_url, refusals_on, study_page, study_tool
+from yoked.web.design.study_forms import SettingsForm
 from yoked.workflows.downloads import attachment, without_erased
+from yoked.workflows.participation import (
+    COHORT_RULES,
+    PARTICIPANTS,
+    change_cohort,
+    cohort_settings,
+    fixed_for_participants,
+    fixed_in_cohort,
+    set_consent,
+    set_participant_rules,
+)
+from yoked.workflows.readiness import PreviewStep, preview_steps
 
-_COHORT_GROUPS = {
-    "Joining": ("language", "invitation_only", "minors", "idle_minutes"),
-    "Questions before the items": ("screening", "demographics"),
-    "Pace": ("break_every", "sitting_size", "hours_between", "seconds_per_question"),
+_HEADING_FROM = {
+    "language": "Joining",
+    "screening": "Questions before the items",
+    "break_every": "Pace",
 }
-
-
-class _RulesForm(forms.ModelForm):  # type: ignore[type-arg]
-    def fix(self, name: str) -> None:
-        self.fields[name].disabled = True
-        self.fields[name].help_text = "Fixed, because people have joined."
-
-    def store(self, owner: Study | Cohort, **more: object) -> None:
-        """Only what the form holds: the row also has counters that change as people join."""
-        rows, key = type(self.instance).objects, {str(owner._meta.model_name): owner}
-        rows.update_or_create(**key, defaults=self.cleaned_data | more)
-
-
-class StudyRulesForm(_RulesForm):
-    class Meta:
-        model = StudyRules
-        fields = ["forms", "practice_feedback", "keep_until"]
-        widgets = {"keep_until": forms.DateInput({"type": "date"}, "%Y-%m-%d")}
-
-    def __init__(self, data: Any, study: Study) -> None:
-        super().__init__(data, instance=study_rules(study))
-        self.study = study
-        if enrolled(study).exists():
-            self.fix("forms")
-            self.fix("practice_feedback")
-
-    def clean_forms(self) -> int | None:
-        count: int | None = self.cleaned_data["forms"]
-        if count and count > (most := len(scored_families(_slots(self.study)))):
-            raise forms.ValidationError(f"This study's items can fill at most {most:,} form(s).")
-        return count
-
-    def clean_keep_until(self) -> date | None:
-        day: date | None = self.cleaned_data["keep_until"]
-        if day and day != self.initial["keep_until"] and day <= timezone.localdate():
-            raise forms.ValidationError("Choose a day after today. Erasing cannot be undone.")
-        return day
-
-
-class CohortRulesForm(_RulesForm):
-    class Meta:
-        model = CohortRules
-        fields = [name for names in _COHORT_GROUPS.values() for name in names]
-        widgets = {
-            "screening": text_box(5, "Are you at least 18?\n+ Yes\n- No"),
-            "demographics": text_box(5, "How old are you?\n- 18 to 29\n- 30 or older"),
-        }
-
-    def __init__(self, data: Any, cohort: Cohort) -> None:
-        super().__init__(data, instance=cohort_rules(cohort))
-        if enrolled(cohort.study).filter(respondent__cohort=cohort).exists():
-            self.fix("minors")
-            self.fix("seconds_per_question")
-
-    def clean_screening(self) -> str:
-        return self._questions("screening", marked=True)
-
-    def clean_demographics(self) -> str:
-        return self._questions("demographics", marked=False)
-
-    def clean(self) -> None:
-        if self.cleaned_data.get("hours_between") and not self.cleaned_data.get("sitting_size"):
-            self.add_error("hours_between", "Also say how many questions a sitting has.")
-
-    def _questions(self, name: str, *, marked: bool) -> str:
-        with as_form_error():
-            check_questions(self.cleaned_data[name], marked=marked)
-        return str(self.cleaned_data[name])
+_FOLDED_TERMS = {"Translations": TRANSLATIONS, "Minors": ("guardian_text", "assent_text")}
 
 
 def chosen_cohort(request: HttpRequest, study: Study) -> Cohort:
@@ -112,12 +61,14 @@ def chosen_cohort(request: HttpRequest, study: Study) -> Cohort:
 
 @study_tool("participants", "Participants")
 def participants(request: HttpRequest, study: Study) -> HttpResponse:
-    form = StudyRulesForm(request.POST if request.method == "POST" else None, study)
+    rules = study_rules(study)
+    fixed = fixed_for_participants(study)
+    form = SettingsForm(request, PARTICIPANTS, values_of(rules, PARTICIPANTS), fixed)
     if form.is_valid():
-        moved = {"identifiers_erased": False} if "keep_until" in form.changed_data else {}
-        form.store(study, **moved)
-        messages.success(request, "The settings are saved.")
-        return redirect(request.path)
+        with refusals_on(form):
+            set_participant_rules(request.user, study, form.cleaned_data)
+            messages.success(request, "The settings are saved.")
+            return redirect(request.path)
     cohorts = study.cohorts.select_related("rules").annotate(erased=Count("erasures"))
     return study_page(
         request,
@@ -125,22 +76,88 @@ def participants(request: HttpRequest, study: Study) -> HttpResponse:
         "participants.html",
         title="Participants",
         form=form,
-        editable=admin.site.get_model_admin(Study).has_change_permission(request, study),
+        identifiers_erased=rules.identifiers_erased,
+        editable=may(request.user, Right.CHANGE, study),
         cohorts=[(each, _head_counts(each)) for each in cohorts.order_by("pk") if each.has_link],
     )
 
 
 @study_tool("cohort", changes=True)
-def cohort_settings(request: HttpRequest, study: Study) -> HttpResponse:
+def cohort_page(request: HttpRequest, study: Study) -> HttpResponse:
     cohort = chosen_cohort(request, study)
-    form = CohortRulesForm(request.POST if request.method == "POST" else None, cohort)
+    form = SettingsForm(request, COHORT_RULES, cohort_settings(cohort), fixed_in_cohort(cohort))
     if form.is_valid():
-        form.store(cohort)
-        messages.success(request, f"The settings of {cohort} are saved.")
-        return redirect(change_url(study))
-    groups = {title: [form[name] for name in names] for title, names in _COHORT_GROUPS.items()}
+        with refusals_on(form):
+            change_cohort(request.user, cohort, form.cleaned_data)
+            messages.success(request, f"The settings of {cohort} are saved.")
+            return redirect(change_url(study))
+    groups: dict[str, list[forms.BoundField]] = {}
+    heading = ""
+    for field in form:
+        heading = _HEADING_FROM.get(field.name, heading)
+        groups.setdefault(heading, []).append(field)
     title = f"Settings of {cohort}"
     return study_page(request, study, "cohort.html", title=title, form=form, groups=groups)
+
+
+class ConsentForm(SettingsForm):
+    follows = forms.IntegerField(widget=forms.HiddenInput)
+    correction = forms.BooleanField(
+        label="This is only a correction, such as of a typing error",
+        required=False,
+        help_text="Otherwise everyone who has not finished must agree again, and so must their "
+        "guardians. Asking for a new permission, or counting tab changes, always asks again.",
+    )
+
+
+@study_tool("consent", "Consent", changes=True)
+def consent(request: HttpRequest, study: Study) -> HttpResponse:
+    before = current_consent(study)
+    terms = own_terms(before) if before else {"text": template_text()}
+    form = ConsentForm(request, CONSENT, terms | {"follows": before.version if before else 0})
+    if form.is_valid():
+        terms = dict(form.cleaned_data)
+        how = {name: terms.pop(name) for name in ConsentForm.declared_fields}
+        with refusals_on(form):
+            document = set_consent(request.user, study, terms, **how)
+            if document == before:
+                messages.info(request, "Nothing changed, so there is no new version.")
+            else:
+                again = before and document.binding_from == document.version
+                effect = " Whoever has not finished will be asked again." if again else ""
+                messages.success(request, f"Saved as version {document.version}.{effect}")
+            return redirect(request.path)
+        if form.non_field_errors():  # it says that there is a newer version, which the page shows
+            form.data = request.POST.dict() | {"follows": form.initial["follows"]}
+    return _consent_page(request, study, form)
+
+
+def _consent_page(request: HttpRequest, study: Study, form: ConsentForm) -> HttpResponse:
+    real = Q(consents__enrolment__respondent__preview=False)
+    versions = study.consent_documents.order_by("-version").annotate(
+        people=Count("consents", filter=real)
+    )
+    fields = {name: form[name] for name in CONSENT}
+    text = [fields.pop("text")]
+    folded = [
+        (title, [fields.pop(name) for name in names], any(form[name].value() for name in names))
+        for title, names in _FOLDED_TERMS.items()
+    ]
+    options = list(fields.values())
+    if versions:
+        options.append(form["correction"])
+    context = {"text": text, "folded": folded, "options": options, "versions": versions}
+    return study_page(request, study, "consent.html", title="Consent", form=form, **context)
+
+
+@study_tool("consent-record", changes=True)
+def consent_record(request: HttpRequest, study: Study) -> HttpResponse:
+    team.record(study, request.user, team.Action.EXPORT, "The consent record.")
+    return HttpResponse(
+        without_erased([study], lambda: consent_csv(study)),
+        CSV,
+        headers=attachment(f"{study.slug}-consent.csv"),
+    )
 
 
 @study_tool("preview", changes=True)
@@ -152,6 +169,35 @@ def preview(request: HttpRequest, study: Study) -> HttpResponse:
         return redirect(change_url(study))
     discard_old_previews()
     return start_preview(request, cohort)
+
+
+@study_tool("both-sides", "Preview both sides")
+def both_sides(request: HttpRequest, study: Study) -> HttpResponse:
+    """Each step of an item as a person sees it, beside what a model is sent."""
+    slots = deliverable_slots(study, Kind.MODEL)
+    page = Paginator(slots, 1).get_page(request.GET.get("item"))
+    slot = page[0] if slots else None
+    scenes = _scenes(study, slot) if slot else []
+    context = {"title": "Preview both sides", "page": page, "slot": slot, "scenes": scenes}
+    response = study_page(request, study, "both_sides.html", **context)
+    response._csp_update = {"frame-src": ["'self'"]}  # type: ignore[attr-defined]
+    return response
+
+
+@study_tool("step-page")
+def step_page(request: HttpRequest, study: Study) -> HttpResponse:
+    """The participant's own template, for a frame in which nothing runs or is sent."""
+    item, step = (whole_number(request.GET.get(name, "")) or 1 for name in ("item", "step"))
+    slots = deliverable_slots(study, Kind.MODEL)[item - 1 : item]
+    scenes = _scenes(study, slots[0])[step - 1 : step] if slots else []
+    if not scenes:
+        raise Http404
+    context = step_context(scenes[0].shown, scenes[0].prompt, StepForm(scenes[0].prompt))
+    context |= {"study": study, "progress": {"label": "Preview", "done": 0}, "seconds_left": None}
+    response = render(request, "participants/step.html", {**context, "inert": True})
+    response["X-Frame-Options"] = "SAMEORIGIN"
+    response._csp_replace = {"frame-ancestors": ["'self'"]}  # type: ignore[attr-defined]
+    return response
 
 
 @study_tool("people")
@@ -175,3 +221,8 @@ def _head_counts(cohort: Cohort) -> dict[str, int]:
         "left": joined.filter(state=Enrolment.State.LEFT).count(),
         "excluded": joined.exclude(respondent__excluded="").count(),
     }
+
+
+def _scenes(study: Study, slot: Slot) -> list[PreviewStep]:
+    assert slot.protocol is not None
+    return list(preview_steps(slot.protocol.rules, slot.entry.version.stimulus, study.instructions))

@@ -1,17 +1,21 @@
-"""The planning page: on its own, or for a study, which can serve as its pilot."""
+"""Planning: how many people and items a study needs, and the plan for its analysis."""
 
 from typing import TYPE_CHECKING, Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
+from analysis.database.plans import answered, saved_plan
 from analysis.power.design import MIN_ITEMS, MIN_PEOPLE, Goal, PowerDesign
-from studies.models import Study
+from studies.models import Right, Study
+from studies.team import may
 from studies.trial_table.rows import Kind
 from tablefiles.errors import InputError
-from yoked.web.base import study_tool
+from yoked.web.base import refusals_on, study_page, study_tool
+from yoked.web.design.study_forms import SettingsForm
+from yoked.workflows.plans import PLAN, plan_settings, plan_summary, primary_metrics, set_plan
 
 if TYPE_CHECKING:
     from analysis.power.precision import Basis
@@ -133,3 +137,24 @@ def _page(request: HttpRequest, basis: "Basis | None", **context: Any) -> HttpRe
             form.add_error(None, str(error))
     context |= {"title": TITLE, "form": form, "columns": COLUMNS, "opts": Study._meta}
     return render(request, "admin/yoked/power.html", admin.site.each_context(request) | context)
+
+
+@study_tool("analysis-plan", "Analysis plan")
+def analysis_plan(request: HttpRequest, study: Study) -> HttpResponse:
+    plan = saved_plan(study)
+    form = SettingsForm(request, PLAN, plan_settings(plan))
+    automatic = ("", "Score if items have functions, or else accuracy")
+    form.fields["primary_metric"].widget = forms.Select(
+        choices=[automatic, *primary_metrics().items()]
+    )
+    if form.is_valid():
+        freeze = "freeze" in request.POST
+        with refusals_on(form):
+            set_plan(request.user, study, form.cleaned_data, freeze=freeze)
+            messages.success(request, "The plan is frozen." if freeze else "The draft is saved.")
+            return redirect(request.path)
+    people, models = answered([study])
+    context = {"form": form, "plan": plan, "summary": plan_summary(plan)}
+    context |= {"people": people, "models": models}
+    context["editable"] = may(request.user, Right.CHANGE, study) and not plan.frozen_at
+    return study_page(request, study, "analysis_plan.html", title="Analysis plan", **context)

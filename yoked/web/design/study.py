@@ -6,9 +6,10 @@ from functools import partial
 from statistics import median
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.core.cache import cache
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -16,30 +17,21 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern, reverse
 from django.utils import timezone
 
-from model_runs.runs import save_run
-from participants.enrolment.opening import (
-    close_study,
-    cohort_warnings,
-    discard_previews,
-    obstacles,
-    open_study,
-)
+from participants.enrolment.opening import cohort_warnings, discard_previews, obstacles
 from participants.models import Enrolment
 from participants.quality.flags import Thresholds, review_study
 from participants.quality.measures import reviewed_people
-from studies import team
-from studies.design import design_warnings, save_block, wordings_of
-from studies.keys import differing_keys, take_keys
-from studies.models import Block, Membership, Reply, Respondent, Right, Study
-from studies.protocol.presets import preset
+from studies.design import design_warnings
+from studies.keys import differing_keys
+from studies.models import Reply, Right, Study
 from studies.team import may
 from studies.trial_table.rows import Kind
-from tablefiles.errors import InputError
 from yoked.web.base import (
     STUDY_TOOLS,
-    Pages,
+    WorkflowPages,
     attempt,
     change_url,
+    changes_in,
     joined,
     link,
     study_page,
@@ -48,8 +40,17 @@ from yoked.web.base import (
 from yoked.web.data.runs import run_panel
 from yoked.web.design import study_forms as rows
 from yoked.web.design.new_study import guide
-from yoked.web.design.study_forms import BlockForm, RunForm, StudyForm
+from yoked.web.design.study_forms import BlockForm, StudyForm
 from yoked.workflows.readiness import Readiness, readiness
+from yoked.workflows.studies import (
+    STUDY,
+    change_study,
+    close_study,
+    delete_study,
+    fixed_in_study,
+    has_respondents,
+    open_study,
+)
 
 PRESENT = timedelta(minutes=10)
 FLAG_SECONDS = 60
@@ -64,7 +65,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
 
 def overview_panel(study: Study, *, flags: bool = False) -> str:
     """Flags take every reply to work out, so the page itself does not wait for them."""
-    tallies: dict[int, Counter[str]] = {}
+    counts: dict[int, Counter[str]] = {}
     stops: dict[int, list[float]] = {}
     people = reviewed_people(study).annotate(
         assigned=Count("trials"), done=Count("trials", filter=Q(trials__done=True))
@@ -81,9 +82,10 @@ def overview_panel(study: Study, *, flags: bool = False) -> str:
         else:
             here = state != Enrolment.State.LEFT and seen and seen > recently
             standing = "answering" if here else "stopped"
-        tallies.setdefault(cohort, Counter()).update(
-            ["joined", standing, *["excluded"] * bool(excluded)]
-        )
+        count = counts.setdefault(cohort, Counter())
+        count.update(["joined", standing])
+        if excluded:
+            count["excluded"] += 1
         if standing == "stopped":
             stops.setdefault(cohort, []).append(done / assigned if assigned else 0)
     key = f"flags/{study.pk}/{study.created_at.timestamp()}"
@@ -92,7 +94,7 @@ def overview_panel(study: Study, *, flags: bool = False) -> str:
         cache.set(key, flagged := _flagged(study), FLAG_SECONDS)
     lines: list[dict[str, Any]] = [
         {
-            **tallies.get(cohort.pk, {}),
+            **counts.get(cohort.pk, {}),
             "cohort": cohort,
             "stopped_at": f"{median(stops[cohort.pk]):.0%}" if cohort.pk in stops else "",
             "flagged": ("Review" if large else "…") if flagged is None else flagged[cohort.pk],
@@ -118,7 +120,7 @@ TOOL_GROUPS = {
 
 
 @admin.register(Study)
-class StudyPages(Pages):
+class StudyPages(WorkflowPages):
     study_path = "pk"
     form = StudyForm
     change_form_template = "admin/yoked/study.html"
@@ -157,16 +159,22 @@ class StudyPages(Pages):
         return [rows.CohortRows, blocks, rows.NewRunRows, rows.TeamRows]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["instructions"] if obj and obj.frozen else []
+        return list(fixed_in_study(obj)) if obj else []
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        has_data = obj and Respondent.objects.filter(cohort__study=obj, preview=False).exists()
-        return not has_data and self.may(request, Right.MANAGE, obj)
+        return not (obj and has_respondents(obj)) and self.may(request, Right.MANAGE, obj)
 
+    @transaction.atomic
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """List what would go, without the previews that would stand in the way."""
         for study in objs:
             discard_previews(study)
-        return super().get_deleted_objects(objs, request)
+        listed = super().get_deleted_objects(objs, request)
+        transaction.set_rollback(True)
+        return listed
+
+    def delete_model(self, request: HttpRequest, obj: Study) -> None:
+        delete_study(request.user, obj)
 
     def get_formset_kwargs(
         self, request: HttpRequest, obj: Any, inline: Any, prefix: str
@@ -206,30 +214,12 @@ class StudyPages(Pages):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
-        # Only what the form holds, so that an old tab cannot undo an opening or a closing.
-        obj.save(update_fields=list(form.fields))
+        change_study(request.user, obj, changes_in(form, STUDY))
 
-    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
-        if formset.model is Membership:
-            _save_team(request, formset)
-            return
-        if not isinstance(formset.empty_form, BlockForm | RunForm):
-            formset.save()
-            return
-        wordings = wordings_of(form.instance)
-        changed = formset.save(commit=False)
-        for removed in formset.deleted_objects:
-            removed.delete()
-        take_keys(form.instance)
-        for row in (row for row in formset.forms if any(row.instance is each for each in changed)):
-            try:
-                if isinstance(row.instance, Block):
-                    name = row.cleaned_data["preset"]
-                    save_block(row.instance, wordings.get(name) or preset(name), wordings)
-                else:
-                    save_run(row.instance)
-            except InputError as error:
-                messages.error(request, f"{row.instance} was not saved. {error}")
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        # The team comes last, since its change may take the user's own right away.
+        for formset in formsets:
+            rows.save_rows(request.user, form.instance, formset)
 
     def response_post_save_change(self, request: HttpRequest, obj: Study) -> Any:
         return redirect(change_url(obj))
@@ -243,24 +233,14 @@ class StudyPages(Pages):
         ]
 
     def open(self, request: HttpRequest, study: Study) -> HttpResponse:
-        attempt(request, partial(open_study, study), "The study is open. Its links work now.")
+        done = "The study is open. Its links work now."
+        attempt(request, partial(open_study, request.user, study), done)
         return redirect(change_url(study))
 
     def close(self, request: HttpRequest, study: Study) -> HttpResponse:
-        attempt(request, partial(close_study, study), "The study is closed to participants.")
+        done = "The study is closed to participants."
+        attempt(request, partial(close_study, request.user, study), done)
         return redirect(change_url(study))
-
-
-def _save_team(request: HttpRequest, formset: Any) -> None:
-    def members() -> str:
-        members = formset.instance.memberships.select_related("user").order_by("pk")
-        roles = (f"{m.user}: {m.role}{' with identities' * m.sees_identities}" for m in members)
-        return "; ".join(roles) or "nobody"
-
-    before = members()
-    formset.save()
-    if (after := members()) != before:
-        team.record(formset.instance, request.user, team.Action.TEAM, f"Now {after}.")
 
 
 def _url(route: str, study: Study) -> str:

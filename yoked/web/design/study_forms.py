@@ -1,8 +1,7 @@
-"""The forms and tables on a study's page: blocks, cohorts, model runs and the team."""
+"""The form for any settings, and the tables on a study's page: blocks, cohorts, runs and team."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -12,33 +11,26 @@ from django.db.models import Count, Q, QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
 from items.builtin import FORMS, find_set
 from items.models import ItemSet
 from items.spec import Role
-from model_runs.chat.limits import check_limits
 from model_runs.models import Run
-from model_runs.providers import find_provider, provider_names
-from studies.design import check_cohort_name, check_deliverable, slots_of_block
-from studies.models import Block, Cohort, Membership, Respondent, Right, Study, TeamRole
+from model_runs.providers import provider_names
+from studies.design import slots_of_block
+from studies.models import Block, Cohort, Membership, Respondent, Right, Study
 from studies.protocol.presets import DEFAULT_PRESET, PRESETS
-from studies.team import banks_for, may
+from studies.setting_fields import Settings, Values, values_of
+from studies.team import Actor, banks_for, may
 from studies.trial_table.rows import Kind
-from tablefiles.errors import InputError
-from yoked.web.base import link, list_url
-from yoked.workflows.accounts import lock_teams, owners, working_accounts
-from yoked.workflows.links import absolute
-
-
-@contextmanager
-def as_form_error() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise forms.ValidationError(str(error)) from error
+from yoked.web.base import changes_in, link, list_url, refusals_in_row
+from yoked.workflows.accounts import MEMBER, change_team
+from yoked.workflows.links import participant_link
+from yoked.workflows.participation import COHORT, add_cohort, change_cohort, remove_cohort
+from yoked.workflows.runs import RUN, add_run
+from yoked.workflows.studies import BLOCK, STUDY, remove_block, set_block
 
 
 def text_box(rows: int, example: str = "") -> forms.Textarea:
@@ -46,10 +38,51 @@ def text_box(rows: int, example: str = "") -> forms.Textarea:
     return forms.Textarea({"class": "vLargeTextField", "rows": rows, **placeholder})
 
 
+_BOX_ROWS = {"text": 14, "statement": 4, "assigned_scores": 2}
+_EXAMPLES = {
+    "screening": "Are you at least 18?\n+ Yes\n- No",
+    "demographics": "How old are you?\n- 18 to 29\n- 30 or older",
+    "quiz": "Can you stop part of the way through?\n+ Yes, at any time\n- No",
+}
+
+
+class SettingsForm(forms.Form):
+    """A field for each setting. It only reads what was typed, and a workflow checks the rest."""
+
+    def __init__(
+        self,
+        request: HttpRequest,
+        settings: Settings,
+        initial: Values,
+        fixed: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(request.POST if request.method == "POST" else None, initial=dict(initial))
+        for name, setting in settings.items():
+            field = setting.formfield()
+            assert field is not None
+            if isinstance(field.widget, forms.Textarea):
+                field.widget = text_box(_BOX_ROWS.get(name, 5), _EXAMPLES.get(name, ""))
+            if isinstance(field, forms.DateField):
+                field.widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+            # A value from a tab that was opened before it became fixed is refused, not dropped.
+            if fixed and name in fixed and name not in self.data:
+                field.disabled, field.help_text = True, fixed[name]
+            self.fields[name] = field
+
+
+def provider_field() -> forms.ChoiceField:
+    names = provider_names()
+    return forms.ChoiceField(
+        choices=[("", "Choose…" if names else "None is set up"), *((n, n) for n in names)],
+        help_text="Whoever runs this site adds a provider, with a YOKED_PROVIDER_NAME_URL "
+        "variable.",
+    )
+
+
 class StudyForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Study
-        fields = ["title", "slug", "instructions"]
+        fields = list(STUDY)
         widgets = {"instructions": text_box(3)}
 
 
@@ -72,7 +105,7 @@ class BlockForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Block
-        fields = ["items", "preset", "models_only", "temperature"]
+        fields = ["items", "preset", *BLOCK]
 
     def __init__(self, *args: Any, user: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -83,89 +116,53 @@ class BlockForm(forms.ModelForm):  # type: ignore[type-arg]
             choices.insert(1, (slug, slug))
         self.fields["items"] = forms.ChoiceField(choices=choices)
 
-    def clean_items(self) -> str:
-        name: str = self.cleaned_data["items"]
-        with as_form_error():
-            self.instance.item_set = find_set(name)
-            check_deliverable(self.instance.item_set)
-        return name
-
 
 class CohortForm(forms.ModelForm):  # type: ignore[type-arg]
-    class Meta:
-        model = Cohort
-        fields = ["name", "places"]
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.imported and "name" in self.fields:
-            self.fields["name"].disabled = True  # or the same file would be imported twice
-
-    def clean_name(self) -> str:
-        name: str = self.cleaned_data["name"]
-        with as_form_error():
-            check_cohort_name(name)
-        study_id = self.instance.study_id
-        if Cohort.objects.filter(study=study_id, kind=Kind.MODEL, name=name).exists():
-            raise forms.ValidationError("A model in this study has that name.")
-        return name
+            self.fields["name"].disabled = True
 
 
-class RunForm(forms.ModelForm):  # type: ignore[type-arg]
-    provider = forms.ChoiceField(
-        help_text="Whoever runs this site adds a provider, with a YOKED_PROVIDER_NAME_URL variable."
-    )
-
-    class Meta:
-        model = Run
-        fields = ["provider", "model", "repeats"]
-
+class NewRunForm(forms.ModelForm):  # type: ignore[type-arg]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        choices = [(name, name) for name in provider_names()]
-        provider = self.fields.get("provider")
-        if isinstance(provider, forms.ChoiceField):
-            provider.choices = [("", "Choose…" if choices else "None is set up"), *choices]
-
-    def clean_provider(self) -> str:
-        with as_form_error():
-            return find_provider(self.cleaned_data["provider"]).name
-
-    def clean_repeats(self) -> int:
-        repeats: int = self.cleaned_data["repeats"]
-        if self.instance.pk and repeats < self.instance.repeats:
-            raise forms.ValidationError("Repeats can only be raised.")
-        return repeats
-
-    def _post_clean(self) -> None:
-        super()._post_clean()  # type: ignore[misc]
-        if not self.errors:
-            try:
-                check_limits(self.instance)
-            except InputError as error:
-                self.add_error(None, str(error))
+        self.fields["provider"] = provider_field()
 
 
-class TeamForms(forms.BaseInlineFormSet):  # type: ignore[type-arg]
-    def clean(self) -> None:
-        """Refuse to leave the study without an owner. The admin checks and saves in one
-        transaction, so the lock holds until the team is stored."""
-        super().clean()
-        changed = [form for form in self.forms if form.has_changed()]
-        if any(self.errors) or not changed:
-            return
-        lock_teams()
-        present = owners().filter(study=self.instance)
-        staying = present.exclude(pk__in=[form.instance.pk for form in changed if form.instance.pk])
-        made_owners = [
-            form.instance.user_id
-            for form in changed
-            if form not in self.deleted_forms and form.instance.role == TeamRole.OWNER
-        ]
-        if present and not (staying or working_accounts().filter(pk__in=made_owners)):
-            raise forms.ValidationError(
-                "A study needs an owner who can log in. Make someone else an owner as well."
-            )
+def save_rows(user: Actor, study: Study, formset: Any) -> None:
+    """Hand each changed row of a table on the study's page to its workflow."""
+    formset.save(commit=False)  # stores nothing, but lists the rows for the page's History
+    removed = formset.deleted_objects
+    rows = [row for row in formset if row.has_changed() and row not in formset.deleted_forms]
+    if formset.model is Membership:
+        if removed or rows:
+            change_team(user, study, _team_changes(removed, rows))
+        return
+    for each in removed:
+        if isinstance(each, Block):
+            remove_block(user, each)
+        else:
+            remove_cohort(user, each)
+    for row in rows:
+        given = row.cleaned_data
+        with refusals_in_row(row):
+            if formset.model is Block:
+                settings = {name: given[name] for name in BLOCK}
+                set_block(user, row.instance, find_set(given["items"]), given["preset"], settings)
+            elif formset.model is Run:
+                add_run(user, study, changes_in(row, RUN))
+            elif row.instance.pk:
+                change_cohort(user, row.instance, changes_in(row, COHORT))
+            else:
+                add_cohort(user, study, changes_in(row, COHORT))
+
+
+def _team_changes(removed: list[Membership], rows: list[Any]) -> dict[User, Values | None]:
+    replaced = [row.instance for row in rows if "user" in row.changed_data]
+    stored = Membership.objects.filter(pk__in=[each.pk for each in removed + replaced])
+    leaving: dict[User, Values | None] = {each.user: None for each in stored}
+    return leaving | {row.instance.user: values_of(row.instance, MEMBER) for row in rows}
 
 
 class _Rows(admin.TabularInline):  # type: ignore[type-arg]
@@ -191,7 +188,7 @@ class BlockRows(_Rows):
     model = Block
     form: Any = BlockForm
     verbose_name_plural = "Blocks: which items, asked how"
-    fields = ["items", "preset", "models_only", "temperature", "contents"]
+    fields = ["items", "preset", *BLOCK, "contents"]
     readonly_fields = ["contents"]
 
     @admin.display(description="Contents")
@@ -260,7 +257,7 @@ class CohortRows(_Rows):
         return format_html(
             '<span class="copyable"><input readonly value="{}" aria-label="Link for {}">'
             '<button type="button" class="button" data-copy>Copy</button></span>',
-            absolute(reverse("take-part", args=[cohort.uuid]), self.site),
+            participant_link(cohort, self.site),
             cohort.name,
         )
 
@@ -276,7 +273,7 @@ class NewRunRows(_Rows):
     """Adding a run fixes the design, and spends nothing until it is started."""
 
     model = Run
-    form = RunForm
+    form = NewRunForm
     verbose_name_plural = (
         "Add a model run (this fixes the blocks; nothing is sent until you start it)"
     )
@@ -288,7 +285,6 @@ class NewRunRows(_Rows):
 
 class TeamRows(_Rows):
     model = Membership
-    formset = TeamForms
     needs = Right.MANAGE
     classes = ["collapse"]
     verbose_name_plural = "Team: staff who may see this study, besides administrators"

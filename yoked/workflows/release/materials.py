@@ -13,7 +13,7 @@ from participants.recruitment.bonus_terms import bonus_terms
 from studies.keys import keys_of_study
 from studies.models import Study
 from studies.trial_table.stored import TableItem
-from yoked.workflows.rehearsal import rehearse
+from yoked.workflows.readiness import preview_steps
 from yoked.workflows.release.codebook import DataTable, variables
 from yoked.workflows.release.trials import OpenItem
 from yoked.workflows.study_files.dumping import design_of
@@ -104,7 +104,7 @@ def _prompts(study: Study, items: Sequence[TableItem]) -> str:
         )
         extras = ", with a hint" * hint + ", with conditions" * conditions
         parts.append(f"## {protocol.name}: {format} items{extras}")
-        for scene in rehearse(protocol.rules, stimulus, study.instructions):
+        for scene in preview_steps(protocol.rules, stimulus, study.instructions):
             parts += [f"{each['role']}:\n\n{_fenced(each['content'])}" for each in scene.messages]
     for run in study.runs.exclude(system_prompt="").select_related("cohort"):
         parts += [f"## Before the instructions, for {run.cohort}", _fenced(run.system_prompt)]

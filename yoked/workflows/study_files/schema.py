@@ -1,4 +1,5 @@
-"""What a study file may hold. The admin's own forms check the values."""
+"""What a study file, or a body of the API, may hold. This checks names and types, and the
+workflows check the values."""
 
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -8,12 +9,18 @@ from importlib.resources import files
 from typing import Any, Literal, TypeVar
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
+from participants.consent.documents import CONSENT
 from studies.protocol.presets import DEFAULT_PRESET
+from studies.setting_fields import Settings, type_of
 from tablefiles.cells import storage_fault
 from tablefiles.delimited import decode
 from tablefiles.errors import InputError
+from yoked.workflows.participation import COHORT, PARTICIPANTS
+from yoked.workflows.plans import PLAN
+from yoked.workflows.runs import RUN
+from yoked.workflows.studies import BLOCK
 
 EXAMPLES = ("awarenessbench", "monitoring-battery", "ua-bench", "rlcr")
 
@@ -25,29 +32,47 @@ class Section(BaseModel):
 S = TypeVar("S", bound=Section)
 
 
-class ConsentDesign(Section):
+def section_of(settings: Settings, base: type[Section] = Section) -> Any:
+    """A base class with a field for each of these settings."""
+    fields: dict[str, Any] = {}
+    for name, setting in settings.items():
+        kind = type_of(setting)
+        optional = setting.blank or setting.has_default()
+        field = Field(
+            setting.get_default() if optional else ...,
+            description=str(setting.help_text) or None,
+            strict=kind is not date,  # JSON has no dates
+        )
+        fields[name] = (kind | None if setting.null else kind, field)
+    return create_model("Settings", __base__=base, **fields)
+
+
+class ConsentDesign(section_of(CONSENT)):  # type: ignore[misc]
     text: str = ""  # empty: the template
-    text_ja: str = ""
-    text_ko: str = ""
-    guardian_text: str = ""
-    assent_text: str = ""
-    quiz: str = ""
-    asks_publish: bool = False
-    asks_judge: bool = False
-    records_events: bool = False
 
 
-class ParticipantsDesign(Section):
-    forms: int | None = None
-    practice_feedback: bool = False
-    keep_until: date | None = Field(default=None, strict=False)
+class ParticipantsDesign(section_of(PARTICIPANTS)):  # type: ignore[misc]
+    """For every cohort of people."""
 
 
-class BlockDesign(Section):
+class CohortDesign(section_of(COHORT)):  # type: ignore[misc]
+    """A cohort of people."""
+
+
+class ModelDesign(section_of(RUN)):  # type: ignore[misc]
+    """A model run."""
+
+
+class PlanDesign(section_of(PLAN)):  # type: ignore[misc]
+    """The analysis plan, as a draft."""
+
+
+class _BlockChoice(Section):
     items: str
     protocol: str = DEFAULT_PRESET
-    models_only: bool = False
-    temperature: float | None = Field(default=None, ge=0, le=2)
+
+
+class BlockDesign(section_of(BLOCK, _BlockChoice)):  # type: ignore[misc]
     digest: str = ""
     source: str = ""
     licence: str = Field(default="", max_length=200)
@@ -59,47 +84,6 @@ class BlockDesign(Section):
 class WordingDesign(Section):
     instructions: str
     questions: list[str]
-
-
-class CohortDesign(Section):
-    name: str
-    places: int | None = None
-    language: str = "en"
-    invitation_only: bool = False
-    minors: bool = False
-    idle_minutes: int | None = None
-    screening: str = ""
-    demographics: str = ""
-    break_every: int | None = None
-    sitting_size: int | None = None
-    hours_between: int | None = None
-    seconds_per_question: int | None = None
-
-
-class ModelDesign(Section):
-    provider: str
-    model: str
-    name: str = ""
-    repeats: int = 1
-    concurrency: int = 8
-    temperature: float | None = None
-    max_tokens: int | None = None
-    system_prompt: str = ""
-    structured: bool = False
-    input_price: float | None = None
-    output_price: float | None = None
-    max_cost: float | None = None
-    max_total_tokens: int | None = None
-
-
-class PlanDesign(Section):
-    primary_metric: str = ""
-    margin: float | None = None
-    max_failed_checks: int | None = None
-    min_median_seconds: float | None = None
-    min_items: int | None = None
-    assigned_scores: str = ""
-    statement: str = ""
 
 
 class BonusDesign(Section):
@@ -140,11 +124,7 @@ def read_design(data: bytes, filename: str) -> Design:
         values = tomllib.loads(decode(data, filename, "", []))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{filename} is not valid TOML: {error}.") from error
-    return design_from(values, filename)
-
-
-def design_from(values: object, source: str) -> Design:
-    return checked(Design, values, source)
+    return checked(Design, values, filename)
 
 
 def checked(section: type[S], values: object, source: str) -> S:
@@ -174,13 +154,19 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(part)
 
 
+def _sections(base: type[Section] = Section) -> Iterator[type[Section]]:
+    for section in base.__subclasses__():
+        yield section
+        yield from _sections(section)
+
+
 def _explained(fault: Mapping[str, Any]) -> str:
     place = "".join(f" {p + 1}" if isinstance(p, int) else f", {p}" for p in fault["loc"])[2:]
     if fault["loc"] == ("format",):
         return "This file has a format that only a later version of Yoked reads."
     if fault["type"] != "extra_forbidden":
         return f"{place or 'The design'}: {fault['msg'].replace('Input should', 'this should')}."
-    known = {name for section in Section.__subclasses__() for name in section.model_fields}
+    known = {name for section in _sections() for name in section.model_fields}
     close = get_close_matches(fault["loc"][-1], known, n=1)
     advice = f" Did you mean {close[0]}?" if close and close[0] != fault["loc"][-1] else ""
     return f"{place}: there is no such setting here.{advice}"

@@ -1,4 +1,4 @@
-"""Choose a study's judge, start it, and estimate what it has left to do."""
+"""Choose a study's judge, start and stop it, and estimate what it has left to do."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,18 +8,21 @@ from django.db import transaction
 
 from model_runs.chat.completion import CHARACTERS_PER_TOKEN
 from model_runs.chat.limits import check_limits, money
-from model_runs.judging.answers import FreeItem, appointment_of, free_keys
+from model_runs.judging.answers import FreeItem, appointment_of, free_items, free_keys
 from model_runs.judging.asking import ask_judge, cases_to_judge
 from model_runs.judging.grades import apply_verdicts
 from model_runs.judging.models import Appointment, Judge
 from model_runs.judging.prompt import messages_for
-from model_runs.models import CAPS, LIMITS, MAX_CONCURRENCY
+from model_runs.models import CAPS, LIMITS
 from model_runs.providers import find_provider
-from studies.design import lock_study
-from studies.models import Study
+from studies.models import Right, Study
+from studies.setting_fields import assign, checked_values, values_of
+from studies.team import Action, Actor, record, require
 from tablefiles.errors import InputError
-from tablefiles.limits import MAX_NAME_LENGTH
+from yoked.workflows.runs import RUN
+from yoked.workflows.studies import begin_change
 
+JUDGE = {name: RUN[name] for name in ("provider", "model", *LIMITS)}
 VERDICT_TOKENS = 60
 
 
@@ -40,23 +43,28 @@ class Estimate:
         )
 
 
-def plan_appointment(study: Study, provider: str, model: str, **limits: Any) -> Appointment:
+def judge_settings(appointment: Appointment | None) -> dict[str, Any]:
+    if appointment is None:
+        return values_of(Appointment(), LIMITS)
+    return values_of(appointment.judge, JUDGE) | values_of(appointment, LIMITS)
+
+
+def plan_appointment(
+    user: Actor, study: Study, provider: str, model: str, **limits: Any
+) -> Appointment:
     """The study's appointment of this judge with these limits, checked but not saved. A limit
     that is left out keeps its value, and a judge that replaces another is held to the same caps."""
-    name, model = find_provider(provider).name, model.strip()
-    if not 0 < len(model) <= MAX_NAME_LENGTH or not model.isprintable():
-        raise InputError(f"A model's id has from 1 to {MAX_NAME_LENGTH} printable characters.")
+    require(user, Right.CHANGE, study)
+    limits = checked_values({"model": model, **limits}, JUDGE)
+    name, model = find_provider(provider).name, limits.pop("model")
     known = Judge.objects.filter(provider=name, model=model).first()
     appointment = appointment_of(study)
     if appointment is None or appointment.judge != known:
         caps = {cap: getattr(appointment, cap, None) for cap in CAPS}
         judge = known or Judge(provider=name, model=model)
         appointment = Appointment(study=study, judge=judge, **caps)
-    for limit, value in limits.items():
-        setattr(appointment, limit, value)
-    if not 1 <= appointment.concurrency <= MAX_CONCURRENCY:
-        raise InputError(f"Concurrency must be from 1 to {MAX_CONCURRENCY}.")
-    check_limits(appointment)
+    assign(appointment, limits)
+    check_limits(appointment, model)
     if not free_keys(study).exists():
         raise InputError(
             f"Study {study.slug} has nothing for a judge: none of its scored items has a typed "
@@ -65,12 +73,12 @@ def plan_appointment(study: Study, provider: str, model: str, **limits: Any) -> 
     return appointment
 
 
-def appoint(appointment: Appointment, *, background: bool) -> None:
+def appoint(user: Actor, appointment: Appointment, *, background: bool = True) -> None:
     """Save a planned appointment and start its job. An earlier judge's verdicts are kept, and
     apply again if it is chosen again."""
     study, named = appointment.study, appointment.judge
     with transaction.atomic():
-        lock_study(study)
+        begin_change(user, study)
         judge, _ = Judge.objects.get_or_create(provider=named.provider, model=named.model)
         appointment.judge = judge
         appointment.job = ask_judge.enqueue(
@@ -78,21 +86,35 @@ def appoint(appointment: Appointment, *, background: bool) -> None:
         )
         _end(Appointment.objects.filter(study=study).exclude(judge=judge))
         # A worker may be counting calls in the stored row at this very moment.
-        limits = {limit: getattr(appointment, limit) for limit in LIMITS}
-        if not Appointment.objects.filter(study=study).update(**limits):
+        if not Appointment.objects.filter(study=study).update(**values_of(appointment, LIMITS)):
             appointment.save()
+        record(study, user, Action.MODEL, f"Started the judge {judge}.")
     apply_verdicts(study)
 
 
-def dismiss(study: Study, in_favour_of: Appointment | None = None) -> None:
+def pause_judge(user: Actor, study: Study) -> None:
+    require(user, Right.CHANGE, study)
+    if (appointment := appointment_of(study)) and appointment.job.pause():
+        record(study, user, Action.MODEL, f"Paused the judge {appointment.judge}.")
+
+
+def dismiss(user: Actor, study: Study, in_favour_of: Appointment | None = None) -> None:
     """Grade by rule again, or go back to an earlier appointment just as it was."""
     with transaction.atomic():
-        lock_study(study)
-        _end(Appointment.objects.filter(study=study))
+        begin_change(user, study)
+        if present := appointment_of(study):
+            _end([present])
+            record(study, user, Action.MODEL, f"Stopped using the judge {present.judge}.")
         if in_favour_of:
             in_favour_of.settled = ""
             in_favour_of.save()
+            record(study, user, Action.MODEL, f"Went back to the judge {in_favour_of.judge}.")
     apply_verdicts(study)
+
+
+def items_for(appointment: Appointment) -> list[FreeItem]:
+    """The study's free answers, with this judge's verdicts if it has given any."""
+    return list(free_items(appointment.study, appointment.judge if appointment.judge.pk else None))
 
 
 def estimate(appointment: Appointment, items: Iterable[FreeItem]) -> Estimate:

@@ -1,0 +1,186 @@
+"""Add a model run to a study, change it, and start, pause or cancel it; and plan the runs that
+write and check a bank's variants."""
+
+from typing import Any
+
+from django.db import models, transaction
+
+from items.models import ItemSet
+from model_runs.chat.limits import check_limits
+from model_runs.models import CAPS, LIMITS, HeldTrial, Run, VariantPass
+from model_runs.providers import find_provider
+from model_runs.runner import reopen, run_model
+from model_runs.variants.passes import VariantPlan
+from studies.assignment import assign_trials
+from studies.design import add_cohort
+from studies.jobs.models import Job
+from studies.models import Right, Study
+from studies.setting_fields import (
+    SettingError,
+    Values,
+    assign,
+    checked_values,
+    fault_of,
+    refuse_changes,
+    settings_of,
+    values_of,
+)
+from studies.team import Action, Actor, record, require
+from studies.trial_table.rows import Kind
+from tablefiles.errors import InputError, option
+from yoked.workflows.studies import begin_change, record_changes
+
+BATCH = "batch-file"
+"""In place of a provider, for a run whose requests travel in files. No variable can name it."""
+
+_NAME = models.TextField(blank=True, help_text="Its cohort's name, for a second run of one model.")
+_FIELDS = settings_of(Run) | {"name": _NAME}
+_NAMING = ("provider", "model", "name")
+REPLY_SETTINGS = tuple(settings_of(Run, *_NAMING, "repeats", *LIMITS))
+"""These shape the replies, so they cannot change once a run has any."""
+
+RUN = {
+    name: _FIELDS[name] for name in (*_NAMING, "repeats", "concurrency", *REPLY_SETTINGS, *LIMITS)
+}
+
+
+def run_settings(run: Run) -> dict[str, Any]:
+    return values_of(run, RUN) | {"name": "" if run.cohort.name == run.model else run.cohort.name}
+
+
+def fixed_in_run(run: Run) -> dict[str, str]:
+    fixed = dict.fromkeys(("provider", "model"), "Add another run instead.")
+    if run.call_count or run.job.active:
+        for name in REPLY_SETTINGS:
+            fixed[name] = (
+                f"The run of {run} has replies given with another {name.replace('_', ' ')}. Leave "
+                f"that option out to resume it, or give a second run its own {option('name')}."
+            )
+    return fixed
+
+
+@transaction.atomic
+def add_run(user: Actor, study: Study, given: Values, *, any_provider: bool = False) -> Run:
+    """Assign a model its trials, which fixes the study's blocks. Nothing is sent until the run is
+    started, so a study file may name `any_provider`, even one that is not set up yet."""
+    begin_change(user, study)
+    run, values = Run(study=study), checked_values(given, RUN)
+    assign(run, values)
+    with fault_of("provider"):
+        run.provider = run.provider.lower() if any_provider else find_provider(run.provider).name
+    check_limits(run, run.model)
+    if not study.blocks.exclude(protocol=None).exists():
+        raise InputError(f"Study {study.slug} has no items to put to a model. Add a block.")
+    run.cohort = add_cohort(study, values.get("name") or _free_name(run), Kind.MODEL)
+    run.job = Job.objects.create(kind=run_model.name, key=run.cohort_id, study=study)
+    run.save()
+    assign_trials(run.cohort.respondents.create(name=run.cohort.name), run.repeats)
+    record(study, user, Action.MODEL, f"Added the run of {run.cohort}.")
+    return run
+
+
+@transaction.atomic
+def change_run(user: Actor, run: Run, given: Values) -> Run:
+    study = begin_change(user, run.study)
+    run, values = study.runs.get(pk=run.pk), checked_values(given, RUN)
+    refuse_changes(run, values, fixed_in_run(run))
+    if values.get("repeats", run.repeats) < run.repeats:
+        raise SettingError(repeats=f"The run has {run.repeats} repeats; they can only be raised.")
+    changed = assign(run, values)
+    check_limits(run, run.model)
+    run.save(update_fields=changed)  # a worker may be counting calls in this row at this moment
+    if assign_trials(run.cohort.respondents.get(), run.repeats):
+        reopen(run)
+    record_changes(user, study, f"the run of {run.cohort}", changed)
+    return run
+
+
+@transaction.atomic
+def plan_run(
+    user: Actor, study: Study, provider: str, model: str, name: str = "", **given: Any
+) -> Run:
+    """The study's run of this model with these settings, which is added if there is none."""
+    begin_change(user, study)
+    by_file = provider == BATCH
+    named = {"provider": provider if by_file else find_provider(provider).name, "model": model}
+    runs = study.runs.filter(**checked_values(named, RUN))
+    if run := (runs.filter(cohort__name=name.strip()) if name else runs).first():
+        return change_run(user, run, given)
+    return add_run(user, study, {**named, "name": name, **given}, any_provider=by_file)
+
+
+@transaction.atomic
+def start_run(user: Actor, run: Run, *, background: bool = True) -> None:
+    """Start or resume. Trials whose requests failed are tried again."""
+    require(user, Right.CHANGE, run.study)
+    find_provider(run.provider)
+    job = Job.objects.select_for_update(no_key=True).get(pk=run.job_id)
+    if job.state == Job.State.CANCELLED:
+        raise InputError(f"The run of {run} was cancelled. Start a new one under another name.")
+    HeldTrial.objects.filter(claim=None, trial__respondent__cohort=run.cohort_id).delete()
+    run.job = run_model.enqueue(job.key, background=background)
+    record(run.study, user, Action.MODEL, f"Started the run of {run.cohort}.")
+
+
+@transaction.atomic
+def pause_run(user: Actor, run: Run) -> None:
+    """The calls under way are still stored."""
+    require(user, Right.CHANGE, run.study)
+    if not run.job.pause():
+        raise InputError(f"The run of {run.cohort} is {run.state}, so nothing changed.")
+    record(run.study, user, Action.MODEL, f"Paused the run of {run.cohort}.")
+
+
+@transaction.atomic
+def cancel_run(user: Actor, run: Run) -> bool:
+    """Stop for good. Its replies are kept. Returns whether it had none, and so was removed."""
+    begin_change(user, run.study)
+    if not run.job.cancel():
+        raise InputError(f"The run of {run.cohort} is {run.state}, so nothing changed.")
+    record(run.study, user, Action.MODEL, f"Cancelled the run of {run.cohort}.")
+    return discard_run(user, run)
+
+
+@transaction.atomic
+def discard_run(user: Actor, run: Run) -> bool:
+    """Delete a run that has no reply and no worker, such as one with a mistyped model id."""
+    begin_change(user, run.study)
+    # A reply that a cap cut off is counted, though it is not stored.
+    paid = Run.objects.filter(pk=run.pk, call_count__gt=0).exists()
+    if paid or run.calls.exists() or run.job.claims.exists():
+        return False
+    record(run.study, user, Action.MODEL, f"Removed the run of {run.cohort}, which had no reply.")
+    run.cohort.respondents.all().delete()
+    run.cohort.delete()
+    Job.objects.filter(pk=run.job_id).delete()
+    return True
+
+
+def _free_name(run: Run) -> str:
+    taken = set(run.study.cohorts.values_list("name", flat=True))
+    names = [run.model, f"{run.model} at {run.provider}"]
+    names += [f"{run.model} ({number})" for number in range(2, len(taken) + 3)]
+    return next(name for name in names if name not in taken)
+
+
+def plan_variants(
+    user: Actor, source: ItemSet, slug: str, limit: int | None, writing: Values, checking: Values
+) -> tuple[VariantPlan, VariantPass, VariantPass]:
+    """The variants for the bank `slug`, with their writer and checker, checked but not started.
+    The checker is held to the writer's caps, and is like the writer where `checking` is silent."""
+    require(user, Right.READ, source.bank)
+    if limit is not None and limit < 1:
+        raise SettingError(limit="This must be 1 or more.")
+    plan = VariantPlan(source, slug, limit)
+    if plan.bank:
+        require(user, Right.CHANGE, plan.bank)
+    writer = plan.model_pass(VariantPass.Role.WRITER, **writing)
+    named = {"provider": writer.provider, "model": writer.model, **checking}
+    other = (find_provider(named["provider"]).name, named["model"])
+    inherited = LIMITS if other == (writer.provider, writer.model) else ("concurrency", *CAPS)
+    limits = {name: getattr(writer, name) for name in inherited}
+    try:
+        return plan, writer, plan.model_pass(VariantPass.Role.CHECKER, **limits | named)
+    except InputError as error:
+        prices = f"{option('checker_input_price')} and {option('checker_output_price')}"
+        raise InputError(f"The checker: {error} Its prices are {prices}.") from error
