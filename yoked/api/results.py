@@ -67,7 +67,8 @@ class _Table(InStudy, GenericAPIView[Any]):  # type: ignore[misc]
     def table(self) -> Response:
         wanted = validated(self.query, self.request.query_params)
         _, kept = _kept(self, wanted)
-        table = kept and reports.rendered(kept, attrgetter(f"results.{self.table_name}"))
+        table_of = attrgetter(f"results.{self.table_name}")
+        table = reports.rendered(kept, table_of) if kept else None
         if table is None:
             return _later()
         for column, value in wanted.items():

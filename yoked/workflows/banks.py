@@ -139,8 +139,9 @@ def build_subset(
     out; practice items and attention checks are carried over."""
     from analysis.subset import Candidate, choose_subset  # scipy is slow to import
 
-    for source in (parent.bank, *studies):
-        require(user, Right.READ, source)
+    require(user, Right.READ, parent.bank)
+    for study in studies:
+        require(user, Right.READ, study)
     given = options.checked()
     entries = {entry.version.item.external_id: entry for entry in entries_of(parent)}
     for_people = {id: entry for id, entry in entries.items() if not entry.models_only}

@@ -115,7 +115,13 @@ class ReadingForm(Options):
         strip=False,
         help_text="Such as ; or tab.",
         widget=forms.Select(
-            choices={"": "Detect", ",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Bar"}
+            choices=[
+                ("", "Detect"),
+                (",", "Comma"),
+                (";", "Semicolon"),
+                ("tab", "Tab"),
+                ("|", "Bar"),
+            ]
         ),
     )
     encoding = forms.CharField(required=False, help_text="Such as cp1252 or shift_jis.")

@@ -32,8 +32,8 @@ from yoked.workflows.uploads import KEEP_SECONDS, find_upload, keep_upload
 MAX_BYTES_AT_ONCE = 200_000
 MAX_TRIALS_AT_ONCE = 5_000
 PREVIEW_ROWS = 10
-_PREVIEWED = ("respondent", "item", "status", "answer", "rating", "correct", "confidence")
-_PREVIEWED += ("confidence_rating", "rt_ms")
+_PREVIEWED = ["respondent", "item", "status", "answer", "rating", "correct", "confidence"]
+_PREVIEWED += ["confidence_rating", "rt_ms"]
 
 
 def import_results(
