@@ -1,15 +1,16 @@
 """Enrol a person who has consented, and find them again by their private code."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from django.db import transaction
 
+from items.spec import Role
 from participants.consent.documents import NOT_ASKED, Permissions, record_consent
 from participants.consent.invitations import use_invitation
 from participants.consent.questions import Question
 from participants.enrolment.codes import digest, new_code, random_characters
 from participants.enrolment.places import claim_place, lock_cohort, scarcest_form
-from participants.enrolment.progress import parts_of
 from participants.models import (
     ConsentDocument,
     Enrolment,
@@ -119,8 +120,19 @@ def _admit(cohort: Cohort, enrolment: Enrolment, slots: list[Slot]) -> None:
     if enrolment.form and (forms := study_rules(cohort.study).forms):
         slots = rotating_form(slots, cohort.study.seed, forms, enrolment.form)
     assign_trials(enrolment.respondent, slots=slots)
-    enrolment.parts = parts_of(enrolment.respondent)
+    enrolment.parts = _parts_of(enrolment.respondent)
     enrolment.save(update_fields=["state", "form", "parts"])
+
+
+def _parts_of(respondent: Respondent) -> list[tuple[int, int, int]]:
+    """As an enrolment keeps them. A person's trials never change once they are assigned."""
+    trials = respondent.trials.order_by("position").values_list("block", "protocol", "entry__role")
+    parts, first = [], 1
+    for _, group in groupby(trials, key=lambda trial: trial[:2]):
+        roles = [role for _, _, role in group]
+        parts.append((first, len(roles), roles.count(Role.PRACTICE)))
+        first += len(roles)
+    return parts
 
 
 def _store_answers(enrolment: Enrolment, purpose: str, questions: Sequence[Question]) -> None:

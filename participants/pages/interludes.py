@@ -8,11 +8,10 @@ from django.utils import timezone
 
 from items.models import AnswerKey
 from items.spec import Grader, Role
-from participants.enrolment.progress import Progress, progress_at
 from participants.models import Enrolment, study_rules
-from participants.pages.steps import locked_answer
+from participants.pages.step_form import translated
+from participants.pages.steps import StudyProgress, locked_answer
 from participants.pages.visit import Visit
-from participants.pages.wording import translated, translated_bonus
 from participants.recruitment.bonus_terms import promise_bonus
 from studies.grading import grades_behind
 from studies.models import Reply
@@ -22,25 +21,30 @@ from studies.replies import ShownTrial, shown_trials
 from studies.trial_table.replies import main_measure
 from studies.trial_table.rows import Status
 
+AMOUNT = "{amount}"  # stands for the largest bonus in the translations of its terms
+
 
 def interlude(visit: Visit, enrolment: Enrolment, shown: ShownTrial) -> HttpResponse | None:
     """None if the item comes next. Each page's form names the place that it was shown at."""
-    progress = progress_at(enrolment, shown.trial.position or 1)
+    progress = StudyProgress(enrolment, shown)
     return (
-        _debriefing(visit, enrolment, progress)
-        or _pause(visit, enrolment, progress)
-        or _briefing(visit, enrolment, shown, progress)
+        _feedback_page(visit, enrolment, progress)
+        or _break_page(visit, enrolment, progress)
+        or _instructions_page(visit, enrolment, shown, progress)
     )
 
 
 def _passed(visit: Visit, enrolment: Enrolment, mark: str, place: int) -> HttpResponse | None:
+    """If this request is that page's Continue, note it in the enrolment's field `mark`."""
     if visit.request.POST.get(mark) != str(place):
         return None
     Enrolment.objects.filter(pk=enrolment.pk).update(**{mark: place})
-    return visit.onward()
+    return visit.redirect()
 
 
-def _debriefing(visit: Visit, enrolment: Enrolment, progress: Progress) -> HttpResponse | None:
+def _feedback_page(
+    visit: Visit, enrolment: Enrolment, progress: StudyProgress
+) -> HttpResponse | None:
     """A time-out needs a press to go on, or someone who stepped away would lose every item."""
     last, feedback = progress.position - 1, study_rules(visit.study).practice_feedback
     if enrolment.debriefed_at >= last or not (feedback or enrolment.clock_position == last):
@@ -81,19 +85,19 @@ def _right_answer(shown: ShownTrial, key: AnswerKey) -> list[Choice]:
     return [Choice("", text) for text in key.accepted[: None if key.grader == Grader.SET_F1 else 1]]
 
 
-def _pause(visit: Visit, enrolment: Enrolment, progress: Progress) -> HttpResponse | None:
+def _break_page(visit: Visit, enrolment: Enrolment, progress: StudyProgress) -> HttpResponse | None:
     rules, done = visit.rules, progress.done
     sitting_over = bool(rules.sitting_size and done % rules.sitting_size == 0)
     section_over = bool(rules.break_every and done % rules.break_every == 0)
     if enrolment.rested_after >= done or not (sitting_over or section_over):
         return None
-    until = _next_sitting(visit, enrolment) if sitting_over else None
+    until = _end_of_wait(visit, enrolment) if sitting_over else None
     passed = None if until else _passed(visit, enrolment, "rested_after", done)
     return passed or visit.page("pause", progress=progress, sitting_over=sitting_over, until=until)
 
 
-def _next_sitting(visit: Visit, enrolment: Enrolment) -> datetime | None:
-    """None if it may begin now."""
+def _end_of_wait(visit: Visit, enrolment: Enrolment) -> datetime | None:
+    """When the next sitting may begin, or None if it may now."""
     if visit.preview or not visit.rules.hours_between:
         return None
     replies = Reply.objects.filter(trial__respondent=enrolment.respondent, trial__done=True)
@@ -106,17 +110,14 @@ def _next_sitting(visit: Visit, enrolment: Enrolment) -> datetime | None:
     return until
 
 
-def _briefing(
-    visit: Visit, enrolment: Enrolment, shown: ShownTrial, progress: Progress
+def _instructions_page(
+    visit: Visit, enrolment: Enrolment, shown: ShownTrial, progress: StudyProgress
 ) -> HttpResponse | None:
-    if enrolment.briefed_at >= progress.part.first:
+    if enrolment.briefed_at >= progress.part_start:
         return None
     if passed := _passed(visit, enrolment, "briefed_at", progress.position):
         return passed
-    terms = promise_bonus(enrolment, visit.study) if progress.part_number == 1 else None
-    return visit.page(
-        "instructions",
-        progress=progress,
-        instructions=translated(shown.protocol.instructions),
-        bonus=translated_bonus(terms.text, terms.amount) if terms else "",
-    )
+    instructions, bonus = translated(shown.protocol.instructions), ""
+    if progress.part_number == 1 and (terms := promise_bonus(enrolment, visit.study)):
+        bonus = translated(terms.text.replace(terms.amount, AMOUNT)).replace(AMOUNT, terms.amount)
+    return visit.page("instructions", progress=progress, instructions=instructions, bonus=bonus)

@@ -98,21 +98,21 @@ def receive_arrival(visit: Visit) -> HttpResponse | None:
         arrival = replace(arrival, preview=True)
     visit.become_newcomer()
     visit.remember_arrival(arrival)
-    return visit.onward()
+    return visit.redirect()
 
 
 def _resume(visit: Visit, known: Enrolment, arrival: Arrival) -> HttpResponse:
     """Go on in the cohort that the person joined. An id alone, which others may know, is not
     enough for that."""
     if visit.enrolment == known and visit.owns_data:
-        return visit.onward()
+        return visit.redirect()
     cohort = known.respondent.cohort
     theirs = visit if cohort == visit.cohort else Visit(visit.request, cohort)
     if gate.proves_identity(arrival, known):
         theirs.sign_in(issue_code(known))
-        return theirs.with_cookies(theirs.onward("?welcome"))
+        return theirs.with_cookies(theirs.redirect("?welcome"))
     theirs.remember_arrival(arrival)
-    return theirs.with_cookies(theirs.onward("returning/"))
+    return theirs.with_cookies(theirs.redirect("returning/"))
 
 
 @cohort_page(Subject.NOBODY)
@@ -121,9 +121,9 @@ def returning(visit: Visit) -> HttpResponse:
     arrival = visit.arrival
     known = gate.known_enrolment(visit.cohort, arrival) if arrival else None
     if arrival is None or known is None:
-        return visit.onward("code/")
+        return visit.redirect("code/")
     if known == visit.enrolment:
-        return visit.onward()
+        return visit.redirect()
     visit.become_newcomer()  # or Back would lead them into the place of whoever was here before
     return visit.page("code", reason="returning", person_id=arrival.person_id)
 
@@ -138,21 +138,21 @@ def enter_code(visit: Visit) -> HttpResponse:
     if known and known.respondent.preview == visit.preview:
         # An invitation's code must not displace the same person's private code, which does more.
         visit.sign_in(visit.code if known == visit.enrolment and visit.owns_data else code)
-        return visit.onward()
+        return visit.redirect()
     invitation = find_invitation(visit.cohort, code)
     if visit.preview:  # what an invitation or a guardian's code opens would count
         error = _("A preview takes only its own private code. Use the address on the slip.")
     elif find_guardians_invitation(visit.cohort, code):
         visit.remember(GUARDIAN_COOKIE, code)
         visit.about = Subject.CHILD
-        return visit.onward_to_own("guardian/")
+        return visit.redirect_personal("guardian/")
     elif invitation is None:
         error = _("We do not know that code. It has 16 letters and digits; please check each one.")
     elif invitation.enrolment_id is None:
         visit.become_newcomer()
         visit.remember(INVITATION_COOKIE, code)
         visit.forget(GUARDIAN_COOKIE)
-        return visit.onward("invited/")
+        return visit.redirect("invited/")
     else:
         error = _(
             "That invitation has been used. If it was you, enter the private code that you were "
@@ -164,8 +164,8 @@ def enter_code(visit: Visit) -> HttpResponse:
 @cohort_page(Subject.INVITEE)
 def invited(visit: Visit) -> HttpResponse:
     if visit.enrolment:
-        return visit.onward()
-    return join(visit) if visit.invitation else visit.onward("code/")
+        return visit.redirect()
+    return join(visit) if visit.invitation else visit.redirect("code/")
 
 
 def join(visit: Visit) -> HttpResponse:
@@ -218,7 +218,7 @@ def _enrol(visit: Visit, form: ConsentForm) -> HttpResponse:
             return _resume(visit, known, replace(arrival, session_id="", signed=False))
     # They may need their code to change device, so it must not wait for the instructions.
     asked_first = visit.rules.screening or visit.rules.demographics
-    return visit.onward("?welcome" if asked_first else "")
+    return visit.redirect("?welcome" if asked_first else "")
 
 
 def admission_page(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:
@@ -240,11 +240,11 @@ def _consent_again(
         return None
     form = ConsentForm(visit, document)
     if form.declined:
-        return visit.onward_to_own("leave/")
+        return visit.redirect_personal("leave/")
     if not form.agreed:
         return form.page(again=True)
     record_consent(enrolment, document, form.permissions)
-    return visit.onward()
+    return visit.redirect()
 
 
 def _await_guardian(
@@ -264,7 +264,7 @@ def _screening(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:
         return visit.page("questions", form="screening", questions=questions, sent=bool(sent))
     screen(visit.cohort, enrolment, questions)
     admitted_unasked = not questions and enrolment.state == Enrolment.State.TAKING_PART
-    return None if admitted_unasked else visit.onward()
+    return None if admitted_unasked else visit.redirect()
 
 
 def _demographics(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:
@@ -274,4 +274,4 @@ def _demographics(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:
     if visit.request.POST.get("form") != "demographics":
         return visit.page("questions", form="demographics", questions=questions, longest=MAX_TYPED)
     store_demographics(enrolment, questions)
-    return visit.onward()
+    return visit.redirect()

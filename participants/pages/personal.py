@@ -21,7 +21,7 @@ from participants.privacy.records import own_data
 def _own_page(view: Callable[[Visit, Enrolment], HttpResponse]) -> Callable[..., HttpResponse]:
     @wraps(view)
     def serve(visit: Visit) -> HttpResponse:
-        return view(visit, visit.enrolment) if visit.enrolment else visit.onward("code/")
+        return view(visit, visit.enrolment) if visit.enrolment else visit.redirect("code/")
 
     return cohort_page(personal=True)(serve)
 
@@ -30,7 +30,7 @@ def _own_page(view: Callable[[Visit, Enrolment], HttpResponse]) -> Callable[...,
 def overview(visit: Visit, enrolment: Enrolment) -> HttpResponse:
     if "sign_out" in visit.request.POST:
         visit.sign_out()
-        return visit.onward()
+        return visit.redirect()
     keep_until = study_rules(visit.study).keep_until
     return visit.page("you", under_way=_under_way(enrolment), keep_until=keep_until)
 
@@ -38,7 +38,7 @@ def overview(visit: Visit, enrolment: Enrolment) -> HttpResponse:
 @_own_page
 def download_data(visit: Visit, enrolment: Enrolment) -> HttpResponse:
     if not visit.owns_data:
-        return visit.onward_to_own("you/")
+        return visit.redirect_personal("you/")
     text = json.dumps(own_data(enrolment), cls=DjangoJSONEncoder, ensure_ascii=False, indent=2)
     return _attachment(text, "application/json", "my-data.json")
 
@@ -49,13 +49,13 @@ def leave(visit: Visit, enrolment: Enrolment) -> HttpResponse:
         leave_study(enrolment)
     elif _under_way(enrolment):
         return visit.page("leave")
-    return visit.onward()
+    return visit.redirect()
 
 
 @_own_page
 def erase_own(visit: Visit, enrolment: Enrolment) -> HttpResponse:
     if not visit.owns_data:
-        return visit.onward_to_own("you/")
+        return visit.redirect_personal("you/")
     if not visit.request.POST.get("sure"):
         return visit.page("erase")
     way_out = visit.way_out("left" if _under_way(enrolment) else "")
@@ -76,7 +76,7 @@ def guardian(visit: Visit) -> HttpResponse:
     sent, document, invitation = visit.request.POST, visit.document, visit.invitation
     if invitation is None or "sign_out" in sent:
         visit.forget(GUARDIAN_COOKIE)
-        return visit.onward("code/")
+        return visit.redirect("code/")
     if document is None:
         return visit.notice("draft")
     if sent.get("erase"):
@@ -91,7 +91,7 @@ def guardian(visit: Visit) -> HttpResponse:
     form = ConsentForm(visit, document)
     if form.agreed:
         record_guardian_consent(invitation, document, form.permissions, language=visit.language)
-        return visit.onward_to_own("guardian/")
+        return visit.redirect_personal("guardian/")
     if agreed or form.declined:
         return visit.page("guardian", agreed=agreed, agreed_earlier=consents.exists())
     return form.page(again=consents.exists())
@@ -101,7 +101,7 @@ def guardian(visit: Visit) -> HttpResponse:
 def current_consent_copy(visit: Visit) -> HttpResponse:
     """Download the text that people are asked to agree to now."""
     if not visit.is_open or visit.document is None:
-        return visit.onward()
+        return visit.redirect()
     return _consent_copy(visit, visit.document)
 
 
@@ -109,7 +109,7 @@ def current_consent_copy(visit: Visit) -> HttpResponse:
 def own_consent_copy(visit: Visit) -> HttpResponse:
     """Download every version that this person agreed to."""
     if visit.enrolment is None:
-        return visit.onward("current-consent.txt")
+        return visit.redirect("current-consent.txt")
     return _consent_copy(visit, None, visit.enrolment.consents.order_by("-pk"))
 
 

@@ -32,7 +32,7 @@ def take_part(visit: Visit) -> HttpResponse:
         return accepted
     last = accepted.trial.position == sum(size for _, size, _ in enrolment.parts)
     if last or "X-Next-Page" not in visit.request.headers:  # whether they finished is read anew
-        return visit.onward()
+        return visit.redirect()
     # The page's script needs no redirect to make a reload harmless, and is spared a round trip.
     visit.request.method, visit.request.POST = "GET", QueryDict()
     return _next_page(visit, enrolment, accepted if accepted.prompt() else None)
@@ -58,7 +58,7 @@ def _trial_page(
     if not shown.stored and (page := interlude(visit, enrolment, shown)):
         return page
     if visit.request.method == "POST":  # a form of an earlier page, sent twice
-        return visit.onward()
+        return visit.redirect()
     return show_step(visit, enrolment, shown)
 
 

@@ -1,17 +1,16 @@
-"""Read what a person submitted for one step."""
+"""A step's form: its fields in the page's language, and what a person entered in them."""
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from django.http import QueryDict
 from django.template.loader import render_to_string
-from django.utils.translation import get_language
+from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext as _
 
 from items.graders import parse_number
-from participants.pages.wording import translated, translated_field
 from studies.protocol.engine import Prompt
 from studies.protocol.fields import (
     OPT_OUT_LABELS,
@@ -36,7 +35,21 @@ _CONTROLS = {
 _CONFIDENCE = re.compile(r"([0-9]{1,3}(?:[.,][0-9]{1,8})?|[.,][0-9]{1,8}) ?(%?)")
 
 
-class Invalid(Exception):
+def translated(text: str) -> str:
+    """A study stores its protocols in English, as models read them. Wording that has no translation
+    is shown as stored."""
+    return "\n\n".join(paragraph and gettext(paragraph) for paragraph in text.split("\n\n"))
+
+
+def _translated_field(spec: Field) -> Field:
+    """An item's own options are never translated, even one that reads "Yes"."""
+    choices = spec.choices
+    if spec.input in (Input.DECISION, Input.SCALE):
+        choices = tuple(replace(choice, label=translated(choice.label)) for choice in choices)
+    return replace(spec, text=translated(spec.text), choices=choices)
+
+
+class InvalidEntry(Exception):
     """The message tells the person what to change."""
 
 
@@ -92,7 +105,7 @@ def _blank(spec: Field, language: str) -> str:
 
 class StepForm:
     def __init__(self, prompt: Prompt, data: QueryDict | None = None) -> None:
-        self.fields = [FormField(translated_field(spec)) for spec in prompt.fields]
+        self.fields = [FormField(_translated_field(spec)) for spec in prompt.fields]
         self.responses: list[Response] = []
         self.opt_out = data.get("opt_out", "") if data else ""
         self.raw = ""
@@ -103,7 +116,7 @@ class StepForm:
             each.queried = data.get(f"{each.name}_queried", "")
             try:
                 self.responses += _read(each, self.opt_out)
-            except Invalid as error:
+            except InvalidEntry as error:
                 each.error = str(error)
             if each.spec.measure == prompt.step.measure:
                 self.raw = ",".join(value for value in [*each.entered, self.opt_out] if value)
@@ -122,7 +135,7 @@ def _read(each: FormField, opt_out: str) -> list[Response]:
     if opt_out in spec.opt_outs:
         if values:
             message = _("You gave an answer and also chose “%(label)s”. Please keep only one.")
-            raise Invalid(message % {"label": translated(OPT_OUT_LABELS[OptOut(opt_out)])})
+            raise InvalidEntry(message % {"label": translated(OPT_OUT_LABELS[OptOut(opt_out)])})
         return opted_out(spec, OptOut(opt_out))
     if each.control:
         return [Response(spec.measure, _chosen(spec, values))]
@@ -137,19 +150,21 @@ def _read(each: FormField, opt_out: str) -> list[Response]:
 def _chosen(spec: Field, values: list[str]) -> str:
     if spec.input is Input.CONDITIONS and NONE_NEEDED in values:
         if len(values) > 1:
-            raise Invalid(_("You ticked some conditions and also “None of them”. Please choose."))
+            raise InvalidEntry(
+                _("You ticked some conditions and also “None of them”. Please choose.")
+            )
         return ""
     chosen = [choice.value for choice in spec.choices if choice.value in values]
     if _CONTROLS[spec.input] == "radio" and (len(chosen) != 1 or len(values) != 1):
-        raise Invalid(_("Please choose one."))
+        raise InvalidEntry(_("Please choose one."))
     if not chosen or len(chosen) != len(set(values)):
-        raise Invalid(_("Please tick at least one."))
+        raise InvalidEntry(_("Please tick at least one."))
     return ",".join(chosen)
 
 
 def _probability(each: FormField, text: str) -> float:
     scale, match = each.spec.scale, _CONFIDENCE.fullmatch(unicodedata.normalize("NFKC", text))
-    off_the_scale = Invalid(_("Please give a number from 0 to %(scale)s.") % {"scale": scale})
+    off_the_scale = InvalidEntry(_("Please give a number from 0 to %(scale)s.") % {"scale": scale})
     if match is None:
         raise off_the_scale
     digits, percent = match[1].replace(",", "."), match[2]
@@ -164,18 +179,20 @@ def _probability(each: FormField, text: str) -> float:
             "Did you mean %(meant)s? On this scale, %(typed)s out of %(scale)s is almost no "
             "confidence. Change it, or go on to keep it."
         )
-        raise Invalid(question % {"meant": f"{number * scale:g}", "typed": text, "scale": scale})
+        raise InvalidEntry(
+            question % {"meant": f"{number * scale:g}", "typed": text, "scale": scale}
+        )
     return probability
 
 
 def _typed(spec: Field, text: str, max_length: int) -> str:
     if not text and spec.opt_outs:
-        raise Invalid(_("Please type an answer."))
+        raise InvalidEntry(_("Please type an answer."))
     if not text:
-        raise Invalid(_("Please type an answer. A guess is fine."))
+        raise InvalidEntry(_("Please type an answer. A guess is fine."))
     if len(text) > max_length:
         message = _("That is %(length)s characters. Please shorten it to %(limit)s.")
-        raise Invalid(message % {"length": f"{len(text):,}", "limit": f"{max_length:,}"})
+        raise InvalidEntry(message % {"length": f"{len(text):,}", "limit": f"{max_length:,}"})
     if spec.input is Input.NUMBER and parse_number(text) is None:
-        raise Invalid(_("Please give just a number, such as 42, -7 or 3.5."))
+        raise InvalidEntry(_("Please give just a number, such as 42, -7 or 3.5."))
     return text

@@ -4,15 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from django.http import HttpResponse
+from django.utils.translation import gettext
 
 from participants.consent.documents import has_agreed
-from participants.enrolment.progress import progress_at
 from participants.models import Enrolment
 from participants.pages import timing
-from participants.pages.step_form import StepForm
+from participants.pages.step_form import StepForm, translated
 from participants.pages.timing import Clock, Stamp, whole_number
 from participants.pages.visit import Visit
-from participants.pages.wording import translated
 from studies.protocol.engine import Prompt
 from studies.protocol.fields import (
     ANSWER,
@@ -28,15 +27,39 @@ from studies.replies import AnsweredDifferently, ShownTrial, Submission, store_r
 from studies.trial_table.rows import Status
 
 
+class StudyProgress:
+    """Where a trial stands among a person's. A part is a run of trials with one protocol, and so
+    with one page of instructions. Practice trials are not counted as questions."""
+
+    def __init__(self, enrolment: Enrolment, shown: ShownTrial) -> None:
+        self.position = shown.trial.position or 1
+        questions = [size - practice for _, size, practice in enrolment.parts]
+        self.part_count, self.total = len(questions), sum(questions)
+        self.part_number = sum(first <= self.position for first, _, _ in enrolment.parts)
+        part = self.part_number - 1
+        self.part_start, _, self.part_practice = enrolment.parts[part]
+        self.part_questions = questions[part]
+        self._done_in_part = self.position - self.part_start
+        self.done = sum(questions[:part]) + max(0, self._done_in_part - self.part_practice)
+
+    @property
+    def label(self) -> str:
+        if self._done_in_part < self.part_practice:
+            place = {"number": self._done_in_part + 1, "total": self.part_practice}
+            return gettext("Practice %(number)s of %(total)s") % place
+        place = {"number": self.done + 1, "total": self.total}
+        return gettext("Question %(number)s of %(total)s") % place
+
+
 def show_step(visit: Visit, enrolment: Enrolment, shown: ShownTrial) -> HttpResponse:
     timing.start_clock(enrolment, shown, visit.rules.seconds_per_question)
     left_ms = _left_ms(visit, enrolment, shown)
     if left_ms is not None and left_ms < -timing.GRACE_MS:
         timing.time_out(shown)
-        return visit.onward()
+        return visit.redirect()
     prompt = shown.prompt()
     if prompt is None:  # another tab finished this trial between our two queries
-        return visit.onward()
+        return visit.redirect()
     return _step_page(visit, enrolment, shown, prompt, StepForm(prompt))
 
 
@@ -47,11 +70,11 @@ def accept_step(visit: Visit, enrolment: Enrolment) -> HttpResponse | ShownTrial
     sent = visit.request.POST
     found = timing.stamped_step(enrolment, sent)
     if found is None:
-        return visit.onward("?unsaved")
+        return visit.redirect("?unsaved")
     shown, step, stamp = found
     prompt = next((each for each in shown.prompts_so_far() if each.step.measure == step), None)
     if prompt is None:
-        return visit.onward("?unsaved")
+        return visit.redirect("?unsaved")
 
     form, elapsed = StepForm(prompt, sent), whole_number(sent.get("elapsed", ""))
     reply = Submission(shown, step, form.responses, form.raw, stamp.server_ms, elapsed)
@@ -61,7 +84,7 @@ def accept_step(visit: Visit, enrolment: Enrolment) -> HttpResponse | ShownTrial
         timing.time_out(shown, form.raw)
     elif form.has_errors:
         if step in shown.stored:
-            return visit.onward("?answered")
+            return visit.redirect("?answered")
         return _step_page(visit, enrolment, shown, prompt, form)
     else:
         try:
@@ -89,9 +112,9 @@ def _answered_already(
     timed_out = reply.shown.stored[reply.step].status == Status.TIMED_OUT
     if timed_out and timing.spare_ms(stamp, visit.request.POST, limit_ms) is not None:
         timing.replace_time_out(enrolment, _maybe_late(reply))
-        return visit.onward()
+        return visit.redirect()
     timing.keep_beside_time_out(reply.shown, reply.step, reply.raw)
-    return visit.onward("?answered")
+    return visit.redirect("?answered")
 
 
 def locked_answer(shown: ShownTrial, prompt: Prompt) -> list[Choice]:
@@ -144,7 +167,7 @@ def _step_page(
     left_ms = _left_ms(visit, enrolment, shown)
     return visit.page(
         "step",
-        progress=progress_at(enrolment, shown.trial.position or 1),
+        progress=StudyProgress(enrolment, shown),
         **step_context(shown, prompt, form),
         step=f"{shown.trial.position}:{step}",
         shown=sent.get("shown") or Stamp(timing.now_ms(), left_ms).signed(shown, step),

@@ -267,12 +267,12 @@ class Visit:
         real = outcome and not self.preview
         return gate.way_out(self.cohort, outcome, self.enrolment) if real else None
 
-    def onward(self, page: str = "") -> HttpResponse:
+    def redirect(self, page: str = "") -> HttpResponse:
         return HttpResponseRedirect(self.home + page, status=303)
 
-    def onward_to_own(self, page: str) -> HttpResponse:
+    def redirect_personal(self, page: str) -> HttpResponse:
         """Go to a personal page of the same subject."""
-        return self.onward(f"{page}?subject={self.subject}")
+        return self.redirect(f"{page}?subject={self.subject}")
 
     @property
     def backups_cleared_on(self) -> str:
@@ -320,7 +320,7 @@ def cohort_page(
                     person = visit.enrolment
                     if person is None or Enrolment.objects.filter(pk=person.pk).exists():
                         raise
-                    response = visit.onward()
+                    response = visit.redirect()
             return visit.with_cookies(response)
 
         strict: Any = csp_replace({"style-src": [SELF], "img-src": [SELF]})
@@ -339,7 +339,7 @@ def _refuse_if_stale(visit: Visit) -> HttpResponse | None:
     if named and constant_time_compare(named, visit.subject):
         return None
     if named and constant_time_compare(named, visit.newcomer):
-        return visit.onward()  # the second half of a double click on consent
+        return visit.redirect()  # the second half of a double click on consent
     vacant = visit.enrolment is None  # or a link back to the study would lead into another's place
     visit.enrolment, visit.about, visit.may_choose_language = None, Subject.NOBODY, False
     return visit.page("code", 409, reason="stale", vacant=vacant)
@@ -370,4 +370,4 @@ def start_preview(request: HttpRequest, cohort: Cohort) -> HttpResponse:
     visit = Visit(request, cohort, preview=True)
     visit.sign_out()
     visit.remember(PREVIEW_COOKIE, "yes")
-    return visit.with_cookies(visit.onward())
+    return visit.with_cookies(visit.redirect())

@@ -12,7 +12,7 @@ from django.utils.translation.template import templatize
 import participants
 from participants.consent.documents import publish_consent, template_text
 from participants.models import Consent
-from participants.pages.wording import AMOUNT
+from participants.pages.interludes import AMOUNT
 from participants.recruitment.bonus_terms import bonus_terms
 from participants.recruitment.models import BonusScheme
 from studies.models import Reply

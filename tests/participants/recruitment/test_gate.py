@@ -12,6 +12,7 @@ from participants.recruitment import gate
 from participants.recruitment.listings import remove_listing
 from participants.recruitment.models import Recruit
 from participants.recruitment.prolific import KEEP_KEYS_SECONDS, PAUSE_SECONDS
+from participants.recruitment.recruiters import Arrival, BadArrival
 from studies.design import add_cohort
 from studies.models import Respondent
 from studies.trial_table.rows import Kind
@@ -46,7 +47,7 @@ def wait(monkeypatch, seconds):
 def outcome(cohort, query):
     try:
         return gate.arrival(cohort, query, URL)
-    except gate.BadArrival as error:
+    except BadArrival as error:
         return error.reason
 
 
@@ -70,7 +71,7 @@ def test_prolific_parameters(cohort):
 
 def test_connect_needs_only_the_participant(cohort):
     people.on_connect(cohort)
-    assert outcome(cohort, {"participantId": "AB12"}) == gate.Arrival("connect", "AB12")
+    assert outcome(cohort, {"participantId": "AB12"}) == Arrival("connect", "AB12")
     assert outcome(cohort, {"assignmentId": "AB12"}) == "missing"
 
 
@@ -151,7 +152,7 @@ def test_two_sona_sites_may_use_one_code_for_two_people(cohort):
     second = add_cohort(cohort.study, "second", Kind.HUMAN)
     for each, school in ((cohort, "north"), (second, "south")):
         people.on_sona(each, f"https://{school}.sona-systems.com/?experiment_id=1&credit_token=t")
-    arrival = gate.Arrival("sona", "1234")
+    arrival = Arrival("sona", "1234")
     first = join(cohort, arrival)
     assert gate.known_enrolment(second, arrival) is None
     assert join(second, arrival) == gate.known_enrolment(second, arrival) != first
@@ -183,7 +184,7 @@ def test_each_outcome_has_its_own_prolific_code(cohort):
 
 def test_connect_screens_out_through_its_partial_completion(cohort):
     people.on_connect(cohort)
-    enrolment = finish(join(cohort, gate.Arrival("connect", "AB12")))
+    enrolment = finish(join(cohort, Arrival("connect", "AB12")))
     assert gate.way_out(cohort, "completed", enrolment).url == Connect.COMPLETE
     assert gate.way_out(cohort, "screened_out", enrolment).url == Connect.PARTIAL
     assert gate.way_out(cohort, "no_consent", None).url == "https://connect.cloudresearch.com/"
