@@ -17,7 +17,6 @@ from tablefiles.header import spellings, split_header
 from tablefiles.json_rows import measure_json, read_json
 from tablefiles.parquet import read_parquet
 
-NUMERIC_ANSWERS = ("from-0", "from-1", "text")
 Content = bytes | Path | IO[bytes]
 """A file's contents. Only a path or a stream lets too large a table be refused unloaded."""
 
@@ -40,7 +39,6 @@ class ReadOptions:
     delimiter: str = ""
     decimal: str = ""  # "." or ","
     sheet: str = ""
-    numeric_answers: str = ""  # what a number in a choice answer means: one of NUMERIC_ANSWERS
 
     def __post_init__(self) -> None:
         try:
@@ -52,11 +50,6 @@ class ReadOptions:
             ) from None
         if self.decimal not in ("", ".", ","):
             raise InputError(f'{option("decimal")} is "." or ",", not {shown(self.decimal)}.')
-        if self.numeric_answers not in ("", *NUMERIC_ANSWERS):
-            raise InputError(
-                f"{option('numeric_answers')} is from-0, from-1 or text, not "
-                f"{shown(self.numeric_answers)}."
-            )
 
 
 DETECT = ReadOptions()

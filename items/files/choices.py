@@ -9,8 +9,9 @@ from items.files.columns import OPTION_COLUMN
 from items.graders import parse_number
 from items.spec import LETTERS
 from tablefiles.cells import Cell, CellError, loose, read_prose, shown
-from tablefiles.errors import option
+from tablefiles.errors import InputError, option
 from tablefiles.json_rows import parse_literal, read_collection
+from tablefiles.table import ReadOptions
 
 _PREFIX = re.compile(
     r"[(（]?([A-Za-z]|\d{1,2})(?:[)）．、]\s*|[.:]\s+|(?<!\d)[.:](?![A-Za-z]\.))(?=\S)"
@@ -35,6 +36,24 @@ NUMERIC_ADVICE = (
     f"{option('numeric_answers', 'from-0|from-1|text')}: a position counted from 0, "
     "a position counted from 1, or an option's own text."
 )
+
+
+@dataclass(frozen=True)
+class AnswerOptions(ReadOptions):
+    """What a user may state about a file that holds answers to choice items."""
+
+    numeric_answers: str = ""  # what a number in an answer means
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.numeric_answers not in ("", "from-0", "from-1", "text"):
+            raise InputError(
+                f"{option('numeric_answers')} is from-0, from-1 or text, not "
+                f"{shown(self.numeric_answers)}."
+            )
+
+
+UNSTATED = AnswerOptions()
 
 
 class NumericAnswerError(CellError):

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from items.files.choices import NUMERIC_ADVICE, NumericAnswerError
+from items.files.choices import NUMERIC_ADVICE, UNSTATED, AnswerOptions, NumericAnswerError
 from items.files.columns import FIELDS, KNOWN_COLUMNS, NAMES, guess_fields, guess_mapping
 from items.files.rows import (
     Conventions,
@@ -67,7 +67,7 @@ def read_item_table(
 
 
 def read_items(
-    table: Table, mapping: Mapping[str, str] | None = None, options: ReadOptions = DETECT
+    table: Table, mapping: Mapping[str, str] | None = None, options: AnswerOptions = UNSTATED
 ) -> ItemFile:
     """Every item of the table, or an InputError that lists what is wrong with it.
 
@@ -139,7 +139,9 @@ def _record(row: Row, sources: dict[str, Source], problems: Problems) -> dict[st
     return record
 
 
-def _conventions(table: Table, records: list[dict[str, Cell]], options: ReadOptions) -> Conventions:
+def _conventions(
+    table: Table, records: list[dict[str, Cell]], options: AnswerOptions
+) -> Conventions:
     evidence: list[Cell] = [record.get("tolerance", "") for record in records]
     for record in records:
         # A cell that cannot be read is reported with its row later.

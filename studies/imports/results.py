@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import IO
 
+from items.files.choices import UNSTATED, AnswerOptions
 from studies.trial_table.table import TrialRow
 from tablefiles.archives import Archive
 from tablefiles.errors import InputError, option
-from tablefiles.table import DETECT, ReadOptions, read_file
+from tablefiles.table import read_file
 
 MATCHES = ("id", "text")
 _HEAD_BYTES = 200_000
@@ -62,7 +63,7 @@ class ImportOptions:
 
     format: str = ""
     mapping: Mapping[str, str] = field(default_factory=dict)
-    reading: ReadOptions = DETECT
+    reading: AnswerOptions = UNSTATED
     match: str = ""  # one of MATCHES, to go by that alone
     confidence_scale: float | None = None  # the confidence that means "certain"
     # The key of pseudonyms. A site gives its own, so that they are the same at each import.

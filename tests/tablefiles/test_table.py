@@ -162,7 +162,7 @@ def test_what_cannot_be_read_is_refused_with_its_place(data, filename, message):
 
 @pytest.mark.parametrize(
     "option",
-    [{"encoding": "klingon"}, {"delimiter": "::"}, {"decimal": ";"}, {"numeric_answers": "0"}],
+    [{"encoding": "klingon"}, {"delimiter": "::"}, {"decimal": ";"}],
 )
 def test_a_wrong_option_is_named(option):
     with pytest.raises(InputError, match=f'"{next(iter(option.values()))}"'):

@@ -15,13 +15,13 @@ from django.core.validators import URLValidator
 
 from analysis.exports import formats as export_formats
 from analysis.exports.selection import WIDE_VALUES, Selection
+from items.files.choices import AnswerOptions
 from items.models import SLUG_LENGTH
 from studies.imports import formats as result_formats
 from studies.imports.results import ImportOptions
 from tablefiles.errors import InputError, option
 from tablefiles.limits import MAX_NAME_LENGTH
 from tablefiles.mapping import parse_mapping
-from tablefiles.table import ReadOptions
 
 LICENCES = {
     "CC-BY-4.0": "https://creativecommons.org/licenses/by/4.0/",
@@ -136,10 +136,10 @@ class ReadingForm(Options):
     def mapping(self) -> dict[str, str]:
         return parse_mapping(self.checked()["map"])
 
-    def reading(self) -> ReadOptions:
+    def reading(self) -> AnswerOptions:
         given = self.checked()
         names = ("encoding", "delimiter", "decimal", "sheet", "numeric_answers")
-        return ReadOptions(**{name: given[name] for name in names})
+        return AnswerOptions(**{name: given[name] for name in names})
 
 
 class ItemImportForm(ReadingForm):

@@ -1,14 +1,14 @@
 import pytest
 
+from items.files.choices import AnswerOptions
 from items.files.reading import guess_mapping, read_item_table, read_items
 from items.spec import Format, Grader, ItemSpec, Key, Role, Stimulus
 from tablefiles.errors import InputError
-from tablefiles.table import ReadOptions
 from tests.support.files import as_jsonl
 
 
 def read(source, mapping=None, **stated):
-    options = ReadOptions(**stated)
+    options = AnswerOptions(**stated)
     data, name = (source.encode(), "t.csv") if isinstance(source, str) else (as_jsonl(source), "t")
     return read_items(read_item_table(data, name, options, mapping), mapping, options)
 
@@ -177,3 +177,8 @@ def test_doubtful_items_are_kept_and_reported():
         "Repeated questions were kept: row 3 repeats row 2.",
     ]
     assert "map options=" in read("question,one,two,answer\nQ,x,y,B").notes[-1]
+
+
+def test_a_wrong_meaning_of_numbers_is_named():
+    with pytest.raises(InputError, match='"0"'):
+        AnswerOptions(numeric_answers="0")
