@@ -1,10 +1,13 @@
 """Jobs that call a model, a run's calls, and what each worker holds."""
 
+from datetime import date
 from functools import cached_property
+from importlib.metadata import version
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
+from model_runs.providers import list_prices
 from studies.jobs.models import Claim, Job
 from studies.models import Cohort, Respondent, Study, Trial
 from studies.protocol.steps import MAX_MEASURE_LENGTH
@@ -51,6 +54,21 @@ class ModelJob(models.Model):
 
     class Meta:
         abstract = True
+
+    def take_list_prices(self, provider: str, model: str) -> None:
+        """For a new job with no prices typed. A stored one keeps what its cap was set by."""
+        if self.pk is None and self.input_price is None and self.output_price is None:
+            self.input_price, self.output_price = list_prices(provider, model) or (None, None)
+
+    def price_note(self, provider: str, model: str) -> str:
+        """A sentence for an estimate, if the prices are the provider's listed ones."""
+        own = (self.input_price, self.output_price)
+        if None in own or own != list_prices(provider, model):
+            return ""
+        return (
+            f"Prices are {own[0]:g} and {own[1]:g} US dollars per million input and output tokens, "
+            f"as genai-prices {version('genai-prices')} lists them for {date.today()}."
+        )
 
     def cost_of(self, input_tokens: float, output_tokens: float) -> float | None:
         if self.input_price is None or self.output_price is None:

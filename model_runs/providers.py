@@ -1,8 +1,12 @@
-"""Providers come from the environment alone, so a key can only go to the address set beside it."""
+"""Providers, and the prices that they list for their models.
+
+Providers come from the environment alone, so a key can only go to the address set beside it.
+"""
 
 import os
 import re
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 from tablefiles.errors import InputError
@@ -70,3 +74,24 @@ def _is_plain_address(url: str) -> bool:
         return False
     plain = "@" not in parts.netloc and not parts.query and not re.search(r"\s", url)
     return parts.scheme in ("http", "https") and bool(parts.hostname) and plain and port_is_valid
+
+
+def list_prices(provider: str, model: str) -> tuple[float, float] | None:
+    """Today's US dollars per million input and output tokens, from the table that comes with
+    genai-prices. It goes by the address, so a local server has none, whatever its model's name."""
+    from genai_prices import Usage, calc_price  # slow to import
+
+    usage, today = Usage(input_tokens=1000, output_tokens=1000), datetime.now(UTC)
+    try:
+        url = find_provider(provider).url
+        # Where the price depends on the time of day, a cap must hold at the dearest hour.
+        costs = [
+            calc_price(usage, model, provider_api_url=url, genai_request_timestamp=moment)
+            for moment in (today.replace(hour=hour) for hour in range(24))
+        ]
+    except (InputError, LookupError):
+        return None
+    cost = max(costs, key=lambda each: each.total_price)
+    if not cost.output_price or cost.total_price != cost.input_price + cost.output_price:
+        return None  # it is not paid for by the token alone
+    return float(cost.input_price * 1000), float(cost.output_price * 1000)

@@ -29,6 +29,7 @@ class Estimate:
     cost: float | None
     measured: bool  # from this run's own calls, rather than assumed
     answer_tokens: int = ANSWER_TOKENS  # assumed of each answer, unless measured
+    price_note: str = ""
 
     def summary(self) -> str:
         tokens = f"{self.input_tokens:,} input and {self.output_tokens:,} output tokens"
@@ -40,7 +41,7 @@ class Estimate:
         else:
             basis = f"assuming {ANSWER_TOKENS} tokens an answer; a reasoning model uses many more"
         calls = f"about {self.calls:,} calls with {tokens}{cost}"
-        return f"{self.trials:,} trials to go: {calls} ({basis})."
+        return f"{self.trials:,} trials to go: {calls} ({basis}). {self.price_note}".strip()
 
 
 def estimate(run: Run) -> Estimate:
@@ -67,8 +68,10 @@ def estimate(run: Run) -> Estimate:
     if measured := run.call_count >= 20:
         asked = calls * run.input_tokens / run.call_count
         said = calls * run.output_tokens / run.call_count
-    cost = run.cost_of(asked, said)
-    return Estimate(sum(counts.values()), calls, round(asked), round(said), cost, measured, longest)
+    cost, note = run.cost_of(asked, said), run.price_note(run.provider, run.model)
+    return Estimate(
+        sum(counts.values()), calls, round(asked), round(said), cost, measured, longest, note
+    )
 
 
 class Progress(NamedTuple):

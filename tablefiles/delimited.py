@@ -51,7 +51,7 @@ def decode(data: bytes, filename: str, encoding: str, notes: list[str]) -> str:
         words = dict.fromkeys(word[0] for word in _WORD.finditer(text) if not word[0].isascii())
         notes.append(
             f"{filename} is not UTF-8 and was read as {used.name}. If any of these words looks "
-            f"wrong, save it as UTF-8, or import it with {option('encoding')}: "
+            f"wrong, save it as UTF-8 or, for a table, use {option('encoding')}: "
             f"{some([shown(word) for word in words], _WORDS_SHOWN)}."
         )
     return str(text).lstrip("\ufeff")

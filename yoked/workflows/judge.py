@@ -31,6 +31,7 @@ class Estimate:
     calls: int
     input_tokens: int
     cost: float | None
+    price_note: str
 
     def summary(self) -> str:
         if not self.calls:
@@ -39,8 +40,9 @@ class Estimate:
         return (
             f"{self.calls:,} distinct answer(s) to judge, one call each: about "
             f"{self.input_tokens:,} input and {self.calls * VERDICT_TOKENS:,} output tokens{cost} "
-            f"(assuming {VERDICT_TOKENS} tokens a verdict; a reasoning model uses many more)."
-        )
+            f"(assuming {VERDICT_TOKENS} tokens a verdict; a reasoning model uses many more). "
+            f"{self.price_note}"
+        ).strip()
 
 
 def judge_settings(appointment: Appointment | None) -> dict[str, Any]:
@@ -63,7 +65,10 @@ def plan_appointment(
         caps = {cap: getattr(appointment, cap, None) for cap in CAPS}
         judge = known or Judge(provider=name, model=model)
         appointment = Appointment(study=study, judge=judge, **caps)
+    inherits_cap = appointment.max_cost is not None  # which may be in any currency
     assign(appointment, limits)
+    if not inherits_cap:
+        appointment.take_list_prices(name, model)
     check_limits(appointment, model)
     if not free_keys(study).exists():
         raise InputError(
@@ -123,7 +128,8 @@ def estimate(appointment: Appointment, items: Iterable[FreeItem]) -> Estimate:
         for _, case in cases_to_judge(items)
     ]
     asked = sum(sizes) // CHARACTERS_PER_TOKEN
-    return Estimate(len(sizes), asked, appointment.cost_of(asked, len(sizes) * VERDICT_TOKENS))
+    cost, judge = appointment.cost_of(asked, len(sizes) * VERDICT_TOKENS), appointment.judge
+    return Estimate(len(sizes), asked, cost, appointment.price_note(judge.provider, judge.model))
 
 
 def _end(appointments: Iterable[Appointment]) -> None:

@@ -68,6 +68,7 @@ def add_run(user: Actor, study: Study, given: Values, *, any_provider: bool = Fa
     assign(run, values)
     with fault_of("provider"):
         run.provider = run.provider.lower() if any_provider else find_provider(run.provider).name
+    run.take_list_prices(run.provider, run.model)
     check_limits(run, run.model)
     if not study.blocks.exclude(protocol=None).exists():
         raise InputError(f"Study {study.slug} has no items to put to a model. Add a block.")

@@ -121,3 +121,14 @@ def test_an_upload_reads_no_file_and_no_colleagues_bank():
     with pytest.raises(InputError, match="There are no items called"):
         load_design(bob, named)
     assert load_design(ann, named).memberships.get().user == ann
+
+
+def test_words_of_a_guessed_encoding_are_shown_for_the_file_and_its_items(
+    command, tmp_path, capsys
+):
+    (tmp_path / "quiz.csv").write_bytes("question,answer\nWelche Größe?,klein\n".encode("cp1252"))
+    text = 'slug = "s"\ntitle = "Café"\nblocks = [{items = "quiz", file = "quiz.csv"}]'
+    (tmp_path / "study.toml").write_bytes(text.encode("cp1252"))
+    command("load-study", tmp_path / "study.toml")
+    said = capsys.readouterr().err
+    assert '"Café"' in said and '"Größe?"' in said

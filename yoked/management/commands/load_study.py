@@ -27,12 +27,13 @@ class Command(YokedCommand):
     def handle(self, file: str, slug: str | None, **options: Any) -> None:
         path = Path(file)
         built_in = file in EXAMPLES and not path.is_file()
-        design = example(file) if built_in else read_design(read_file(path), path.name)
+        notes: list[str] = []
+        design = example(file) if built_in else read_design(read_file(path), path.name, notes)
         design.slug = slug or design.slug
-        study = load_design(None, design, path.parent)
+        study = load_design(None, design, path.parent, notes)
         if options["open"]:
             open_study(None, study)
-        note([*design_warnings(study), *cohort_warnings(study)])
+        note([*notes, *design_warnings(study), *cohort_warnings(study)])
         state = "open" if options["open"] else "a draft, until you open it in the admin"
         self.stdout.write(f"Created study {study.slug}. It is {state}.")
         for cohort in (each for each in study.cohorts.all() if each.has_link):

@@ -194,7 +194,11 @@ def _posted_design(request: HttpRequest) -> schema.Design:
     if (name := request.POST.get("example")) in schema.EXAMPLES:
         return schema.example(str(name))
     if upload := request.FILES.get("design"):
-        return schema.read_design(upload.read(), str(upload.name))
+        notes: list[str] = []
+        design = schema.read_design(upload.read(), str(upload.name), notes)
+        for note in notes:
+            messages.warning(request, for_page(note, ImportForm))
+        return design
     raise InputError("Choose a study file first.")
 
 

@@ -43,11 +43,11 @@ def described(item_set: ItemSet, study: Study, *, written_out: bool) -> dict[str
 
 
 def item_set_for(
-    block: BlockDesign, user: Any, folder: Path | None
+    block: BlockDesign, user: Any, folder: Path | None, notes: list[str]
 ) -> tuple[ItemSet, Study | None]:
     """The items, and the study that has the file's keys for them if their bank has others.
     `user` is None on the command line. No bank that exists is ever changed."""
-    specs = _given_items(block, folder)
+    specs = _given_items(block, folder, notes)
     if specs is None:
         found = _usable(block.items, user)
         if found is None and block.items in FORMS:
@@ -103,7 +103,9 @@ def _usable(name: str, user: Any) -> ItemSet | None:
     return found
 
 
-def _given_items(block: BlockDesign, folder: Path | None) -> list[ItemSpec] | None:
+def _given_items(
+    block: BlockDesign, folder: Path | None, notes: list[str]
+) -> list[ItemSpec] | None:
     if block.file and block.item:
         raise InputError("Give either a file or the items themselves, not both.")
     data: bytes | Path
@@ -118,7 +120,9 @@ def _given_items(block: BlockDesign, folder: Path | None) -> list[ItemSpec] | No
         )
     else:
         data, name = folder / block.file, Path(block.file).name
-    return read_items(read_item_table(data, name)).items
+    read = read_items(read_item_table(data, name))
+    notes += read.notes if block.file else []
+    return read.items
 
 
 def _study_with_keys(block: BlockDesign, item_set: ItemSet, user: Any) -> Study:

@@ -27,14 +27,17 @@ from yoked.workflows.study_files.schema import Design, WordingDesign
 
 
 @transaction.atomic
-def load_design(user: Actor, design: Design, folder: Path | None = None) -> Study:
-    """`folder` is where item files may be read from; without it, none is."""
+def load_design(
+    user: Actor, design: Design, folder: Path | None = None, notes: list[str] | None = None
+) -> Study:
+    """`folder` is where item files may be read from; without it, none is. `notes` is told what
+    was skipped or guessed in them."""
     with _within("Study"):
         study = create_study(user, design.slug, design.title, design.instructions, design.seed)
     wordings = {name: _reworded(name, wording) for name, wording in design.wording.items()}
     for number, block in enumerate(design.blocks, 1):
         with _within(f"Block {number}"):
-            items, keys_like = item_set_for(block, user, folder)
+            items, keys_like = item_set_for(block, user, folder, [] if notes is None else notes)
             given = block.model_dump(include=set(BLOCK))
             set_block(user, Block(study=study), items, block.protocol, given, wordings, keys_like)
     with _within("Consent"):

@@ -119,9 +119,10 @@ class Design(Section):
         return tomli_w.dumps(values, multiline_strings="\\r" not in repr(values))
 
 
-def read_design(data: bytes, filename: str) -> Design:
+def read_design(data: bytes, filename: str, notes: list[str] | None = None) -> Design:
+    """`notes` is told if the file's encoding had to be guessed."""
     try:
-        values = tomllib.loads(decode(data, filename, "", []))
+        values = tomllib.loads(decode(data, filename, "", [] if notes is None else notes))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{filename} is not valid TOML: {error}.") from error
     return checked(Design, values, filename)
