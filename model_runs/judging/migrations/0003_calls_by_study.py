@@ -36,7 +36,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.RemoveConstraint("judgecall", "one_judge_call"),
         migrations.AddField("judgecall", "study", study_field(null=True)),
-        migrations.RunPython(give_calls_to_studies),
+        migrations.RunPython(give_calls_to_studies, migrations.RunPython.noop),
         migrations.AlterField("judgecall", "study", study_field()),
         migrations.AddConstraint(
             "judgecall",
