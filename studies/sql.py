@@ -5,7 +5,8 @@ On a participant's step, building a query's SQL would cost more than all else to
 results.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
@@ -82,6 +83,21 @@ def reusing_cursor(connection: BaseDatabaseWrapper) -> CursorWrapper:
 
         cursor.cursor = Cursor(connection.connection)
     return cursor
+
+
+@contextmanager
+def impatient(seconds: float) -> Iterator[None]:
+    """Inside, a statement that waits longer than this for a lock fails."""
+    connection, milliseconds = connections[DEFAULT_DB_ALIAS], round(seconds * 1000)
+    on_sqlite = connection.vendor == "sqlite"
+    change = "PRAGMA busy_timeout =" if on_sqlite else "SET lock_timeout TO"
+    with connection.cursor() as cursor:
+        usual = cursor.execute("PRAGMA busy_timeout").fetchone()[0] if on_sqlite else "DEFAULT"
+        cursor.execute(f"{change} {milliseconds}")
+        try:
+            yield
+        finally:
+            cursor.execute(f"{change} {usual}")
 
 
 def insert_rows(

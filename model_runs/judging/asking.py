@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from items.batches import batches
@@ -26,7 +27,6 @@ from studies.jobs.kinds import job
 from studies.jobs.models import Job
 from studies.jobs.work import Work
 from tablefiles.cells import storable
-from tablefiles.errors import InputError
 from tablefiles.limits import MAX_NAME_LENGTH
 
 _ITEMS_AHEAD = 10  # few, so that a fixed key, an erasure or an exclusion is soon noticed
@@ -58,13 +58,10 @@ def ask_judge(work: Work) -> None:
     forget_verdicts(study)  # a process that was killed did not see who was erased meanwhile
     regrade(study)
     try:
-        ask_model(work, appointment, judge.provider, _Verdicts(appointment))
-    except Appointment.DoesNotExist:  # dismissed or replaced meanwhile
-        pass
-    except InputError:
+        with suppress(Appointment.DoesNotExist):  # dismissed or replaced meanwhile
+            ask_model(work, appointment, judge.provider, _Verdicts(appointment))
+    finally:
         regrade(study)
-        raise
-    regrade(study)
 
 
 def cases_to_judge(items: Iterable[FreeItem]) -> Iterator[tuple[Answer, Case]]:

@@ -10,7 +10,7 @@ from django.db import transaction
 from model_runs.judging.answers import Answer, free_items, free_keys, judge_of
 from model_runs.judging.grades import settle
 from model_runs.judging.models import ManualVerdict
-from model_runs.judging.notes import place_of, sample_of, shuffled
+from model_runs.judging.notes import SAMPLE_SIZE, place_of, shuffled
 from studies.design import lock_study
 from studies.models import Study
 from tablefiles.errors import InputError
@@ -36,7 +36,7 @@ def members(queue: Queue, shuffle: list[Answer]) -> list[Answer]:
     """In the shuffle's order, whether or not they have a manual verdict yet."""
     match queue:
         case Queue.SAMPLE:
-            return sample_of(shuffle)
+            return shuffle[:SAMPLE_SIZE]
         case Queue.DISAGREEMENTS:
             return [each for each in shuffle if {each.judge, each.rule} == {True, False}]
         case Queue.UNGRADED:

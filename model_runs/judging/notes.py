@@ -57,10 +57,6 @@ def shuffled(study: Study, items: Iterable[FreeItem]) -> list[Answer]:
     return sorted(answers, key=lambda answer: place_of(study, answer))
 
 
-def sample_of(shuffle: list[Answer]) -> list[Answer]:
-    return shuffle[:SAMPLE_SIZE]
-
-
 def report_notes(study: Study) -> list[str]:
     """Empty where only rules were used."""
     judge = judge_of(study)
@@ -140,7 +136,7 @@ def _manual_notes(study: Study, answers: list[Answer]) -> list[str]:
 
 
 def _manual_agreement(answers: list[Answer], graded: list[Answer]) -> list[str]:
-    sample = sample_of(answers)
+    sample = answers[:SAMPLE_SIZE]
     sampled = sum(answer.manual is not None for answer in sample)
     if len(graded) == len(answers):
         basis = "This rests on all distinct answers that have both grades."

@@ -25,8 +25,9 @@ from participants.models import (
 )
 from participants.privacy.ledger import (
     entry,
-    file_entries,
+    imported_entry,
     invitation_entry,
+    joined_entry,
     ledger_entries,
     note_in_ledger,
     person_entries,
@@ -116,7 +117,8 @@ def _erase(subject: Respondent | Invitation, recorded: bool) -> None:
         return
     if not recorded:  # before the deletion: an entry too many is harmless, and one too few is not
         invitations = cohort.invitations.filter(enrolment__respondent=person)
-        note_in_ledger([*person_entries(person), *map(invitation_entry, invitations)])
+        in_files = [] if enrolled else [imported_entry(cohort.study.slug, cohort.name, person.name)]
+        note_in_ledger([*person_entries(person), *in_files, *map(invitation_entry, invitations)])
     _delete_log_entries(person, unique_name=enrolled)
     person.delete()
     Erasure.objects.create(cohort=cohort)
@@ -143,8 +145,13 @@ def find_erased(
     study: str, people: Iterable[tuple[str, str]], **signal: object
 ) -> set[tuple[str, str]]:
     """Which of these people, by cohort and name, an import into the study must leave out."""
-    entries = ledger_entries()
-    return {who for who in people if entries.intersection(file_entries(study, *who))}
+    entries, studies = ledger_entries(), (study, *Study.objects.filter(slug=study))
+    return {
+        (cohort, name)
+        for cohort, name in people
+        if joined_entry(name) in entries
+        or any(imported_entry(each, cohort, name) in entries for each in studies)
+    }
 
 
 def replay_erasures(ledger: Path | None = None) -> int:
@@ -155,11 +162,8 @@ def replay_erasures(ledger: Path | None = None) -> int:
     if not entries:
         return 0
     stored = Respondent.objects.filter(cohort__kind=Kind.HUMAN)
-    people = [
-        each
-        for each in stored.select_related("cohort__study", "enrolment").iterator()
-        if entries.intersection(person_entries(each, as_copy=True))
-    ]
+    stored = stored.select_related("cohort__study", "enrolment")
+    people = [p for p in stored.iterator() if entries.intersection(person_entries(p, as_copy=True))]
     for person in people:
         erase(person, recorded=True)
     for invitation in Invitation.objects.filter(enrolment=None).select_related("cohort"):

@@ -18,7 +18,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from participants.models import Invitation, LedgerEntry
-from studies.models import Respondent
+from studies.models import Respondent, Study
 from tablefiles.errors import InputError
 
 LEDGER_NAME = "erased.txt"
@@ -42,20 +42,26 @@ def entry(*parts: object) -> str:
     return hashlib.sha256("/".join(map(str, parts)).encode()).hexdigest()
 
 
-def file_entries(study: str, cohort: str, name: str) -> tuple[str, str]:
-    """The two ways to know a person in a file: by a name given on joining, in whatever study, and
-    by an imported name, in its own study and cohort. Neither needs a stored row."""
-    return entry(f"joined\0{name}"), entry(f"imported\0{study}\0{cohort}\0{name}")
+def joined_entry(name: str) -> str:
+    """A name given on joining is random, so it stands for that person in any study and file."""
+    return entry("joined", name)
+
+
+def imported_entry(study: Study | str, cohort: str, name: str) -> str:
+    """An imported name, such as "1", stands for a person only in its study and cohort. A study's
+    slug can pass to another study, so it serves only where there may be no study yet."""
+    which = study if isinstance(study, str) else study.created_at.timestamp()
+    return entry("imported", which, cohort, name)
 
 
 def person_entries(person: Respondent, *, as_copy: bool = False) -> list[str]:
     """What stands for a stored person. With `as_copy`, an imported person is also known as the
     participant of that name: what the participant decides reaches a copy, but not the reverse."""
-    cohort = person.cohort
-    joined, imported = file_entries(cohort.study.slug, cohort.name, person.name)
+    cohort, joined = person.cohort, joined_entry(person.name)
     own = entry(cohort.uuid, person.name)
     if hasattr(person, "enrolment"):
         return [own, joined]
+    imported = imported_entry(cohort.study, cohort.name, person.name)
     return [own, imported, joined] if as_copy and cohort.imported else [own, imported]
 
 

@@ -5,8 +5,6 @@ when nobody is taking part, or else after a day.
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 
 from django.apps import apps
@@ -17,6 +15,7 @@ from django.utils import timezone
 from participants.models import Enrolment, Erasure, StudyRules
 from studies.jobs.kinds import job, periodic
 from studies.jobs.work import Later, Work
+from studies.sql import impatient
 
 SMALL_BYTES = 32 * 2**20
 QUIET = timedelta(minutes=5)
@@ -62,15 +61,11 @@ def _pending() -> bool:
 
 def _scrub() -> bool:
     """Rewrite the files for all that is erased by now. False if a reader is in the way."""
-    erasures = list(Erasure.objects.filter(scrubbed=False).values_list("pk", flat=True))
-    studies = list(StudyRules.objects.filter(scrubbed=False).values_list("pk", flat=True))
-    rewrite = _rewrite_sqlite if connection.vendor == "sqlite" else _rewrite_postgresql
-    if not rewrite():
+    due = [row for rows in (Erasure, StudyRules) for row in rows.objects.filter(scrubbed=False)]
+    if not (_rewrite_sqlite() if connection.vendor == "sqlite" else _rewrite_postgresql()):
         return False
-    for erasure in erasures:
-        Erasure.objects.filter(pk=erasure).update(scrubbed=True)
-    for rules in studies:
-        StudyRules.objects.filter(pk=rules).update(scrubbed=True)
+    for row in due:
+        type(row).objects.filter(pk=row.pk).update(scrubbed=True)
     return True
 
 
@@ -102,12 +97,8 @@ def _rewrite_sqlite() -> bool:
 
 def _empty_sqlite_log() -> bool:
     """People's answers queue behind a checkpoint, so it waits only briefly for readers."""
-    usual = _value("PRAGMA busy_timeout")
-    _execute(f"PRAGMA busy_timeout={PATIENCE_SECONDS * 1000:.0f}")
-    try:
+    with impatient(PATIENCE_SECONDS):
         return not _value("PRAGMA wal_checkpoint(TRUNCATE)")
-    finally:
-        _execute(f"PRAGMA busy_timeout={usual}")
 
 
 def _rewrite_postgresql() -> bool:
@@ -116,7 +107,7 @@ def _rewrite_postgresql() -> bool:
     if not _older_readers_have_gone():
         return False
     try:
-        with _short_waits():
+        with impatient(0.5):  # while it waits for a table, everyone who comes later waits too
             for table in tables:
                 with transaction.atomic():  # find a table in use before any long rewrite begins
                     _execute(f"LOCK TABLE {_name(table)}")
@@ -170,13 +161,3 @@ def _older_readers_have_gone() -> bool:
             return False
         time.sleep(0.02)
     return True
-
-
-@contextmanager
-def _short_waits() -> Iterator[None]:
-    """While a rewrite waits for a table, everyone who comes later waits behind it."""
-    _execute("SET lock_timeout TO '500ms'")
-    try:
-        yield
-    finally:
-        _execute("RESET lock_timeout")

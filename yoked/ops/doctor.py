@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.checks import run_checks
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
@@ -28,6 +29,7 @@ from yoked.ops.housekeeping import daily_backups, day_of, expired_backups
 from yoked.ops.locks import starting
 from yoked.workflows.accounts import DEMO_ADMIN
 
+LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 LOW_DISK = 2**30
 PATIENCE_SECONDS = 5
 VARIABLES = "BACKUP_DIR BIND DATA_DIR DEBUG ERASURE_LEDGER JOIN_LIMIT PROXIES PUBLIC_URL SECRET_KEY"
@@ -108,7 +110,7 @@ def _database() -> Remarks:
         if waiting := executor.migration_plan(executor.loader.graph.leaf_nodes()):
             refuse_taken_names(executor.loader)
             yield Level.WARNING, f"{len(waiting)} migration(s) will run at the next start."
-        elif settings.PUBLIC_URL and _has_demo_admin():
+        elif settings.PUBLIC_URL and User.objects.filter(username=DEMO_ADMIN, is_active=True):
             yield Level.WARNING, f"The account {DEMO_ADMIN} is an administrator. Delete it."
         yield from _postgres() if connection.vendor == "postgresql" else _sqlite()
     except InputError as error:
@@ -117,12 +119,6 @@ def _database() -> Remarks:
         cause = str(error).strip().splitlines()[0]
         advice = "Restore a backup" if type(error) is DatabaseError else "Check DATABASE_URL"
         yield Level.PROBLEM, f"It cannot be used. {advice}. {cause}"
-
-
-def _has_demo_admin() -> bool:
-    from django.contrib.auth.models import User
-
-    return User.objects.filter(username=DEMO_ADMIN, is_active=True).exists()
 
 
 def _sqlite() -> Remarks:
@@ -186,16 +182,12 @@ def _providers() -> Remarks:
             yield Level.PROBLEM, str(error)
             continue
         address = urlsplit(provider.url)
-        if provider.key and address.scheme == "http" and not _is_local(address.hostname):
+        if provider.key and address.scheme == "http" and address.hostname not in LOCAL_HOSTS:
             yield Level.WARNING, f"The key of {name} travels unencrypted. Use https."
         else:
             yield Level.OK, f"{name} is set up. Nothing was sent to it."
     if not provider_names():
         yield Level.WARNING, "None is set up, so no model can be run."
-
-
-def _is_local(host: str | None) -> bool:
-    return host in ("127.0.0.1", "localhost", "::1")
 
 
 def _public_address() -> Remarks:
@@ -206,7 +198,7 @@ def _public_address() -> Remarks:
         yield Level.WARNING, "YOKED_PUBLIC_URL is not set, so links work on this machine only."
         return
     if url.startswith("http:"):
-        level = Level.WARNING if _is_local(urlsplit(url).hostname) else Level.PROBLEM
+        level = Level.WARNING if urlsplit(url).hostname in LOCAL_HOSTS else Level.PROBLEM
         yield level, "YOKED_PUBLIC_URL is not https, so passwords and answers travel unencrypted."
     try:
         trusted = ssl.create_default_context()  # the machine's own, with any private authority

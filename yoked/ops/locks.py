@@ -28,7 +28,7 @@ _SCHEMA = "hashtext(coalesce(current_schema(), ''))"
 _KEEPALIVE = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; "
 _KEEPALIVE += "SET tcp_keepalives_count = 3"
 _PATIENCE_SECONDS = 1.5  # for the locks of a process that has just ended
-_RESTORING = "A restore is under way. Try again when it has ended."
+_RUNNING_FILE = "running.lock"
 
 _restoring = threading.Event()
 
@@ -36,7 +36,8 @@ _restoring = threading.Event()
 def mark_in_use(connection: BaseDatabaseWrapper, **details: Any) -> None:
     """Called for each new connection, which is refused during a restore."""
     if connection.vendor == "sqlite":
-        free = _restoring.is_set() or _mark_file(_file_beside(connection))
+        shared = locks.LOCK_SH | locks.LOCK_NB
+        free = _restoring.is_set() or locks.lock(_file_beside(connection), shared)
     elif _restoring.is_set():  # this one would have neither the lock nor the tables being built
         connection.close()
         raise OperationalError("The connection was lost.")
@@ -45,7 +46,7 @@ def mark_in_use(connection: BaseDatabaseWrapper, **details: Any) -> None:
         free = _advisory(connection, "pg_try_advisory_lock_shared", _IN_USE)
     if not free:
         connection.close()
-        raise OperationalError(_RESTORING)
+        raise OperationalError("A restore is under way. Try again when it has ended.")
 
 
 @contextmanager
@@ -53,7 +54,6 @@ def alone() -> Iterator[None]:
     """Have the database to this process, or refuse because something else of Yoked's has it."""
     if connection.vendor == "sqlite":
         file = _file_beside(connection)
-        _marked.discard(file)
         locks.unlock(file)
         taken, where = _soon(lambda: locks.lock(file, locks.LOCK_EX | locks.LOCK_NB)), ""
     else:
@@ -101,7 +101,7 @@ def running_elsewhere() -> list[str]:
 
     def folder_is_shared() -> bool:
         found[:] = _holders(_RUNNING)
-        with _running_path().open("a") as file:
+        with (settings.DATA_DIR / _RUNNING_FILE).open("a") as file:
             return not found or not locks.lock(file, locks.LOCK_EX | locks.LOCK_NB)
 
     return [] if _soon(folder_is_shared) else found
@@ -110,7 +110,7 @@ def running_elsewhere() -> list[str]:
 def mark_running() -> None:
     """Until this process ends. It has a connection of its own for that, so that it counts as
     running while it is idle, and again after PostgreSQL has restarted."""
-    locks.lock(_opened(_running_path()), locks.LOCK_SH)
+    locks.lock(_opened(settings.DATA_DIR / _RUNNING_FILE), locks.LOCK_SH)
     own = connections.create_connection(DEFAULT_DB_ALIAS)
     own.inc_thread_sharing()
     _advisory(own, "pg_advisory_lock_shared", _RUNNING)
@@ -152,10 +152,6 @@ def _soon(attempt: Callable[[], bool]) -> bool:
     return succeeded
 
 
-def _running_path() -> Path:
-    return Path(settings.DATA_DIR) / "running.lock"
-
-
 def _file_beside(database: BaseDatabaseWrapper) -> IO[str]:
     return _opened(Path(f"{Path(database.settings_dict['NAME']).resolve()}.lock"))
 
@@ -164,12 +160,3 @@ def _file_beside(database: BaseDatabaseWrapper) -> IO[str]:
 def _opened(path: Path) -> IO[str]:
     """Stays open, and so keeps its lock, for as long as the process lives."""
     return path.open("a")
-
-
-_marked: set[IO[str]] = set()
-
-
-def _mark_file(file: IO[str]) -> bool:
-    if file not in _marked and locks.lock(file, locks.LOCK_SH | locks.LOCK_NB):
-        _marked.add(file)
-    return file in _marked

@@ -4,8 +4,7 @@ import logging
 import sqlite3
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
@@ -18,6 +17,7 @@ from django.http import HttpRequest, HttpResponse
 from django.http.cookie import parse_cookie
 from django.utils import timezone
 
+from studies.sql import impatient
 from tablefiles.limits import MAX_FILE_BYTES, MEGABYTE
 from yoked.models import Installation
 from yoked.workflows.accounts import holder_of
@@ -49,7 +49,11 @@ def _readiness() -> HttpResponse:
     if time.monotonic() - _disk_failed_at < UNREADY_SECONDS:
         return _text("The database's disk is full or failing.", 503)
     try:
-        with _impatient_transaction(), connection.cursor() as cursor:
+        with (
+            impatient(WRITE_PATIENCE_MS / 1000),
+            transaction.atomic(),
+            connection.cursor() as cursor,
+        ):
             Installation.objects.update_or_create(pk=1, defaults={"checked_at": timezone.now()})
             # These change nothing, and need the same rights and locks as an answer.
             cursor.execute("INSERT INTO studies_reply (id) SELECT 0 WHERE 1 = 0")
@@ -58,23 +62,6 @@ def _readiness() -> HttpResponse:
         logger.warning("The database cannot be written: %s", type(error).__name__)
         return _text("The database cannot be written.", 503)
     return _text("ready")
-
-
-@contextmanager
-def _impatient_transaction() -> Iterator[None]:
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            with transaction.atomic():
-                cursor.execute(f"SET LOCAL statement_timeout = {WRITE_PATIENCE_MS}")
-                yield
-            return
-        (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-        cursor.execute(f"PRAGMA busy_timeout = {WRITE_PATIENCE_MS}")
-        try:
-            with transaction.atomic():
-                yield
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout = {int(usual)}")
 
 
 @receiver(got_request_exception)

@@ -13,7 +13,7 @@ from participants.privacy.erasure import erase, replay_erasures
 from participants.privacy.ledger import backups_cleared_on
 from studies.jobs.models import Job
 from studies.jobs.poller import work_on_due_jobs
-from studies.models import Respondent
+from studies.models import Respondent, Study
 from tablefiles.errors import InputError
 from tests.support import answering
 from tests.support.builders import make_study, text_item
@@ -67,6 +67,15 @@ def test_an_imported_person_is_erased_in_the_admin_and_stays_erased(admin_client
     assert names("lab") == left
     import_table("other")  # where "1" is somebody else
     assert len(names("other")) == 3
+
+
+def test_an_erasure_stays_with_its_study_when_slugs_change(import_table):
+    import_table("lab"), import_table("other")
+    erase(Respondent.objects.get(cohort__study__slug="lab", cohort__name="lab", name="1"))
+    Study.objects.filter(slug="lab").update(slug="renamed")
+    Study.objects.filter(slug="other").update(slug="lab")
+    import_table("renamed")
+    assert (replay_erasures(), len(names("renamed")), len(names("lab"))) == (0, 2, 3)
 
 
 def test_their_pages_say_until_when_backups_hold_the_data():

@@ -69,6 +69,8 @@ def take_backup(path: Path, *, salvage: bool = False) -> Manifest:
     not at all, and only its owner can read it. With `salvage`, a missing table counts as empty."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file, such as {path / 'yoked.zip'}.")
+    if path.is_file() and path.stat().st_size and not zipfile.is_zipfile(path):
+        raise InputError(f"{path} exists and is not a backup, so it is not replaced.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial_beside(path) as partial:

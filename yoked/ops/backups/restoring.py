@@ -22,6 +22,7 @@ from participants.privacy.ledger import (
     read_ledger,
     stored_entries,
 )
+from studies.jobs.models import Job
 from tablefiles.errors import InputError, option
 from yoked.models import Installation
 from yoked.ops.backups.archive import Manifest, check_backup, load_backup, take_backup
@@ -42,6 +43,11 @@ from yoked.ops.database import (
 from yoked.ops.locks import alone
 
 _HOLDING_DATA = ("studies_study", "items_bank")
+_JOBS_THAT_BUY = ("model-run", "judge", "variants")
+_STOPPED_BY_RESTORE = (
+    "The site was restored from a backup. Calls made since then are not in its spend, and "
+    "resuming buys them again."
+)
 _HOLDING_PEOPLE = ("studies_respondent", "participants_invitation")
 
 
@@ -71,10 +77,9 @@ def restore(
             if not (known or no_ledger) and any(map(manifest.rows, _HOLDING_PEOPLE)):
                 raise InputError(
                     "There is no ledger of the site that this backup is from, so people erased "
-                    f"since would come back. Name its latest {LEDGER_NAME} with "
-                    f"{option('ledger')}: it is in "
-                    "that site's data folder, and with its daily backups. If none exists, say so "
-                    f"with {option('no_ledger')}."
+                    f"since would come back. Name its latest {LEDGER_NAME} with {option('ledger')}:"
+                    " it is in that site's data folder, and with its daily backups. If none "
+                    f"exists, say so with {option('no_ledger')}."
                 )
             replaced = _save_copy(damaged)
             with beside_sqlite(ours, damaged=damaged) if on_sqlite else beside_postgresql(ours):
@@ -142,6 +147,9 @@ def _build(path: Path, manifest: Manifest, entries: set[str]) -> tuple[int, Inst
     note_in_ledger(sorted(entries))
     erased = replay_erasures()
     erase_due_identifiers()
+    # What they spent after the backup is forgotten, so going on could pass their caps.
+    buying = Job.objects.filter(kind__in=_JOBS_THAT_BUY, state=Job.State.ACTIVE)
+    buying.update(state=Job.State.STOPPED, problem=_STOPPED_BY_RESTORE)
     return erased, Installation.objects.create(secret_digest=secret_digest())
 
 

@@ -1,0 +1,28 @@
+"""A backup overwrites nothing of the site's, and a restored one spends no money by itself."""
+
+import pytest
+
+from benchmarks.servers import Site
+from tablefiles.errors import InputError
+from tests.support.builders import make_study
+from tests.support.sites import query
+from yoked.ops.backups.archive import take_backup
+from yoked.workflows.runs import plan_run, start_run
+
+
+def test_a_backup_replaces_only_a_backup(transactional_db, tmp_path):
+    for _ in range(2):
+        take_backup(tmp_path / "yoked.zip")
+    (secret := tmp_path / "secret").write_text("needed")
+    with pytest.raises(InputError, match="is not a backup"):
+        take_backup(secret)
+    assert secret.read_text() == "needed"
+
+
+def test_a_run_that_was_under_way_is_stopped_by_a_restore(transactional_db, chat, tmp_path):
+    start_run(None, plan_run(None, make_study(), "mock", "m"), background=True)
+    take_backup(tmp_path / "yoked.zip")
+    site = Site(tmp_path / "site")
+    site.yoked("restore", tmp_path / "yoked.zip", "--no-ledger")
+    ((state, why),) = query(site, "SELECT state, problem FROM jobs_job WHERE kind = 'model-run'")
+    assert state == "stopped" and "buys them again" in why
