@@ -285,7 +285,7 @@ def report_file(user: Actor, options: ReportOptions, kept: KeptResults, name: st
     """One file of kept results, or EVERYTHING. None if they were dropped before it was ready."""
 
     def file_of(report: "Report") -> bytes:
-        content = zipped(report.files) if name == EVERYTHING else report.file(name)
+        content = _zipped(report.files) if name == EVERYTHING else report.file(name)
         if content is None:
             raise Http404
         return content
@@ -326,7 +326,7 @@ def remove_outside_column(user: Actor, column: OutsideColumn) -> None:
     column.delete()
 
 
-def zipped(files: Mapping[str, bytes]) -> bytes:
+def _zipped(files: Mapping[str, bytes]) -> bytes:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in files.items():

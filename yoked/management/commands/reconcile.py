@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from participants.recruitment.listings import checking_service
 from studies.design import find_study
-from tablefiles.writing import csv_text
+from tablefiles.writing import csv_lines
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import say
 from yoked.workflows.recruitment import check_export
@@ -23,5 +23,6 @@ class Command(YokedCommand):
         found = find_study(study)
         service = checking_service(found, options["service"])
         result = check_export(None, found, service, file, file.name)
-        self.stdout.write(csv_text(result.rows), ending="")
+        for line in csv_lines(result.rows):
+            self.stdout.write(line.removesuffix("\r\n"))
         say(result.summary)

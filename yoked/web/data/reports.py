@@ -1,32 +1,36 @@
-"""A study's report and result files, and the options for it."""
+"""What comes out of a study: its report and the options for it, its trials, and a release."""
 
+from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
 from analysis.database.revision import revision_id
 from analysis.models import KeptResults, OutsideColumn
 from analysis.report import MEDIA_TYPES, SITE_MARK
-from studies import team
+from items.models import Bank
 from studies.models import Right, Study
+from studies.team import may
 from studies.trial_table.rows import Kind
+from tablefiles.errors import InputError
 from tablefiles.limits import MAX_NAME_LENGTH
-from yoked.web.base import study_page, study_tool
+from yoked.web.base import for_page, refusals_on, study_page, study_tool
 from yoked.workflows import reports
-from yoked.workflows.downloads import attachment
-from yoked.workflows.reports import AnalysisFailed, ReportOptions
-
-if TYPE_CHECKING:
-    from analysis.report.page import Report
-
-
-EVERYTHING = "results.zip"
-_PER_RESPONDENT = (EVERYTHING, "respondents.csv", "monitoring.csv")
+from yoked.workflows.downloads import (
+    WholeFile,
+    attachment,
+    export_table,
+    zip_release,
+)
+from yoked.workflows.options import Options, ReleaseForm, TableForm
+from yoked.workflows.release.people import FEWEST_ALIKE, people_of
+from yoked.workflows.reports import EVERYTHING, MIN_MODELS, AnalysisFailed, ReportOptions
 
 
 @study_tool("report")
@@ -57,7 +61,7 @@ def _options(request: HttpRequest, study: Study) -> ReportOptions:
     others = [other for other in readable if str(other.pk) in wanted]
     if len(others) < len(wanted):
         raise Http404
-    return ReportOptions(study, others, "excluded" in request.GET)
+    return reports.report_options(request.user, study, others, "excluded" in request.GET)
 
 
 def _waiting(
@@ -89,23 +93,11 @@ def _page(options: ReportOptions, kept: KeptResults, outdated: bool) -> HttpResp
 def _download(
     request: HttpRequest, options: ReportOptions, kept: KeptResults, name: str
 ) -> HttpResponse | None:
-    def file_of(report: "Report") -> bytes:
-        content = reports.zipped(report.files) if name == EVERYTHING else report.file(name)
-        if content is None:
-            raise Http404
-        return content
-
-    if (content := reports.rendered(kept, file_of)) is None:
+    if (content := reports.report_file(request.user, options, kept, name)) is None:
         return None
-    if name in _PER_RESPONDENT:
-        for source in (options.study, *options.others):
-            team.record(source, request.user, team.Action.EXPORT, f"The report's {name}")
     path = PurePosixPath(name)
     headers = attachment(f"{options.study.slug}-{path.name}")
     return HttpResponse(content, MEDIA_TYPES[path.suffix], headers=headers)
-
-
-MIN_MODELS = 3
 
 
 class OutsideForm(forms.Form):
@@ -123,10 +115,6 @@ class OutsideForm(forms.Form):
         given = {name: self.cleaned_data.get(field) for field, name in self.models.items()}
         return {name: value for name, value in given.items() if value is not None}
 
-    def clean(self) -> None:
-        if not self.errors and len(self.figures) < MIN_MODELS:
-            raise forms.ValidationError(f"A correlation needs figures for {MIN_MODELS} models.")
-
 
 @study_tool("report-options", "Compare and correlate")
 def report_options(request: HttpRequest, study: Study) -> HttpResponse:
@@ -134,22 +122,66 @@ def report_options(request: HttpRequest, study: Study) -> HttpResponse:
     if "remove" in request.POST:
         for column in columns:
             if str(column.pk) == request.POST["remove"]:
-                column.delete()
+                reports.remove_outside_column(request.user, column)
                 messages.success(request, f"“{column}” is removed.")
         return redirect(request.path)
     form = OutsideForm(study, request.POST if request.method == "POST" else None)
     if form.is_valid():
         name = form.cleaned_data["name"]
-        columns.update_or_create(study=study, name=name, defaults={"values": form.figures})
-        messages.success(request, f"The report now correlates “{name}” with the models' scores.")
-        return redirect(request.path)
+        with refusals_on(form):
+            reports.set_outside_column(request.user, study, name, form.figures)
+            messages.success(
+                request, f"The report now correlates “{name}” with the models' scores."
+            )
+            return redirect(request.path)
     context = {
         "others": Study.objects.for_user(request.user).exclude(pk=study.pk),
         "columns": [(column, list(column.values.items())) for column in columns],
         "form": form,
         "enough": len(form.models) >= MIN_MODELS,
-        "editable": Study.objects.for_user(request.user, Right.CHANGE).filter(pk=study.pk).exists(),
+        "editable": may(request.user, Right.CHANGE, study),
     }
     return study_page(
         request, study, "report_options.html", title="Compare and correlate", **context
     )
+
+
+@study_tool("exports", "Export and publish")
+def exports(request: HttpRequest, study: Study) -> HttpResponse:
+    people = people_of(study)
+    banks = Bank.objects.filter(sets__blocks__study=study, may_republish=False)
+    form = ReleaseForm(initial={"creator": request.user.get_full_name()})  # type: ignore[union-attr]
+    if not people.unasked:
+        del form.fields["consent_covers_publication"]
+    return study_page(
+        request,
+        study,
+        "exports.html",
+        title="Export and publish",
+        table=TableForm(),
+        release=form,
+        refused=len(people.refused),
+        unasked=len(people.unasked),
+        closed=banks.distinct(),
+        alike=FEWEST_ALIKE,
+    )
+
+
+@study_tool("export")
+def export(request: HttpRequest, study: Study) -> HttpResponseBase:
+    return _export_file(request, study, export_table, TableForm(request.GET))
+
+
+@study_tool("release")
+def release(request: HttpRequest, study: Study) -> HttpResponseBase:
+    return _export_file(request, study, zip_release, ReleaseForm(request.GET))
+
+
+def _export_file(
+    request: HttpRequest, study: Study, workflow: Callable[..., WholeFile], options: Options
+) -> HttpResponseBase:
+    try:
+        return workflow(request.user, study, options).response()
+    except InputError as error:
+        messages.error(request, for_page(error, type(options)))
+        return redirect("admin:study-exports", study.pk)
