@@ -246,7 +246,10 @@ _LAYOUT: tuple[Column | str, ...] = (
         "The trial's place in the respondent's sequence, from 1",
         read=partial(NumberReader.whole, low=1),
     ),
-    _fact("option_order", str, "The item's own letters in the order shown", read=_option_order),
+    # Beside the grades, a liking for the first option shown gives the key away.
+    Column(
+        "option_order", str, "The item's own letters in the order shown", Holds.CLUE, _option_order
+    ),
     _fact(
         "origin",
         Origin,
@@ -279,8 +282,8 @@ OWN_COLUMNS = {each.name: each for each in _LAYOUT if isinstance(each, Column)}
 
 
 def _reply_column(field: Field) -> Column:
-    # Beside its grade, any reply gives the key away.
     column = partial(Column, field.name, meaning=field.meaning)
+    # Beside its grade, even a mere choice gives the key away.
     choice = partial(column, holds=Holds.CLUE if field.grading else Holds.FACT)
     values = tuple(each.value for each in field.choices)
     match field.input:
@@ -343,21 +346,15 @@ def table_columns(names: Iterable[str] = ()) -> list[Column]:
 
 
 @lru_cache(maxsize=4096)
-def column_named(name: str) -> Column:
-    """Raises KeyError if no table can have such a column."""
-    if name in OWN_COLUMNS:
-        return OWN_COLUMNS[name]
-    prefix = name.partition("_")[0]
-    for step_id in ("", prefix) if STEP_ID.fullmatch(prefix) else ("",):
-        for field in FIELDS.values():
-            for column in _step_columns(field, step_id):
-                if column.name == name:
-                    return column
-    raise KeyError(name)
-
-
 def find_column(name: str) -> Column | None:
-    try:
-        return column_named(name)
-    except KeyError:
-        return None
+    """None if no table can have such a column."""
+    prefix = name.partition("_")[0]
+    step_ids = ("", prefix) if STEP_ID.fullmatch(prefix) else ("",)
+    of_steps = (c for id in step_ids for field in FIELDS.values() for c in _step_columns(field, id))
+    return OWN_COLUMNS.get(name) or next((each for each in of_steps if each.name == name), None)
+
+
+def column_named(name: str) -> Column:
+    if column := find_column(name):
+        return column
+    raise KeyError(f"The trial table has no column {name}.")

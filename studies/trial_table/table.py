@@ -40,6 +40,9 @@ class TrialRow(SimpleNamespace):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TrialRow) and not self.differences(other)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _row_of, (vars(self),)
+
     def differences(self, other: "TrialRow") -> list[str]:
         """The columns in which the two differ."""
         names = vars(self) | vars(other)

@@ -1,5 +1,7 @@
 """The trial table by column, and what it says of how each trial was asked."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +55,7 @@ def test_any_column_can_be_read_by_name():
     assert table.values("status")[0] is Status.GIVEN
     groups = {key: list(own) for key, own in table.groups("kind", "respondent").items()}
     assert groups == {("human", "a"): [2], ("human", "b"): [0, 3], ("model", "model"): [1]}
+    assert pickle.loads(pickle.dumps([table, ROWS])) == [ROWS, ROWS]
     assert TrialTable.of([]).groups("item") == {}
     with pytest.raises(KeyError, match="corect"):
         TrialTable.of([person("a", 1, corect=True)])
@@ -93,12 +96,13 @@ def test_a_file_that_does_not_say_gets_only_what_the_study_knows(asked):
 
 
 @pytest.mark.parametrize("may_republish", [True, False])
-def test_a_closed_banks_release_holds_no_digest(asked, command, tmp_path, no_pdfs, may_republish):
+def test_a_closed_banks_release_holds_no_clue(asked, command, tmp_path, no_pdfs, may_republish):
     Respondent.objects.update(may_publish=True)
     Bank.objects.update(may_republish=may_republish)
     command("export", "study", "--format", "release", "--out", tmp_path / "out")
     file = tmp_path / "out/data/description-trials_data.csv"
     found = pd.read_csv(file, dtype=str, keep_default_na=False).sort_values("item")
+    assert any(found.option_order) == may_republish
     own = sorted(trial_table(asked).lines(("item", "wording", "passage")))
     closed = [("france", "", "withheld 1"), ("spain", "", "withheld 1"), ("sum", "", "")]
     assert [*zip(found.item, found.wording, found.passage, strict=True)] == (
@@ -175,7 +179,8 @@ def test_a_file_format_is_one_definition(command, monkeypatch, tmp_path, no_pdfs
     for added in (8, 0):
         said = command("import-results", tmp_path / "marks.txt", "--study", "study")
         assert f"Added {added} trials" in said
-    assert "bo,human,class,q3,1,,,,given,1," in command("export", "study")
+    command("export", "study", "--out", tmp_path / "trials.csv")
+    assert "bo,human,class,q3,1,,,,given,1," in (tmp_path / "trials.csv").read_text()
     command("analyze", "study", "--out", tmp_path / "out")
     scores = pd.read_csv(tmp_path / "out/scores.csv").fillna({"scope": ""})
     assert one(scores, cohort="class", metric="accuracy").estimate == 5 / 8
