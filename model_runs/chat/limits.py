@@ -109,14 +109,15 @@ def most_spend(limits: ModelJob, request: Request, reply_tokens: int | None = No
 
 def cap_message(limits: ModelJob, spent: Spend, next_call: Spend) -> str:
     cap = limits.max_total_tokens
+    advice = "That counts calls with no reply. Raise it." if _lost(limits).calls else "Raise it."
     if cap is not None and (spent + next_call).tokens > cap:
         return (
             f"The cap of {cap:,} tokens is reached: {spent.tokens:,} are used, and the next call "
-            f"could use {next_call.tokens:,}. Raise it."
+            f"could use {next_call.tokens:,}. {advice}"
         )
     return (
         f"The spending cap of {money(limits.max_cost or 0)} is reached: {money(spent.cost)} is "
-        f"spent, and the next call could cost {money(next_call.cost)}. Raise it."
+        f"spent, and the next call could cost {money(next_call.cost)}. {advice}"
     )
 
 
@@ -124,7 +125,7 @@ def count_calls(limits: ModelJob, exchanges: Sequence[Exchange]) -> None:
     """Add these calls to the stored spend. Several workers may do so at once."""
     asked = [exchange.input_tokens for exchange in exchanges]
     said = [exchange.output_tokens for exchange in exchanges]
-    _row(limits).update(
+    _stored(limits).update(
         call_count=F("call_count") + len(exchanges),
         input_tokens=F("input_tokens") + sum(asked),
         output_tokens=F("output_tokens") + sum(said),
@@ -155,9 +156,10 @@ class Allowance:
         has refused."""
         limits = self.limits
         limits.refresh_from_db(fields=[*LIMITS, *_COUNTS, "refused_parameters"])
-        if not refused <= set(limits.refused_parameters):
-            _row(limits).update(refused_parameters=sorted({*refused, *limits.refused_parameters}))
-        refused.update(limits.refused_parameters)
+        known = set(limits.refused_parameters)
+        refused.update(known)
+        if refused != known:
+            _stored(limits).update(refused_parameters=sorted(refused))
 
     @transaction.atomic
     def take_slots(self, wanted: int, in_flight: int, wait: float) -> float:
@@ -190,9 +192,8 @@ class Allowance:
         """Add these calls to the spend. It belongs in a transaction, and may be repeated if it is
         unknown whether that committed."""
         counted = self.counted + len(answered) + len(unanswered)
-        if counted > self.counted and self._row.filter(counted=self.counted).update(
-            counted=counted
-        ):
+        uncounted = self._row.filter(counted=self.counted)
+        if (answered or unanswered) and uncounted.update(counted=counted):
             count_calls(self.limits, answered)
             if unanswered:
                 Share.objects.create(job_id=self.limits.job_id, **_columns(_total(unanswered)))
@@ -214,7 +215,7 @@ class Allowance:
         under_way = taken = Spend()
         if limits.capped:
             # The lock makes workers reserve in turn, each seeing what the one before has reserved.
-            locked = type(limits)._default_manager.select_for_update(no_key=True)
+            locked = _stored(limits).select_for_update(no_key=True)
             limits.refresh_from_db(fields=[*LIMITS, *_COUNTS], from_queryset=locked)
             # Read before the lost calls: a claim removed in between counts twice, not never.
             under_way = _reserved_by(self._others.filter(job=limits.job_id)) + _total(in_flight)
@@ -249,7 +250,7 @@ def _reply_room(limits: ModelJob, taken: Spend, request: Request) -> float:
     return min(rooms)
 
 
-def _row(limits: ModelJob) -> QuerySet[ModelJob]:
+def _stored(limits: ModelJob) -> QuerySet[ModelJob]:
     return type(limits)._default_manager.filter(pk=limits.pk)
 
 

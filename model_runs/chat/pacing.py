@@ -21,7 +21,7 @@ FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 30.0
 LONGEST_WAIT = 900.0
 TRIES = {Remedy.RETRY: 7, Remedy.SLOW_DOWN: 25}
-TRIES_BEFORE_ANY_SUCCESS = 5
+TRIES_BEFORE_ANY_SUCCESS = TRIES | {Remedy.RETRY: 5}
 FAILURES_IN_A_ROW = 8
 
 
@@ -141,6 +141,7 @@ class Sender(Generic[Q]):
     def _recover(self, ticket: Ticket[Q], fault: Fault) -> bool:
         """Act on a fault. False if the question is given up."""
         ticket.failures += 1
+        tries = (TRIES if self._succeeded else TRIES_BEFORE_ANY_SUCCESS).get(fault.remedy, 1)
         if fault.unanswered:
             self.unanswered.append(ticket.most)
         if fault.remedy is Remedy.STOP:
@@ -154,7 +155,7 @@ class Sender(Generic[Q]):
             self.fatal = (
                 f"{fault.message} It asks for a wait of over {LONGEST_WAIT / 60:.0f} minutes."
             )
-        elif ticket.failures < self._tries(fault.remedy):
+        elif ticket.failures < tries:
             self._back_off(ticket, fault)
         else:
             self._failures_in_a_row += 1
@@ -162,11 +163,6 @@ class Sender(Generic[Q]):
                 self.fatal = fault.message
             return False
         return True
-
-    def _tries(self, remedy: Remedy) -> int:
-        if remedy is Remedy.RETRY and not self._succeeded:
-            return TRIES_BEFORE_ANY_SUCCESS
-        return TRIES.get(remedy, 1)
 
     def _back_off(self, ticket: Ticket[Q], fault: Fault) -> None:
         now, self.last_fault = time.monotonic(), fault.message

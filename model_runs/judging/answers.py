@@ -114,10 +114,6 @@ def digest_of(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def may_send(kind: str, simulated: bool, may_judge: bool | None) -> bool:
-    return kind == Kind.MODEL or simulated or may_judge is True
-
-
 def appointment_of(study: Study) -> Appointment | None:
     return Appointment.objects.filter(study=study).select_related("judge", "study").first()
 
@@ -213,7 +209,7 @@ def _answers(study: Study, key_ids: list[int]) -> dict[int, dict[str, Answer]]:
             answer.grades.append(stored)
             if not excluded:
                 answer.counted += 1
-                answer.sendable = answer.sendable or may_send(kind, simulated, may_judge)
+                answer.sendable |= bool(kind == Kind.MODEL or simulated or may_judge)
     return found
 
 

@@ -48,14 +48,19 @@ PATIENCE_SECONDS = 60
 _LOCK_NOT_AVAILABLE, _DEADLOCK, _ROW_STILL_REFERRED_TO = "55P03", "40P01", "23503"
 
 
-def erase(subject: Respondent | Invitation, *, recorded: bool = False) -> None:
-    """Delete a respondent, or whoever an invitation is for, with everything that hangs on them.
-    `recorded` says that the ledger has them already."""
-    for copy in _imported_copies(subject):
-        _in_turn(copy.cohort.study, partial(_erase, copy, recorded))
-    _in_turn(subject.cohort.study, partial(_erase, subject, recorded))
-    if not recorded:
-        transaction.on_commit(scrub_soon, robust=True)
+def erase(subject: Respondent | Invitation) -> None:
+    """Delete a respondent, or whoever an invitation is for, with everything that hangs on them."""
+    # The same person in studies that an export was imported into. A name given on joining is
+    # random, so nobody else has it.
+    names = _person(subject).filter(enrolment__isnull=False).values("name")
+    copies = Respondent.objects.filter(cohort__imported=True, name__in=names)
+    _erase_each([*copies, subject])
+
+
+def _erase_each(subjects: Iterable[Respondent | Invitation]) -> None:
+    for subject in subjects:
+        _in_turn(subject.cohort.study, partial(_erase, subject))
+    transaction.on_commit(scrub_soon, robust=True)
 
 
 def _in_turn(study: Study, change: Callable[[], object]) -> None:
@@ -93,20 +98,13 @@ def _person(subject: Respondent | Invitation) -> QuerySet[Respondent]:
     return Respondent.objects.filter(enrolment__invitation=subject)
 
 
-def _imported_copies(subject: Respondent | Invitation) -> list[Respondent]:
-    """The same person in studies that an export was imported into. A name given on joining is
-    random, so nobody else has it."""
-    names = _person(subject).filter(enrolment__isnull=False).values("name")
-    return list(Respondent.objects.filter(cohort__imported=True, name__in=names))
-
-
-def _erase(subject: Respondent | Invitation, recorded: bool) -> None:
+def _erase(subject: Respondent | Invitation) -> None:
     cohort = subject.cohort
     lock_cohort(cohort)
     person = _person(subject).select_for_update(of=["self"]).first()
     if person is None:
         if isinstance(subject, Invitation):
-            note_in_ledger([] if recorded else [invitation_entry(subject)])
+            note_in_ledger([invitation_entry(subject)])
             Invitation.objects.filter(pk=subject.pk).delete()
         return
     # An answer that arrives now must wait, or it would refer to a row that is gone.
@@ -115,10 +113,10 @@ def _erase(subject: Respondent | Invitation, recorded: bool) -> None:
     if person.preview:
         person.delete()
         return
-    if not recorded:  # before the deletion: an entry too many is harmless, and one too few is not
-        invitations = cohort.invitations.filter(enrolment__respondent=person)
-        in_files = [] if enrolled else [imported_entry(cohort.study.slug, cohort.name, person.name)]
-        note_in_ledger([*person_entries(person), *in_files, *map(invitation_entry, invitations)])
+    # Before the deletion: an entry too many is harmless, and one too few is not.
+    invitations = cohort.invitations.filter(enrolment__respondent=person)
+    in_files = [] if enrolled else [imported_entry(cohort.study.slug, cohort.name, person.name)]
+    note_in_ledger([*person_entries(person), *in_files, *map(invitation_entry, invitations)])
     _delete_log_entries(person, unique_name=enrolled)
     person.delete()
     Erasure.objects.create(cohort=cohort)
@@ -145,7 +143,8 @@ def find_erased(
     study: str, people: Iterable[tuple[str, str]], **signal: object
 ) -> set[tuple[str, str]]:
     """Which of these people, by cohort and name, an import into the study must leave out."""
-    entries, studies = ledger_entries(), (study, *Study.objects.filter(slug=study))
+    entries = ledger_entries()
+    studies: list[Study | str] = [study, *Study.objects.filter(slug=study)]
     return {
         (cohort, name)
         for cohort, name in people
@@ -164,14 +163,10 @@ def replay_erasures(ledger: Path | None = None) -> int:
     stored = Respondent.objects.filter(cohort__kind=Kind.HUMAN)
     stored = stored.select_related("cohort__study", "enrolment")
     people = [p for p in stored.iterator() if entries.intersection(person_entries(p, as_copy=True))]
-    for person in people:
-        erase(person, recorded=True)
-    for invitation in Invitation.objects.filter(enrolment=None).select_related("cohort"):
-        if invitation_entry(invitation) in entries:
-            erase(invitation, recorded=True)
+    unused = Invitation.objects.filter(enrolment=None).select_related("cohort")
+    _erase_each([*people, *(each for each in unused if invitation_entry(each) in entries)])
     replay_refusals(entries, Respondent.objects.all())
     _replay_retention_dates(entries)
-    transaction.on_commit(scrub_soon)
     return len(people)
 
 

@@ -9,7 +9,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -100,37 +100,30 @@ def ledger_entries() -> set[str]:
 def note_in_ledger(entries: list[str]) -> None:
     """An erasure does not wait for the backups' disk: `copy_ledger` catches up with that."""
     if entries:
-        own, *copies = ledger_files()
-        _store(entries)
-        _append(own, entries)
-        _append_where_possible(copies, entries)
+        _append(settings.ERASURE_LEDGER, entries)
+        _keep_everywhere(entries)
 
 
 def copy_ledger(mark: str) -> None:
     """Bring every copy up to date, and mark the files as this site's."""
-    entries = ledger_entries()
-    _store(entries - stored_entries())
-    _append_where_possible(ledger_files(), entries, mark)
+    _keep_everywhere(ledger_entries(), mark)
 
 
-def _parsed(text: str) -> LedgerFile:
-    return LedgerFile(set(_ENTRY.findall(text)), set(_MARK.findall(text)))
-
-
-def _store(entries: Iterable[str]) -> None:
-    rows = [LedgerEntry(digest=each) for each in sorted(entries)]
+def _keep_everywhere(entries: Collection[str], mark: str = "") -> None:
+    rows = [LedgerEntry(digest=each) for each in sorted(set(entries) - stored_entries())]
     LedgerEntry.objects.bulk_create(rows, ignore_conflicts=True)
-
-
-def _append_where_possible(files: list[Path], entries: Iterable[str], mark: str = "") -> None:
-    for file in files:
+    for file in ledger_files():
         try:
             _append(file, entries, mark)
         except OSError as error:
             logger.warning("Cannot write the ledger %s: %s", file, error.strerror)
 
 
-def _append(path: Path, entries: Iterable[str], mark: str = "") -> None:
+def _parsed(text: str) -> LedgerFile:
+    return LedgerFile(set(_ENTRY.findall(text)), set(_MARK.findall(text)))
+
+
+def _append(path: Path, entries: Collection[str], mark: str = "") -> None:
     """Add what the file lacks. The mark comes last, because it vouches for the rest."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+", encoding="ascii", errors="replace") as file:

@@ -28,12 +28,16 @@ job_enqueued = threading.Event()
 
 @dataclass
 class JobKind:
-    name: str
+    """The function of a job must do what is still lacking, since it is called again after any
+    interruption. The job is done when it returns, is stopped with the message of an `InputError`,
+    and is put off by `Later`."""
+
+    name: str  # is stored with each job, so it cannot change without a migration
     function: Callable[["Work"], None]
-    at_once: int
-    shared: bool
-    finish_at_exit: bool
-    can_start: Callable[[Job], bool]
+    at_once: int = 1  # how many jobs of this kind one process works on at a time
+    shared: bool = False  # processes may work on one job together; the function shares it out
+    finish_at_exit: bool = False  # a process that is shutting down waits for the function
+    can_start: Callable[[Job], bool] = lambda job: True  # whether this process could help now
 
     def find(self, key: object = "") -> Job | None:
         return Job.objects.filter(kind=self.name, key=str(key)).first()
@@ -77,27 +81,11 @@ _kinds: dict[str, JobKind] = {}
 _periodic: list[Periodic] = []
 
 
-def job(
-    name: str,
-    *,
-    at_once: int = 1,
-    shared: bool = False,
-    finish_at_exit: bool = False,
-    can_start: Callable[[Job], bool] = lambda job: True,
-) -> Callable[[Callable[["Work"], None]], JobKind]:
-    """Make a function a kind of job. It must do what is still lacking, since it is called again
-    after any interruption. The job is done when it returns, is stopped with the message of an
-    `InputError`, and is put off by `Later`.
-
-    name: is stored with each job, so it cannot change without a migration.
-    at_once: how many jobs of this kind one process works on at a time.
-    shared: several processes may work on one job together; the function shares out its parts.
-    finish_at_exit: a process that is shutting down waits until the function has returned.
-    can_start: whether this process could do anything for the job now.
-    """
+def job(name: str, **options: Any) -> Callable[[Callable[["Work"], None]], JobKind]:
+    """Make a function a kind of job. The options are those of `JobKind`."""
 
     def define(function: Callable[["Work"], None]) -> JobKind:
-        _kinds[name] = JobKind(name, function, at_once, shared, finish_at_exit, can_start)
+        _kinds[name] = JobKind(name, function, **options)
         return _kinds[name]
 
     return define

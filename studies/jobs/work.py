@@ -149,14 +149,14 @@ def work_in_foreground(
 
 def remove_dead_claims() -> None:
     """Free the jobs of processes that have died: at once on this machine, elsewhere by expiry."""
-    local = Claim.objects.filter(host=_host()).values_list("pid", flat=True)
-    killed = Q(host=_host(), pid__in=[pid for pid in set(local) if not _is_alive(pid)])
-    suspects = Claim.objects.filter(killed | Q(expires_at__lt=Now()))
+    local = set(Claim.objects.filter(host=_host()).values_list("pid", flat=True))
+    killed = [pid for pid in local if not _is_alive(pid)]
+    suspects = Claim.objects.filter(Q(host=_host(), pid__in=killed) | Q(expires_at__lt=Now()))
     if not suspects.exists():
         return
     with transaction.atomic():
         for claim in suspects.select_for_update(skip_locked=True):
-            if claim.in_grace or (claim.host == _host() and not _is_alive(claim.pid)):
+            if claim.in_grace or (claim.host == _host() and claim.pid in killed):
                 claim.delete()
                 _count_lost_claim(claim.job_id)
             else:
@@ -250,12 +250,7 @@ def _is_alive(pid: int) -> bool:
         return True
     try:
         os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        return True
-    status = Path(f"/proc/{pid}/status")
-    try:  # a killed process that its parent has not yet collected still answers the probe
-        return "\nState:\tZ" not in status.read_text(errors="replace")
-    except OSError:
-        return True
+        # A killed process that its parent has not yet collected still answers the probe.
+        return "\nState:\tZ" not in Path(f"/proc/{pid}/status").read_text(errors="replace")
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
