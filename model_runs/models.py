@@ -94,7 +94,10 @@ LIMITS = settings_of(ModelJob)
 class Run(ModelJob):
     study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
     cohort = models.OneToOneField(Cohort, models.CASCADE, editable=False, related_name="run")
-    provider = models.CharField(max_length=100)
+    provider = models.CharField(
+        max_length=100,
+        help_text="Whoever runs this site adds one, with a YOKED_PROVIDER_NAME_URL variable.",
+    )
     model = models.CharField(max_length=MAX_NAME_LENGTH, help_text="Its id at the provider.")
     repeats = models.PositiveIntegerField(
         default=1,

@@ -48,9 +48,9 @@ def find_study(slug: str) -> Study:
     return study
 
 
-def create_study(slug: str, title: str = "") -> Study:
+def create_study(slug: str) -> Study:
     check_slug(slug, "a study")
-    study, created = Study.objects.get_or_create(slug=slug, defaults={"title": title or slug})
+    study, created = Study.objects.get_or_create(slug=slug, defaults={"title": slug})
     if not created:
         raise InputError(f"A study called “{slug}” exists already. Choose another name.")
     return study

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
-from typing import Any
+from typing import Any, TypeAlias
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -17,7 +17,7 @@ from django.db import models
 from tablefiles.cells import storage_fault
 from tablefiles.errors import InputError, option
 
-SettingField = models.Field  # type: ignore[type-arg]
+SettingField: TypeAlias = "models.Field[Any, Any]"
 Settings = Mapping[str, SettingField]
 Values = Mapping[str, Any]
 """By the name of the setting. A workflow leaves a setting that is not named as it is."""

@@ -13,6 +13,8 @@ from studies.models import Respondent, Study
 from studies.trial_table.rows import Kind
 from tablefiles.errors import InputError
 
+LIFETIME = timedelta(days=1)  # of a preview
+
 
 def obstacles(study: Study) -> list[str]:
     """What must be done before people can take part."""
@@ -64,9 +66,6 @@ def open_study(study: Study) -> None:
 def close_study(study: Study) -> None:
     Study.objects.filter(pk=study.pk, state=Study.State.OPEN).update(state=Study.State.CLOSED)
     study.refresh_from_db(fields=["state"])
-
-
-LIFETIME = timedelta(days=1)
 
 
 def discard_previews(study: Study) -> None:

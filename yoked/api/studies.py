@@ -13,13 +13,14 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet, ReadOnlyModelViewSet
 
 from items.models import AnswerKey
-from studies import team
 from studies.keys import differing_keys
 from studies.models import Cohort, Respondent, Study
+from tablefiles.errors import InputError
 from yoked.api.base import InStudy, validated
 from yoked.workflows.keys import adopt_keys
 from yoked.workflows.links import participant_link
 from yoked.workflows.participation import add_cohort, change_cohort, cohort_settings
+from yoked.workflows.people import exclude
 from yoked.workflows.readiness import readiness
 from yoked.workflows.studies import close_study, open_study
 from yoked.workflows.study_files import schema
@@ -159,6 +160,8 @@ class Cohorts(InStudy, ReadOnlyModelViewSet[Cohort]):  # type: ignore[misc]
         """Replace a cohort's settings. Those left out go back to their defaults."""
         cohort = self.get_object()
         given = schema.checked(schema.CohortDesign, request.data, "The body")
+        if given.name != cohort.name:  # the body may be meant for another cohort
+            raise InputError("A cohort's name must stay as it is here.")
         change_cohort(request.user, cohort, given.model_dump())
         return self._shown(cohort, 200)
 
@@ -204,5 +207,5 @@ class Respondents(InStudy, mixins.ListModelMixin, GenericViewSet[Respondent]):  
         """Leave a respondent out of analysis. Nothing is deleted."""
         respondent = self.get_object()
         reason = schema.checked(Exclusion, request.data, "The body").reason.strip()
-        team.set_exclusion(respondent, reason, request.user)
+        exclude(request.user, respondent, reason)
         return Response(RespondentSerializer(self.get_object()).data)

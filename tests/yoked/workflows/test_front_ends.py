@@ -198,6 +198,12 @@ def test_a_refused_row_stores_nothing_of_the_page_and_loses_nothing_typed(ask):
     assert Study.objects.get().title == "study" and not ask.log()
 
 
+def test_a_run_whose_only_reply_was_cut_off_is_kept_with_its_spend(ask):
+    run = runs.add_run(None, ask.study, MODEL)
+    Run.objects.update(call_count=1)
+    assert not runs.cancel_run(None, run) and Run.objects.get().state == "cancelled"
+
+
 def test_a_running_models_temperature_cannot_change(ask):
     run = runs.add_run(None, ask.study, MODEL)
     runs.start_run(None, run)
@@ -341,8 +347,9 @@ assert "Snack breaks" in client.get(page).text
 assert "or equal to 9" in client.post(page, {"language": "en", "snacks": 10}).text
 client.post(page, {"language": "en", "snacks": 3})
 assert client.get(route).json()["settings"]["snacks"] == 3
-assert client.put(route, {"name": "x", "snacks": 10}, "application/json").status_code == 400
-client.put(route, {"name": "x", "snacks": 4}, "application/json")
+named = {"name": cohort.name}
+assert client.put(route, named | {"snacks": 10}, "application/json").status_code == 400
+client.put(route, named | {"snacks": 4}, "application/json")
 call_command("dump_study", "study", "--out=study.toml")
 assert "snacks = 4" in open("study.toml", encoding="utf-8").read()
 call_command("load_study", "study.toml", "--slug=again")

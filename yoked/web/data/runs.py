@@ -13,6 +13,7 @@ from model_runs.chat.limits import usage_of
 from model_runs.judging.answers import appointment_of
 from model_runs.judging.notes import left_out, notes_on
 from model_runs.models import LIMITS, Run
+from model_runs.providers import provider_names
 from model_runs.status import estimate, outcomes_of, progress_of
 from studies.jobs.models import Job
 from studies.models import Study, Trial
@@ -144,6 +145,7 @@ def judge_page(request: HttpRequest, study: Study) -> HttpResponse:
     appointment = appointment_of(study)
     form = SettingsForm(request, judge.JUDGE, judge.judge_settings(appointment))
     form.fields["provider"] = provider_field()
+    form.fields["provider"].initial = next(iter(provider_names()), "")
     if form.is_valid():
         with refusals_on(form):
             return _choose_judge(request, study, form, action)

@@ -23,7 +23,6 @@ from participants.pages.steps import step_context
 from participants.pages.timing import whole_number
 from participants.pages.visit import start_preview
 from participants.privacy.records import consent_csv, enrolled, people_csv
-from studies import team
 from studies.design import Slot, deliverable_slots
 from studies.models import Cohort, Right, Study
 from studies.setting_fields import values_of
@@ -31,7 +30,7 @@ from studies.team import may
 from studies.trial_table.rows import Kind
 from yoked.web.base import CSV, change_url, refusals_on, study_page, study_tool
 from yoked.web.design.study_forms import SettingsForm
-from yoked.workflows.downloads import attachment, without_erased
+from yoked.workflows.downloads import attachment, export_text
 from yoked.workflows.participation import (
     COHORT_RULES,
     PARTICIPANTS,
@@ -116,10 +115,10 @@ def consent(request: HttpRequest, study: Study) -> HttpResponse:
     terms = own_terms(before) if before else {"text": template_text()}
     form = ConsentForm(request, CONSENT, terms | {"follows": before.version if before else 0})
     if form.is_valid():
-        terms = dict(form.cleaned_data)
-        how = {name: terms.pop(name) for name in ConsentForm.declared_fields}
+        given = dict(form.cleaned_data)
+        how = {name: given.pop(name) for name in ConsentForm.declared_fields}
         with refusals_on(form):
-            document = set_consent(request.user, study, terms, **how)
+            document = set_consent(request.user, study, given, **how)
             if document == before:
                 messages.info(request, "Nothing changed, so there is no new version.")
             else:
@@ -152,12 +151,8 @@ def _consent_page(request: HttpRequest, study: Study, form: ConsentForm) -> Http
 
 @study_tool("consent-record", changes=True)
 def consent_record(request: HttpRequest, study: Study) -> HttpResponse:
-    team.record(study, request.user, team.Action.EXPORT, "The consent record.")
-    return HttpResponse(
-        without_erased([study], lambda: consent_csv(study)),
-        CSV,
-        headers=attachment(f"{study.slug}-consent.csv"),
-    )
+    table = export_text(request.user, study, "The consent record.", lambda: consent_csv(study))
+    return HttpResponse(table, CSV, headers=attachment(f"{study.slug}-consent.csv"))
 
 
 @study_tool("preview", changes=True)
@@ -202,8 +197,7 @@ def step_page(request: HttpRequest, study: Study) -> HttpResponse:
 
 @study_tool("people")
 def people(request: HttpRequest, study: Study) -> HttpResponse:
-    team.record(study, request.user, team.Action.EXPORT, "The people table.")
-    table = without_erased([study], lambda: people_csv(study))
+    table = export_text(request.user, study, "The people table.", lambda: people_csv(study))
     return HttpResponse(table, CSV, headers=attachment(f"{study.slug}-people.csv"))
 
 

@@ -10,7 +10,7 @@ from django.contrib import admin
 from django.core.cache import cache
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q, QuerySet, TextField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -40,7 +40,6 @@ from yoked.web.base import (
 from yoked.web.data.runs import run_panel
 from yoked.web.design import study_forms as rows
 from yoked.web.design.new_study import guide
-from yoked.web.design.study_forms import BlockForm, StudyForm
 from yoked.workflows.readiness import Readiness, readiness
 from yoked.workflows.studies import (
     STUDY,
@@ -52,6 +51,7 @@ from yoked.workflows.studies import (
     open_study,
 )
 
+LOG_ENTRIES_PER_PAGE = 100
 PRESENT = timedelta(minutes=10)
 FLAG_SECONDS = 60
 MOST_FOR_FLAGS = 50_000
@@ -122,7 +122,8 @@ TOOL_GROUPS = {
 @admin.register(Study)
 class StudyPages(WorkflowPages):
     study_path = "pk"
-    form = StudyForm
+    fields = list(STUDY)
+    formfield_overrides = {TextField: {"widget": rows.text_box(3)}}
     change_form_template = "admin/yoked/study.html"
     list_display = ["title", "slug", "state", "people", "models", "results"]
     search_fields = ["title", "slug"]
@@ -182,7 +183,9 @@ class StudyPages(WorkflowPages):
         if request.method == "POST":  # before the rows are checked for deletion
             discard_previews(obj)
         given = super().get_formset_kwargs(request, obj, inline, prefix)
-        return given | ({"form_kwargs": {"user": request.user}} if inline.form is BlockForm else {})
+        if inline.form is rows.BlockForm:
+            given["form_kwargs"] = {"user": request.user}
+        return given
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
@@ -251,11 +254,8 @@ def _head_count(total: int, simulated: int) -> str:
     return f"{total:,} ({simulated:,} simulated)" if simulated else f"{total:,}"
 
 
-PER_PAGE = 100
-
-
 @study_tool("audit-log", "Audit log", needs=Right.MANAGE)
 def audit_log(request: HttpRequest, study: Study) -> HttpResponse:
     entries = study.audit_entries.select_related("respondent")
-    page = Paginator(entries, PER_PAGE).get_page(request.GET.get("page"))
+    page = Paginator(entries, LOG_ENTRIES_PER_PAGE).get_page(request.GET.get("page"))
     return study_page(request, study, "audit_log.html", title="Audit log", page=page)

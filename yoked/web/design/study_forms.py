@@ -30,7 +30,7 @@ from yoked.workflows.accounts import MEMBER, change_team
 from yoked.workflows.links import participant_link
 from yoked.workflows.participation import COHORT, add_cohort, change_cohort, remove_cohort
 from yoked.workflows.runs import RUN, add_run
-from yoked.workflows.studies import BLOCK, STUDY, remove_block, set_block
+from yoked.workflows.studies import BLOCK, remove_block, set_block
 
 
 def text_box(rows: int, example: str = "") -> forms.Textarea:
@@ -72,18 +72,8 @@ class SettingsForm(forms.Form):
 
 def provider_field() -> forms.ChoiceField:
     names = provider_names()
-    return forms.ChoiceField(
-        choices=[("", "Choose…" if names else "None is set up"), *((n, n) for n in names)],
-        help_text="Whoever runs this site adds a provider, with a YOKED_PROVIDER_NAME_URL "
-        "variable.",
-    )
-
-
-class StudyForm(forms.ModelForm):  # type: ignore[type-arg]
-    class Meta:
-        model = Study
-        fields = list(STUDY)
-        widgets = {"instructions": text_box(3)}
+    choices = [("", "Choose…" if names else "None is set up"), *((name, name) for name in names)]
+    return forms.ChoiceField(choices=choices, help_text=RUN["provider"].help_text)
 
 
 def item_choices(user: Any) -> list[tuple[str, Any]]:
@@ -102,10 +92,6 @@ class BlockForm(forms.ModelForm):  # type: ignore[type-arg]
     preset = forms.ChoiceField(
         label="Protocol", choices=[(name, name) for name in PRESETS], initial=DEFAULT_PRESET
     )
-
-    class Meta:
-        model = Block
-        fields = ["items", "preset", *BLOCK]
 
     def __init__(self, *args: Any, user: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -10,7 +10,7 @@ from django.utils.text import slugify
 
 from items.models import SLUG_LENGTH
 from participants.consent.documents import template_text
-from participants.recruitment.bonus_terms import BonusForm, set_bonus
+from participants.recruitment.bonus_terms import BonusForm
 from studies.models import Block, Right, Study
 from studies.protocol.presets import preset
 from studies.protocol.steps import Protocol
@@ -19,6 +19,7 @@ from studies.team import Actor, require
 from tablefiles.errors import InputError, word_options
 from yoked.workflows.participation import add_cohort, set_consent, set_participant_rules
 from yoked.workflows.plans import set_plan
+from yoked.workflows.recruitment import set_bonus
 from yoked.workflows.runs import add_run
 from yoked.workflows.studies import BLOCK, create_study, set_block
 from yoked.workflows.study_files.block_items import item_set_for, numbered
@@ -32,8 +33,7 @@ def load_design(
 ) -> Study:
     """`folder` is where item files may be read from; without it, none is. `notes` is told what
     was skipped or guessed in them."""
-    with _within("Study"):
-        study = create_study(user, design.slug, design.title, design.instructions, design.seed)
+    study = create_study(user, design.slug, design.title, design.instructions, design.seed)
     wordings = {name: _reworded(name, wording) for name, wording in design.wording.items()}
     for number, block in enumerate(design.blocks, 1):
         with _within(f"Block {number}"):
@@ -53,7 +53,7 @@ def load_design(
             form = BonusForm(design.bonus.model_dump())
             if not form.is_valid():
                 raise SettingError(**{name: str(each[0]) for name, each in form.errors.items()})
-            set_bonus(study, **form.cleaned_data)
+            set_bonus(user, study, **form.cleaned_data)
     if design.plan:
         with _within("Plan"):
             set_plan(user, study, design.plan.model_dump())
