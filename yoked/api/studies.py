@@ -181,7 +181,7 @@ class RespondentSerializer(serializers.ModelSerializer[Respondent]):
 
 
 class Exclusion(schema.Section):
-    reason: str = Field(max_length=500, description="Empty undoes it.")
+    reason: str = Field(description="Empty undoes it.")
 
 
 class RespondentFilters(filters.FilterSet):  # type: ignore[misc]
@@ -206,6 +206,6 @@ class Respondents(InStudy, mixins.ListModelMixin, GenericViewSet[Respondent]):  
     def exclusion(self, request: Request, study: str, pk: str) -> Response:
         """Leave a respondent out of analysis. Nothing is deleted."""
         respondent = self.get_object()
-        reason = schema.checked(Exclusion, request.data, "The body").reason.strip()
+        reason = schema.checked(Exclusion, request.data, "The body").reason
         exclude(request.user, respondent, reason)
         return Response(RespondentSerializer(self.get_object()).data)
