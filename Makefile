@@ -9,7 +9,7 @@ demo: $(VENV)/installed
 	$(BIN)/yoked demo $(ARGS)
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n auto --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

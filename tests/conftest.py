@@ -15,11 +15,19 @@ from tests.support.chat_server import ChatServer
 
 YOKED = str(Path(sys.executable).with_name("yoked"))
 DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
+# One process runs a whole file, or a whole group of these, whose tests share something that is slow
+# to set up. The longest start first, so that none is left running alone at the end.
+LONG_GROUPS = ("pytorch", "browser/", "yoked/ops/", "released/", "items/battery/", "published/")
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
     parser.addoption("--database-only", action="store_true", help="only tests that use a database")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since some tests mostly wait for other processes."""
+    return min(os.cpu_count() or 1, 4) + 1
 
 
 def pytest_collection_modifyitems(config, items):
@@ -29,6 +37,18 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("--database-only"):
         config.hook.pytest_deselected(items=[item for item in items if not uses_database(item)])
         items[:] = filter(uses_database, items)
+
+    places = {name: place for place, name in enumerate(LONG_GROUPS)}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+    items.sort(key=lambda item: (places.get(group_of(item), len(places)), group_of(item)))
+
+
+def group_of(item):
+    if "tiny" in item.fixturenames:
+        return "pytorch"
+    path = item.nodeid.removeprefix("tests/").partition("::")[0]
+    return next((name for name in LONG_GROUPS if path.startswith(name)), path)
 
 
 @pytest.hookimpl(wrapper=True)

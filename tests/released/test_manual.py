@@ -66,7 +66,10 @@ def test_an_example_that_calls_a_site(code, live_server, tmp_path):
 
 
 @pytest.mark.parametrize("code", WITH_MODEL, ids=lambda _: "trl")
-def test_an_example_that_trains_a_model(code, tiny, tmp_path):  # noqa: F811
+def test_an_example_that_trains_a_model(code, tiny, tmp_path, monkeypatch, capsys):  # noqa: F811
+    """In this process, which has imported PyTorch. Another test shows that it needs no Django."""
     shutil.copytree(tiny, tmp_path / "MODEL")
-    assert "ua_reward" in run(code, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert "ua_reward" in capsys.readouterr().out
     assert (tmp_path / "out" / "checkpoint-10").is_dir()

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from benchmarks.clients import Participant
-from benchmarks.servers import Site, free_port
+from benchmarks.servers import free_port
 from studies.design import find_study
 from studies.trial_table.stored import trial_rows
+from tests.support.sites import Site
 
 VERSIONS = sorted(path.parent for path in Path(__file__).parent.glob("*/trials.csv"))
 FIRST = VERSIONS[0]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.servers import Site
 from tests.released.test_stored_data import rows
+from tests.support.sites import Site
 
 FOLDERS = sorted(Path(__file__).parent.glob("*/forms"))
 TABLES = [path for folder in FOLDERS for path in sorted(folder.glob("*.csv"))]

@@ -1,9 +1,61 @@
 """Installations that run as real processes."""
 
+import atexit
+import gc
+import multiprocessing
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psycopg
+
+from benchmarks import servers
+
+# Importing these takes most of a short command's time. None reads the settings or the environment.
+LIBRARIES = """
+__main__ tests.support.sites yoked.cli django.contrib.admin django.contrib.auth.hashers
+django.core.management.commands.migrate items.files.reading studies.protocol.presets openai
+analysis.results analysis.report.page matplotlib.backends.backend_pdf
+matplotlib.backends.backend_svg
+"""
+_forks = multiprocessing.get_context("forkserver")
+_forks.set_forkserver_preload(LIBRARIES.split())
+
+
+class Site(servers.Site):
+    """Each command that it runs is a process of its own, forked from one that has imported the
+    libraries and has not started Django. Those that it starts are the `yoked` program itself."""
+
+    def run(self, *arguments):
+        arguments = [str(argument) for argument in arguments]
+        with TemporaryDirectory() as folder:
+            outputs = [Path(folder, "stdout"), Path(folder, "stderr")]
+            process = _forks.Process(target=_run_command, args=(arguments, self.env, outputs))
+            process.start()
+            process.join()
+            printed = [output.read_text() for output in outputs]
+        return subprocess.CompletedProcess(arguments, process.exitcode, *printed)
+
+
+def _run_command(arguments, variables, outputs):
+    from django.conf import settings
+
+    from yoked.cli import main
+
+    assert not settings.configured, "one of LIBRARIES has read another site's settings"
+    gc.freeze()
+    os.environ.clear()
+    os.environ.update(variables)
+    for stream, output in zip((sys.stdout, sys.stderr), outputs, strict=True):
+        os.dup2(os.open(output, os.O_WRONLY | os.O_CREAT), stream.fileno())
+    try:
+        main(arguments)
+    finally:
+        atexit._run_exitfuncs()  # multiprocessing would leave without them
 
 
 def query(site, sql):

@@ -11,7 +11,7 @@ from contextlib import suppress
 import pandas as pd
 import pytest
 
-from benchmarks.servers import BIN, Site
+from benchmarks.servers import BIN
 from items.files.reading import read_item_table, read_items
 from participants.consent.documents import publish_consent
 from participants.recruitment.prolific.submissions import read_export
@@ -26,6 +26,7 @@ from tests.support.builders import choice_item, make_study, number_item, text_it
 from tests.support.files import saved, workbook
 from tests.support.person import Person
 from tests.support.rules import set_rules
+from tests.support.sites import Site
 from yoked.workflows.study_files.schema import read_design
 
 ROUNDS = 150

@@ -9,12 +9,13 @@ from statistics import fmean
 
 import pytest
 
-from benchmarks.servers import BIN, Site, free_port
+from benchmarks.servers import BIN, free_port
 from items.banks import store_items
 from model_runs.training import curve
 from tablefiles.errors import InputError
 from tests.model_runs.training.conftest import TEMPLATE
 from tests.support.builders import make_study, number_item
+from tests.support.sites import Site
 from tests.support.stock_server import stock_server
 from tests.yoked.management.test_commands import table
 
@@ -182,7 +183,7 @@ def test_without_the_extra_it_says_what_to_install(command, monkeypatch, tmp_pat
 
 
 def test_two_processes_train_a_model_that_a_stock_server_brings_back_to_a_study(tiny, tmp_path):
-    site, out = Site(tmp_path / "site", OMP_NUM_THREADS="1"), tmp_path / "out"
+    site, out = Site(tmp_path / "site"), tmp_path / "out"
     for bank, first in (("training", 0), ("exam", 100)):
         lines = (f"What is {n + 1} minus {n}?,1\n" for n in range(first, first + 12))
         (tmp_path / "items.csv").write_text("question,answer\n" + "".join(lines))

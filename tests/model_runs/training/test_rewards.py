@@ -165,7 +165,8 @@ def test_the_rewards_need_neither_django_nor_torch_and_the_site_starts_without_s
         assert run.returncode == 0, run.stderr
         return set(run.stdout.split())
 
-    assert not {"django", "torch"} & imported("import model_runs.training.rewards")
+    script = "import model_runs.training.rewards, model_runs.training.problems, items.battery.forms"
+    assert not {"django", "torch"} & imported(script)
     site = "import django; django.setup(); import yoked.ops.server, yoked.urls, yoked.celery"
     site += ", yoked.management.commands.train"
     site += "; from studies.jobs.kinds import job_kinds; job_kinds()"

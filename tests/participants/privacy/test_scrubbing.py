@@ -2,8 +2,7 @@
 
 import psycopg
 
-from benchmarks.servers import Site
-from tests.support.sites import query
+from tests.support.sites import Site, query
 
 ERASE = """
 from participants.privacy.erasure import erase

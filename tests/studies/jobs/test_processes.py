@@ -4,11 +4,11 @@ import gzip
 import subprocess
 from collections import Counter
 
-from benchmarks.servers import BIN, Site, free_port, wait_for
+from benchmarks.servers import BIN, free_port, wait_for
 from tests.model_runs.judging.conftest import lenient
 from tests.released.test_stored_data import FIRST
 from tests.support.chat_server import Gate, sensible
-from tests.support.sites import query, small_study
+from tests.support.sites import Site, query, small_study
 
 ACTIVE = "SELECT 1 FROM jobs_job WHERE state = 'active' AND kind IN ('model-run', 'judge')"
 

@@ -7,8 +7,7 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.operations import RunSQL
 
-from benchmarks.servers import Site
-from tests.support.sites import query
+from tests.support.sites import Site, query
 
 DESCRIBE = """
 import json
@@ -36,7 +35,7 @@ def described():
 def test_a_new_site_is_as_the_tests_database_which_took_every_migration(db, request, tmp_path):
     on_sqlite = connection.vendor == "sqlite"
     url = "" if on_sqlite else request.getfixturevalue("postgres").new_database()
-    site = Site(tmp_path, url, PYTHONPATH=str(request.config.rootpath))
+    site = Site(tmp_path, url)
     site.yoked("prepare")
     new = json.loads(site.yoked("shell", "--no-imports", "-c", DESCRIBE))
     assert new == described() and new["studies_reply"]

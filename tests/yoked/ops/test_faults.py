@@ -9,8 +9,8 @@ from threading import Event
 import pytest
 
 from benchmarks.clients import Failed, Participant
-from benchmarks.servers import Site, family_of, free_port, wait_for
-from tests.support.sites import query, small_study
+from benchmarks.servers import family_of, free_port, wait_for
+from tests.support.sites import Site, query, small_study
 
 ITEMS = 16
 REPLIES = """

@@ -6,13 +6,14 @@ import signal
 import sqlite3
 import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from benchmarks.servers import Site, free_port, wait_for
+from benchmarks.servers import free_port, wait_for
 from tablefiles.errors import InputError
 from tests.released.test_stored_data import FIRST, assert_same_trials, every_version, returning
-from tests.support.sites import query
+from tests.support.sites import Site, query
 
 OLD_BACKUP = FIRST / "backup.zip"
 NAMES = "SELECT name FROM studies_respondent ORDER BY name"
@@ -63,6 +64,22 @@ def first_version_site(folder, **variables):
     return site
 
 
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    """The first version's site, with a backup by this version. Migrating takes seconds, so tests
+    that are not about versions start from here."""
+    site = first_version_site(tmp_path_factory.mktemp("upgraded"))
+    site.yoked("prepare")
+    site.yoked("backup", "--out", site.folder / "backup.zip")
+    return site.folder
+
+
+@pytest.fixture
+def backup(upgraded, tmp_path):
+    """With no ledger beside it."""
+    return Path(shutil.copy(upgraded / "backup.zip", tmp_path))
+
+
 @every_version
 def test_its_sqlite_backup_moves_to_postgresql_and_an_erasure_outlasts_it(
     stored, postgres, tmp_path
@@ -96,9 +113,9 @@ def test_its_sqlite_backup_moves_to_postgresql_and_an_erasure_outlasts_it(
     assert tables(tmp_path / "again.zip") == tables(backup)
 
 
-def test_in_a_new_data_folder_the_erased_stay_erased_or_nothing_is_restored(tmp_path):
+def test_in_a_new_data_folder_the_erased_stay_erased_or_nothing_is_restored(upgraded, tmp_path):
     backups, away = tmp_path / "backups", tmp_path / "away.zip"
-    site = first_version_site(tmp_path / "site", YOKED_BACKUP_DIR=str(backups))
+    site = Site(shutil.copytree(upgraded, tmp_path / "site"), YOKED_BACKUP_DIR=str(backups))
     site.yoked("prepare")
     site.yoked("backup", "--out", away)
     shutil.copy(away, backups / "daily.zip")
@@ -119,7 +136,7 @@ def test_in_a_new_data_folder_the_erased_stay_erased_or_nothing_is_restored(tmp_
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-def test_what_is_not_ours_stays_and_a_failure_changes_nothing(database, request, tmp_path):
+def test_what_is_not_ours_stays_and_a_failure_changes_nothing(database, backup, request, tmp_path):
     def repeat_a_reply(files):
         lines = files["tables/studies_reply.jsonl"].splitlines(keepends=True)
         files["tables/studies_reply.jsonl"] = b"".join([*lines[:-1], lines[0]])
@@ -128,38 +145,38 @@ def test_what_is_not_ours_stays_and_a_failure_changes_nothing(database, request,
     site = Site(tmp_path / "site", url)
     for statement in LAB:
         query(site, statement)
-    site.yoked("restore", OLD_BACKUP, "--no-ledger")
+    site.yoked("restore", backup, "--no-ledger")
     query(site, "CREATE VIEW analysis_titles AS SELECT title FROM studies_study")
     query(site, "UPDATE studies_study SET title = 'Changed since'")
     names, replacing = query(site, NAMES), ("--replace", "--no-ledger")
 
-    faulty = rewritten(OLD_BACKUP, repeat_a_reply, tmp_path / "faulty.zip")
+    faulty = rewritten(backup, repeat_a_reply, tmp_path / "faulty.zip")
     assert "Nothing was restored or changed" in refusal(site, "restore", faulty, *replacing)
     assert query(site, "SELECT * FROM analysis_titles") == [("Changed since",)]
     assert query(site, NAMES) == names and not list(site.folder.glob(".*"))
 
-    site.yoked("restore", OLD_BACKUP, *replacing)
+    site.yoked("restore", backup, *replacing)
     assert query(site, "SELECT * FROM analysis_titles") == [("Simulated answers, for tests",)]
     assert query(site, LABS_ROWS) == [(7, "Ada", "kept")]
 
     query(site, "ALTER TABLE studies_study ADD COLUMN grant_number text")
-    assert "studies_study.grant_number" in refusal(site, "restore", OLD_BACKUP, *replacing)
+    assert "studies_study.grant_number" in refusal(site, "restore", backup, *replacing)
 
 
 def test_a_user_with_one_schema_mends_a_lost_table_unless_another_refers_to_ours(
-    postgres, tmp_path
+    postgres, backup, tmp_path
 ):
     owner = Site(tmp_path / "owner", postgres.new_database())
     query(owner, "CREATE TABLE auth_user AS SELECT 'theirs' AS username")
     query(owner, "CREATE ROLE modest LOGIN; CREATE SCHEMA yoked AUTHORIZATION modest")
     url = owner.env["DATABASE_URL"].replace("yoked@", "modest@")
     site = Site(tmp_path / "site", f"{url}?options=-csearch_path%3Dyoked")
-    site.yoked("restore", OLD_BACKUP, "--no-ledger")
+    site.yoked("restore", backup, "--no-ledger")
     query(site, "CREATE TABLE payments (who bigint REFERENCES studies_respondent)")
     query(site, "INSERT INTO payments SELECT min(id) FROM studies_respondent")
     query(site, "DROP TABLE studies_grade")
 
-    restore = ("restore", OLD_BACKUP, "--replace", "--no-ledger")
+    restore = ("restore", backup, "--replace", "--no-ledger")
     assert "on table payments depends on" in refusal(site, *restore)
     assert len(query(site, "SELECT * FROM payments JOIN studies_respondent ON id = who")) == 1
     query(site, "DROP TABLE payments")
@@ -196,21 +213,21 @@ def test_anothers_tables_are_neither_replaced_nor_adopted(statements, message, p
 
 
 @pytest.mark.parametrize("at", [0, 40_000], ids=["its header", "its middle"])
-def test_a_damaged_sqlite_file_is_set_aside(at, tmp_path):
+def test_a_damaged_sqlite_file_is_set_aside(at, backup, tmp_path):
     site, file = first_version_site(tmp_path), tmp_path / "yoked.sqlite3"
     with file.open("r+b") as opened:
         opened.seek(at)
         opened.write(b"\xff" * 20_000)
     damaged = file.read_bytes()
-    assert "is damaged. Add --replace" in refusal(site, "restore", OLD_BACKUP, "--no-ledger")
-    site.yoked("restore", OLD_BACKUP, "--replace", "--no-ledger")
+    assert "is damaged. Add --replace" in refusal(site, "restore", backup, "--no-ledger")
+    site.yoked("restore", backup, "--replace", "--no-ledger")
     assert len(query(site, NAMES)) == 8
     assert [copy.read_bytes() for copy in tmp_path.glob("replaced-*.sqlite3")] == [damaged]
 
 
-def test_sqlite_is_not_restored_while_a_server_or_any_program_has_it(tmp_path):
+def test_sqlite_is_not_restored_while_a_server_or_any_program_has_it(upgraded, tmp_path):
     restore = ("restore", OLD_BACKUP, "--replace", "--no-ledger")
-    with first_version_site(tmp_path) as site:
+    with Site(shutil.copytree(upgraded, tmp_path, dirs_exist_ok=True)) as site:
         site.start("serve", "--port", free_port())
         wait_for(lambda: "Serving" in site.log.read_text())
         assert "The site is in use" in refusal(site, *restore)
