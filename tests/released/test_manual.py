@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from django.contrib.auth.models import User
 
+from analysis.metrics import performance
+from analysis.metrics.metric import Metric
 from tests.model_runs.training.conftest import tiny  # noqa: F401
 from tests.support import answering
 from tests.support.builders import make_study, sums
@@ -27,7 +29,8 @@ EXAMPLES = sorted(
 )
 WITH_SITE = [code for code in EXAMPLES if "YOKED_URL" in code]
 WITH_MODEL = [code for code in EXAMPLES if '"MODEL"' in code]
-WITH_FILE = [code for code in EXAMPLES if code not in WITH_SITE + WITH_MODEL]
+DEFINITIONS = [code for code in EXAMPLES if code.startswith("Metric(")]
+WITH_FILE = [code for code in EXAMPLES if code not in WITH_SITE + WITH_MODEL + DEFINITIONS]
 
 
 def run(code, folder, **variables):
@@ -46,7 +49,12 @@ def run(code, folder, **variables):
 
 
 def test_examples_of_each_kind_are_found():
-    assert WITH_FILE and WITH_SITE and WITH_MODEL
+    assert WITH_FILE and WITH_SITE and WITH_MODEL and DEFINITIONS
+
+
+@pytest.mark.parametrize("code", DEFINITIONS, ids=lambda _: "metric")
+def test_an_example_to_put_among_the_metrics(code):
+    assert isinstance(eval(code, dict(vars(performance))), Metric)
 
 
 @pytest.mark.parametrize("code", WITH_FILE, ids=lambda code: code.split("(")[0].split()[-1])

@@ -236,8 +236,8 @@ def test_sqlite_is_not_restored_while_a_server_or_any_program_has_it(upgraded, t
         assert "Another program has" in refusal(site, *restore)
 
 
-def test_nothing_starts_during_a_restore_and_a_killed_one_changes_nothing(tmp_path):
-    with first_version_site(tmp_path) as site:
+def test_nothing_starts_during_a_restore_and_a_killed_one_changes_nothing(upgraded, tmp_path):
+    with Site(shutil.copytree(upgraded, tmp_path, dirs_exist_ok=True)) as site:
         before = query(site, NAMES)
         restoring = site.start("restore", OLD_BACKUP, "--replace", "--no-ledger")
         wait_for(lambda: list(tmp_path.glob(".yoked.sqlite3.*.partial-wal")))
