@@ -21,6 +21,7 @@ from tests.support.rules import set_rules
 
 NARROW = {"viewport": {"width": 320, "height": 640}}
 RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+CLASS_AND_NAME = "all => all.map(each => each.className + each.querySelector('[name]').name)"
 WIDE_TABLE = "| " + " | ".join(["Population"] * 6) + " |\n" + "|---" * 6 + "|\n" + "| 1 " * 6 + "|"
 
 
@@ -51,7 +52,7 @@ def test_every_kind_of_step(new_page):
     begin(page, make_study([*items, number_item(protocol="attribution")]))
     while not page.locator(".code").count():
         fields = page.locator("fieldset, .opt-outs")
-        kind = tuple(fields.evaluate_all("all => all.map(each => each.className)"))
+        kind = tuple(fields.evaluate_all(CLASS_AND_NAME))
         if kind not in seen:
             seen.add(kind)
             check(page)

@@ -83,7 +83,8 @@ def test_from_an_empty_site_to_a_release_without_a_terminal(admin_page, new_page
     expect(page.locator("body")).to_contain_text("some-model")
     page.go_back()
     page.get_by_role("link", name="Export and publish").click()
-    page.get_by_label("I state that the consent").check()
+    expect(page.get_by_role("button", name="Download the release")).to_be_visible()
+    expect(page.get_by_label("I state that the")).to_have_count(0)  # the person was asked
     with zipfile.ZipFile(downloaded(page, "button", "Download the release")) as release:
         trials = release.read("capitals-release/data/description-trials_data.csv").decode()
     assert trials.count("R1,human,class") == trials.count("some-model,model") == 2
