@@ -12,7 +12,8 @@ PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touc
 
 @pytest.fixture(scope="package")
 def browser(django_db_setup):
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The first has no toolbar or tabs to draw, and takes under half the time.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         pytest.skip("browser tests need Chromium, and there is none on the PATH")
