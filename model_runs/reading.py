@@ -8,7 +8,7 @@ from model_runs.prompts import is_free_form
 from studies.protocol.engine import Prompt
 from studies.protocol.fields import Field, Input, OptOut, Response, confidence_response, opted_out
 from studies.protocol.option_order import join_letters
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 
 
 def read_reply(prompt: Prompt, completion: Completion) -> list[Response]:

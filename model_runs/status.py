@@ -12,7 +12,7 @@ from model_runs.prompts import conversation
 from studies.models import Protocol, Reply
 from studies.protocol.fields import Input
 from studies.replies import shown_trials
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 
 ANSWER_TOKENS = 300
 FOLLOW_UP_TOKENS = 10

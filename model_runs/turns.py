@@ -15,7 +15,7 @@ from studies.models import Trial
 from studies.protocol.engine import Prompt
 from studies.protocol.fields import Response
 from studies.replies import ShownTrial, Submission, shown_trials
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 
 ATTEMPTS = 2
 """An unreadable reply is asked for once more."""

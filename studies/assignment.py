@@ -11,7 +11,7 @@ from studies.design import Slot, deliverable_slots
 from studies.models import Respondent, Trial
 from studies.protocol.option_order import draw_order, seeded_rank
 from studies.sql import insert_rows
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 
 
 @transaction.atomic

@@ -14,7 +14,7 @@ from studies.models import Block, Cohort, Protocol, Study
 from studies.protocol import steps
 from studies.protocol.fields import CONFIDENCE
 from studies.protocol.presets import preset
-from studies.trial_table.rows import POOLED_COHORTS, Kind
+from studies.trial_table.values import POOLED_COHORTS, Kind
 from tablefiles.errors import InputError
 from tablefiles.limits import MAX_NAME_LENGTH
 

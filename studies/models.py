@@ -13,7 +13,7 @@ from django.db import models
 from items.models import SLUG_LENGTH, AnswerKey, ItemSet, ItemVersion, SetEntry, choices_of
 from studies.protocol import steps
 from studies.protocol.fields import Response
-from studies.trial_table.rows import Kind, Origin, Status
+from studies.trial_table.values import Kind, Origin, Status
 from tablefiles.limits import MAX_NAME_LENGTH
 
 MAX_PLACES = 10_000_000

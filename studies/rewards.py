@@ -5,8 +5,8 @@ from decimal import Decimal
 from enum import StrEnum
 
 from items.spec import Scoring
-from studies.trial_table.rows import Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Status
 
 
 class Rule(StrEnum):

@@ -14,7 +14,8 @@ from analysis.stats.estimators import Ints
 from analysis.tables.columns import columns, frame
 from analysis.wording import counted
 from items.spec import Role
-from studies.trial_table.rows import (
+from studies.trial_table.table import TrialRow, TrialTable
+from studies.trial_table.values import (
     ALL_HUMANS,
     ALL_SIMULATED_HUMANS,
     POOLED_COHORTS,
@@ -22,7 +23,6 @@ from studies.trial_table.rows import (
     Origin,
     Status,
 )
-from studies.trial_table.table import TrialRow, TrialTable
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import pandas as pd
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.scopes import OVERALL
 from analysis.data.trials import Trials
-from studies.trial_table.rows import Origin, Status
 from studies.trial_table.table import TrialTable
+from studies.trial_table.values import Origin, Status
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from analysis.data.inputs import ItemFacts
 from analysis.stats.estimators import Flags, Floats, Ints
 from items.spec import Scoring
 from studies.rewards import prospective_reward
-from studies.trial_table.rows import Status
 from studies.trial_table.table import TrialTable
+from studies.trial_table.values import Status
 
 KEYLESS = (Scoring.RATING, Scoring.CONSISTENCY, Scoring.NONE)
 NO_FUNCTION = "items without a function"

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef
 from analysis.data.inputs import Assigned, Plan
 from analysis.models import AnalysisPlan
 from studies.models import Reply, Respondent, Study
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 
 
 def saved_plan(study: Study) -> AnalysisPlan:

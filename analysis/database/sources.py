@@ -12,9 +12,9 @@ from items.models import Bank
 from items.spec import Format, Key
 from studies.keys import keys_of_study
 from studies.models import Respondent, Study
-from studies.trial_table.rows import Kind
 from studies.trial_table.stored import TableItem, table_items, trial_table
 from studies.trial_table.table import TrialTable
+from studies.trial_table.values import Kind
 
 EXCERPT = 110
 _PLACE = ("dimension", "function", "scoring")

@@ -18,7 +18,7 @@ from analysis.stats.interval import ALPHA, Verdict
 from analysis.tables.columns import Record, records
 from analysis.tables.monitoring import PROFILES
 from analysis.wording import counted, listed
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 
 MAX_NAMED = 6
 MANY_UNPARSED = 0.05

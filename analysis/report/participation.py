@@ -19,7 +19,7 @@ from analysis.report.document import (
 from analysis.report.view import View, label
 from analysis.tables.columns import records
 from analysis.wording import counted, listed
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 
 
 def section(view: View) -> Section | None:

@@ -12,8 +12,8 @@ from analysis.metrics.metric import Metric, MetricSamples
 from analysis.tables.columns import Record, columns, frame
 from analysis.tables.comparisons import add_verdicts
 from analysis.tables.recorder import Recorder
-from studies.trial_table.rows import Kind
 from studies.trial_table.table import TrialTable
+from studies.trial_table.values import Kind
 
 SENSITIVITY = columns(
     (str, "variant a b metric"),

@@ -17,7 +17,7 @@ from studies.keys import study_keys
 from studies.models import Grade, Reply, Study, replies_to
 from studies.protocol.fields import ANSWER, Response
 from studies.protocol.kinds import FIELDS, mark_reply, turns_on_units
-from studies.trial_table.rows import Kind, Status
+from studies.trial_table.values import Kind, Status
 
 FREE_ANSWERS = replies_to(
     name for name, asked in FIELDS.items() if asked.is_answer and asked.grading

@@ -13,8 +13,8 @@ from studies.protocol.kinds import mark_reply
 from studies.protocol.option_order import in_own_letters
 from studies.rewards import Rule, reward
 from studies.trial_table.replies import Outcome, cells_of
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Status
 
 OUT_OF_FORMAT = -2.0
 """RLCR's released training pays 1 + r/2 for a reply in format, and 0 for any other. On the scale of

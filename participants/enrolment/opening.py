@@ -10,7 +10,7 @@ from participants.models import StudyRules, cohort_rules
 from studies.assignment import scored_families
 from studies.design import deliverable_slots, lock_study
 from studies.models import Respondent, Study
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 
 LIFETIME = timedelta(days=1)  # of a preview

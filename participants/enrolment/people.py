@@ -24,7 +24,7 @@ from participants.recruitment.recruiters import Arrival
 from studies.assignment import assign_trials, rotating_form
 from studies.design import Slot, deliverable_slots
 from studies.models import Cohort, Respondent
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 
 
 def find_enrolment(cohort: Cohort, code: str) -> Enrolment | None:

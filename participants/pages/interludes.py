@@ -19,7 +19,7 @@ from studies.protocol.fields import ANSWER, Choice, Response, option_choices
 from studies.protocol.option_order import in_shown_letters
 from studies.replies import ShownTrial, shown_trials
 from studies.trial_table.replies import main_measure
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 
 AMOUNT = "{amount}"  # stands for the largest bonus in the translations of its terms
 

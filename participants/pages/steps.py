@@ -24,7 +24,7 @@ from studies.protocol.fields import (
     option_choices,
 )
 from studies.replies import AnsweredDifferently, ShownTrial, Submission, store_replies
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 
 
 class StudyProgress:

@@ -25,7 +25,7 @@ from studies.models import Trial
 from studies.protocol.fields import Response
 from studies.replies import AnsweredDifferently, ShownTrial, Submission, store_replies, trial_at
 from studies.trial_table.replies import main_measure
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 from tablefiles.cells import storable
 
 GRACE_MS = 5000  # for the page to load and the answer to travel

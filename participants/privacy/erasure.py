@@ -42,7 +42,7 @@ from studies.grading import regrade_soon
 from studies.jobs.kinds import periodic
 from studies.models import Respondent, Study
 from studies.signals import respondent_erased
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 
 PATIENCE_SECONDS = 60
 _LOCK_NOT_AVAILABLE, _DEADLOCK, _ROW_STILL_REFERRED_TO = "55P03", "40P01", "23503"

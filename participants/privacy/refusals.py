@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from items.batches import batches
 from participants.privacy.ledger import entry, note_in_ledger, person_entries, stored_entries
 from studies.models import Respondent, Study
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 
 PERMISSIONS = ("may_publish", "may_judge")
 

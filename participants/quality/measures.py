@@ -11,7 +11,7 @@ from studies.grading import Gradebook
 from studies.keys import study_keys
 from studies.models import Reply, Respondent, Study, Trial
 from studies.protocol.fields import ANSWER, RATING
-from studies.trial_table.rows import Kind, Status
+from studies.trial_table.values import Kind, Status
 
 # The question is read during whichever of these comes first, so their times are added.
 

@@ -17,8 +17,8 @@ from studies.models import Study
 from studies.protocol.fields import ANSWER, CONFIDENCE, OptOut
 from studies.protocol.steps import Protocol
 from studies.rewards import Rule, reward, share_earned
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Status
 from tablefiles.errors import InputError
 
 _SYMBOLS = {"GBP": "£", "USD": "US$", "EUR": "€", "JPY": "¥", "KRW": "₩"}

@@ -18,8 +18,8 @@ from studies.imports.wording import digest
 from studies.protocol.fields import OPT_OUT_LABELS, OptOut
 from studies.protocol.kinds import AGREEMENT
 from studies.protocol.option_order import join_letters
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Status
 from tablefiles.cells import SHOWN, CellError, loose, shown, some
 from tablefiles.errors import InputError
 from tablefiles.json_rows import parse_literal

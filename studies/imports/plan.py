@@ -13,8 +13,8 @@ from studies.protocol.fields import ANSWER, ATTRIBUTION, Input, Response, measur
 from studies.protocol.kinds import field_of, mark_reply
 from studies.protocol.option_order import join_letters
 from studies.trial_table.replies import Outcome, Verdict, cells_of, outcome_of
-from studies.trial_table.rows import Kind, Origin, Status
 from studies.trial_table.table import TrialRow, TrialTable
+from studies.trial_table.values import Kind, Origin, Status
 from tablefiles.cells import CellError, some
 from tablefiles.errors import InputError, option
 

@@ -32,9 +32,9 @@ from studies.signals import erased_among, people_imported
 from studies.sql import insert_rows
 from studies.trial_table.columns import AS_ASKED
 from studies.trial_table.replies import Verdict, main_measure, outcome_of
-from studies.trial_table.rows import Kind, Origin
 from studies.trial_table.stored import Items, TableItem, study_columns, table_items, trial_rows
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Origin
 from tablefiles.cells import some
 
 Progress = Callable[[int], None]

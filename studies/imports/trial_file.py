@@ -11,8 +11,8 @@ from typing import Any, cast
 
 from studies.imports.results import File, Format, ImportOptions, Results
 from studies.trial_table.columns import column_named, find_column, table_columns
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.table import TrialTable
+from studies.trial_table.values import Kind, Status
 from tablefiles.cells import (
     Cell,
     CellError,

@@ -15,7 +15,7 @@ from studies.protocol.fields import (
     option_choices,
 )
 from studies.protocol.steps import Protocol, Step
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 
 Replies = Mapping[str, Response]
 """By measure."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from items.graders import Mark
 from items.spec import LETTERS, Format, Key, Stimulus
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 
 ANSWER, ATTRIBUTION, CONFIDENCE, RATING = "answer", "attribution", "confidence", "rating"
 """The fields that code outside their own kind of step refers to."""

@@ -21,7 +21,7 @@ from studies.protocol.fields import (
     Response,
     numbered,
 )
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from items.spec import LETTERS, Grader, Role, Scoring
 from studies.protocol.fields import ANSWER, Field, Input, measure_name
 from studies.protocol.kinds import FIELDS
 from studies.protocol.steps import STEP_ID
-from studies.trial_table.rows import POOLED_COHORTS, Kind, Origin, Status
+from studies.trial_table.values import POOLED_COHORTS, Kind, Origin, Status
 from tablefiles.cells import (
     CellError,
     loose,

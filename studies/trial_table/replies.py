@@ -8,8 +8,8 @@ from typing import Any
 from items.spec import Scoring
 from studies.protocol.fields import ANSWER, RATING, Response, measure_name
 from studies.trial_table.columns import column_named, find_column
-from studies.trial_table.rows import Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Status
 
 Verdict = tuple[bool | None, float | None]
 """Correct or not, and the credit."""

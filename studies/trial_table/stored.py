@@ -20,8 +20,8 @@ from studies.protocol.engine import on_offer
 from studies.protocol.fields import ANSWER, ATTRIBUTION, RATING, OptOut, Response, measure_name
 from studies.trial_table.columns import DIGEST_LENGTH, Column, table_columns
 from studies.trial_table.replies import Outcome, cells_of, main_measure
-from studies.trial_table.rows import Status
 from studies.trial_table.table import TrialRow, TrialTable
+from studies.trial_table.values import Status
 
 _ORDER = ("respondent__cohort", "respondent", "position", "pk")
 _OF_TRIAL = ("repeat", "position", "option_order")

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, overload
 
 from studies.trial_table.columns import Column, column_named, find_column, table_columns
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.writing import csv_text
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ import pandas as pd
 
 from items.battery.functions import FUNCTIONS
 from items.spec import Scoring
-from studies.trial_table.rows import Kind, Origin, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Origin, Status
 
 
 def person(name, item, cohort="people", **fields):

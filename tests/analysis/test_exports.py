@@ -8,8 +8,8 @@ from items.spec import Role
 from studies import team
 from studies.design import find_study
 from studies.models import Respondent
-from studies.trial_table.rows import Origin
 from studies.trial_table.stored import trial_rows
+from studies.trial_table.values import Origin
 from tablefiles.errors import InputError
 from tests.analysis.made_up import model, person
 from tests.support.builders import store_rows

@@ -6,7 +6,7 @@ from scipy import stats
 
 from analysis.subset import Candidate, choose_subset, item_scores
 from items.spec import Scoring
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 from tablefiles.errors import InputError
 from tests.analysis.made_up import model, person
 

@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 
 from studies.imports.trial_file import read_trial_file
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tests.support.shared import shared_data
 
 

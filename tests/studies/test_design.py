@@ -10,8 +10,8 @@ from studies import design
 from studies.assignment import assign_trials
 from studies.models import Block
 from studies.protocol.presets import preset
-from studies.trial_table.rows import Kind
 from studies.trial_table.stored import table_items
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from tests.support.builders import choice_item, make_study, number_item
 

@@ -11,8 +11,8 @@ from studies.grading import Regrading, regrade
 from studies.models import Grade
 from studies.protocol.fields import ANSWER, ATTRIBUTION, Response, option_choices
 from studies.replies import shown_trials
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Status
 from tests.support.answering import exported, fix, history, model, person, reply, respondent
 from tests.support.builders import choice_item, make_study, number_item, store_rows, text_item
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from items.spec import Scoring
 from studies.rewards import Rule, reward, rlcr_reward, share_earned, ua_reward
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Status
 
 
 def row(**columns):

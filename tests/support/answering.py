@@ -5,8 +5,8 @@ from studies.assignment import assign_trials
 from studies.models import Grade, Respondent
 from studies.protocol.fields import ANSWER, Response
 from studies.replies import Submission, shown_trials, store_replies
-from studies.trial_table.rows import Kind
 from studies.trial_table.stored import trial_rows
+from studies.trial_table.values import Kind
 from yoked.workflows.keys import apply_keys
 
 

@@ -9,7 +9,7 @@ from studies.imports.results import ImportOptions, Results
 from studies.imports.store import import_results
 from studies.models import Block
 from studies.protocol.presets import preset
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 
 CITIES = ("Berlin", "Paris", "Rome", "Madrid")
 

@@ -16,11 +16,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from analysis.exports.selection import Selection, chosen_trials
+from analysis.exports import Selection, chosen_trials
 from studies.models import Trial
 from studies.trial_table.columns import table_columns
-from studies.trial_table.rows import Kind
 from studies.trial_table.stored import Items, of_items, study_columns, table_items, trial_batches
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from yoked.api.base import (
     InStudy,

@@ -15,8 +15,8 @@ from items.variants import review
 from studies.keys import study_keys
 from studies.models import Right, Study
 from studies.team import COMMAND_LINE, Actor, may, require
-from studies.trial_table.rows import Kind, Origin
 from studies.trial_table.stored import table_items, trial_rows
+from studies.trial_table.values import Kind, Origin
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
 from tablefiles.table import Content

@@ -22,7 +22,7 @@ from studies.protocol.fields import ANSWER, Field, Input, Response, confidence_r
 from studies.protocol.option_order import in_shown_letters
 from studies.protocol.presets import DEFAULT_PRESET
 from studies.replies import ShownTrial, Submission, shown_trials, store_replies
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from yoked.workflows.participation import add_cohort, set_consent
 from yoked.workflows.studies import create_study, open_study, set_block

@@ -15,8 +15,7 @@ from django.http import StreamingHttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
-from analysis.exports.formats import FORMATS
-from analysis.exports.selection import sheet_of
+from analysis.exports import FORMATS, sheet_of
 from participants.models import Erasure, StudyRules
 from studies.models import Respondent, Right, Study
 from studies.team import COMMAND_LINE, Action, Actor, record, require

@@ -13,8 +13,8 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
 
-from analysis.exports import formats as export_formats
-from analysis.exports.selection import WIDE_VALUES, Selection
+from analysis import exports
+from analysis.exports import WIDE_VALUES, Selection
 from items.files.choices import AnswerOptions
 from items.models import SLUG_LENGTH
 from studies.imports import formats as result_formats
@@ -191,7 +191,7 @@ class TableForm(Options):
     format = forms.ChoiceField(
         required=False,
         initial="csv",
-        choices={name: each.title for name, each in export_formats.FORMATS.items()},
+        choices={name: each.title for name, each in exports.FORMATS.items()},
     )
     wide = forms.ChoiceField(
         label="Shape",

@@ -31,7 +31,7 @@ from studies.setting_fields import (
     values_of,
 )
 from studies.team import Action, Actor, record
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from yoked.workflows.studies import begin_change, record_changes
 

@@ -15,7 +15,7 @@ from participants.quality.flags import Review, Thresholds, review_study
 from participants.recruitment import gate
 from studies.models import Cohort, Respondent, Right, Study
 from studies.team import COMMAND_LINE, Action, Actor, record, require, set_exclusion
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from yoked.workflows.downloads import export_text
 

@@ -22,8 +22,8 @@ from studies.protocol.engine import Prompt
 from studies.protocol.fields import ANSWER, Field, Input, OptOut, Response, opted_out
 from studies.protocol.steps import Protocol
 from studies.replies import ShownTrial
-from studies.trial_table.rows import Kind
 from studies.trial_table.stored import table_items, trial_rows
+from studies.trial_table.values import Kind
 from yoked.workflows.runs import BATCH
 
 if TYPE_CHECKING:  # pandas and SciPy are slow to import

@@ -22,8 +22,8 @@ from studies.jobs.work import Later, Work, work_on
 from studies.keys import study_keys
 from studies.models import Right, Study, Trial
 from studies.team import Actor, require
-from studies.trial_table.rows import Origin
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Origin
 from tablefiles.errors import InputError
 from yoked.workflows.keys import regrade_study
 from yoked.workflows.options import ResultImportForm

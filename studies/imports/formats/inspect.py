@@ -24,7 +24,7 @@ from studies.imports.formats.logs import (
 )
 from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import digest
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 from tablefiles.archives import Archive
 from tablefiles.cells import checked_name, shown, some
 from tablefiles.errors import InputError, option

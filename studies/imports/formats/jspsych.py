@@ -20,8 +20,8 @@ from studies.imports.formats.people import (
 )
 from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import text_of_html
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Status
 from tablefiles.cells import Cell, CellError, Row, checked_name, loose, some, trim
 from tablefiles.errors import InputError, option
 from tablefiles.json_rows import parse_literal

@@ -24,7 +24,7 @@ from studies.imports.formats.logs import (
 )
 from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import digest, listed_options
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 from tablefiles.cells import CellError, checked_name, loose, shown, some
 from tablefiles.delimited import decode
 from tablefiles.errors import InputError, option

@@ -7,8 +7,8 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from studies.imports.results import Answer
-from studies.trial_table.rows import Kind, Origin
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Origin
 from tablefiles.cells import checked_name, read_member, storable, trim
 from tablefiles.errors import InputError, option
 from tablefiles.limits import MAX_CELL_LENGTH, MAX_NAME_LENGTH

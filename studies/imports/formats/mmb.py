@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from studies.imports.results import File, Format, ImportOptions, Results
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Status
 from tablefiles.cells import CellError, Problems, loose, read_name, read_text, shown, some, trim
 from tablefiles.errors import InputError, option
 from tablefiles.table import Table, read_table

@@ -8,7 +8,7 @@ from itertools import chain
 
 from studies.imports.results import Answer, ImportOptions
 from studies.trial_table.columns import column_named
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 from tablefiles.cells import SHOWN, CellError, checked_name, loose, shown, some
 from tablefiles.errors import InputError, option
 from tablefiles.numbers import NumberReader

@@ -16,8 +16,8 @@ from studies.imports.formats.people import (
 )
 from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
 from studies.imports.wording import text_of_html
-from studies.trial_table.rows import Kind
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind
 from tablefiles.cells import Row, checked_name, loose, read_text, shown, trim
 from tablefiles.errors import InputError, option
 from tablefiles.mapping import Source, columns_named, list_columns, stated_mapping

@@ -13,7 +13,7 @@ from analysis.metrics import METRICS
 from analysis.results import analyse
 from items.spec import Scoring
 from studies.rewards import Rule, reward
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 from tests.analysis.made_up import model, one, person
 
 NO_ANSWER = st.sampled_from([Status.UNPARSED, Status.TRUNCATED, Status.TIMED_OUT]).map(

@@ -13,7 +13,7 @@ from analysis.results import analyse
 from analysis.stats import jackknife
 from analysis.stats.estimators import Mean
 from analysis.stats.sample import Sample
-from studies.trial_table.rows import Origin
+from studies.trial_table.values import Origin
 from tablefiles.errors import InputError
 from tests.analysis.made_up import crossed, model, one, person
 

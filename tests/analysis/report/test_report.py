@@ -13,7 +13,7 @@ from analysis.report.document import BlockFacts, StepFacts, StudyFacts
 from analysis.report.page import Report
 from analysis.results import Results, analyse
 from items.spec import Role
-from studies.trial_table.rows import Kind, Origin, Status
+from studies.trial_table.values import Kind, Origin, Status
 from tests.analysis.made_up import battery, crossed, model, one, person
 
 FACTS = StudyFacts("A study", "study")

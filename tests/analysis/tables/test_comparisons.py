@@ -18,8 +18,8 @@ from analysis.results import analyse
 from analysis.stats.interval import holm
 from analysis.tables.columns import table_csv
 from items.spec import Scoring
-from studies.trial_table.rows import Kind, Origin, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Origin, Status
 from tests.analysis.made_up import battery, crossed, model, one, person
 
 

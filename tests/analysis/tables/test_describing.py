@@ -8,7 +8,7 @@ from scipy import stats
 from analysis.data.inputs import AnalysisInputs, ItemFacts
 from analysis.results import analyse
 from analysis.stats import meta_d
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tests.analysis.made_up import crossed, model, one, person
 
 

@@ -14,7 +14,7 @@ from analysis.results import analyse
 from analysis.tables.recorder import Recorder
 from analysis.tables.scores import ScoreTables, samples_of
 from items.spec import Role, Scoring
-from studies.trial_table.rows import Origin, Status
+from studies.trial_table.values import Origin, Status
 from tests.analysis.made_up import crossed, model, one, person
 
 

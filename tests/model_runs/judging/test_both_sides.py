@@ -14,8 +14,8 @@ from studies.grading import regrade
 from studies.models import Grade, Respondent
 from studies.protocol.fields import ANSWER, ATTRIBUTION, CONFIDENCE, Response
 from studies.signals import respondent_erased
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Status
 from tests.model_runs.judging.conftest import answer_in, lenient
 from tests.support.answering import exported, fix, history, model, person, reply, respondent
 from tests.support.builders import choice_item, make_study, store_rows, text_item

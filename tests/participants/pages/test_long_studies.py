@@ -11,8 +11,8 @@ from studies.assignment import assign_trials
 from studies.design import add_cohort
 from studies.models import Reply, Respondent
 from studies.protocol.presets import PRESETS
-from studies.trial_table.rows import Kind
 from studies.trial_table.stored import trial_rows
+from studies.trial_table.values import Kind
 from tests.support.builders import choice_item, make_study, number_item, sums
 from tests.support.person import Person
 from tests.support.rules import set_rules

@@ -6,7 +6,7 @@ from participants.consent.invitations import invite
 from participants.pages.visit import CODE_COOKIE
 from studies.design import add_cohort
 from studies.models import Reply, Respondent
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tests.support.builders import link_of, make_study, text_item
 from tests.support.person import Person
 from tests.support.rules import set_rules

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from statsmodels.stats.proportion import proportions_ztest
 
-from analysis.exports.selection import Selection, sheet_of
+from analysis.exports import Selection, sheet_of
 from items.spec import Role
 from participants.consent.documents import publish_consent
 from participants.models import StepEvent

@@ -8,7 +8,7 @@ from participants.recruitment.models import BonusFile, Listing
 from participants.recruitment.recruiters import Arrival
 from studies.design import add_cohort
 from studies.models import AuditEntry
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tests.participants.recruitment import people
 from tests.participants.recruitment.stand_ins import Connect, Prolific
 from tests.support.builders import make_study

@@ -33,7 +33,7 @@ from studies.design import add_cohort
 from studies.models import Grade, Respondent
 from studies.protocol.fields import ANSWER, ATTRIBUTION, Response
 from studies.rewards import Rule
-from studies.trial_table.rows import Kind, Status
+from studies.trial_table.values import Kind, Status
 from tablefiles.errors import InputError
 from tests.participants.recruitment import people
 from tests.participants.recruitment.people import (

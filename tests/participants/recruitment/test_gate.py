@@ -15,8 +15,8 @@ from participants.recruitment.prolific import KEEP_KEYS_SECONDS, PAUSE_SECONDS
 from participants.recruitment.recruiters import Arrival, BadArrival
 from studies.design import add_cohort
 from studies.models import Respondent
-from studies.trial_table.rows import Kind
 from studies.trial_table.stored import trial_table
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from tests.participants.recruitment import people
 from tests.participants.recruitment.people import finish, from_prolific, join, pid, sid

@@ -18,7 +18,7 @@ from participants.recruitment.prolific.submissions import read_export, reconcile
 from studies.design import add_cohort
 from studies.models import Reply, Respondent
 from studies.rewards import Rule
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tests.participants.recruitment import people
 from tests.participants.recruitment.people import CODES, grant_due_credits, pid
 from tests.participants.recruitment.stand_ins import Connect

@@ -14,7 +14,7 @@ from participants.recruitment.prolific.submissions import (
 )
 from studies.design import add_cohort
 from studies.team import set_exclusion
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from tests.participants.recruitment import people
 from tests.participants.recruitment.people import RIGHT, answer, from_prolific, join, pid, sid

@@ -4,8 +4,8 @@ import pytest
 
 from items.spec import Role, Scoring
 from studies.imports.trial_file import read_trial_file
-from studies.trial_table.rows import Kind, Origin, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Origin, Status
 from tablefiles.errors import InputError
 from tablefiles.table import ReadOptions
 from tests.support.files import as_csv, as_jsonl, saved, workbook

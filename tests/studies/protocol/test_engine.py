@@ -10,7 +10,7 @@ from studies.protocol.fields import ANSWER, ATTRIBUTION, Response
 from studies.protocol.option_order import arrange, draw_order, in_own_letters, in_shown_letters
 from studies.protocol.presets import PRESETS, preset
 from studies.protocol.steps import Protocol, Step, When, read_protocol
-from studies.trial_table.rows import Status
+from studies.trial_table.values import Status
 from tablefiles.errors import InputError
 
 ITEM = Stimulus("Which?", Format.CHOICE, ("one", "two"), conditions=("A fact.",), hint="A hint.")

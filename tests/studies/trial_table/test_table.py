@@ -13,11 +13,11 @@ from studies.imports.results import Format, Results
 from studies.imports.trial_file import read_trial_file
 from studies.models import Grade, Respondent
 from studies.protocol.steps import Protocol, Step
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.stored import trial_table
 from studies.trial_table.table import TrialRow, TrialTable
+from studies.trial_table.values import Kind, Status
 from tablefiles.errors import InputError
-from tests.analysis.made_up import model, one, person
+from tests.analysis.made_up import model, one, person, result_table
 from tests.support import answering
 from tests.support.builders import choice_item, make_study, number_item, store_rows
 
@@ -182,5 +182,5 @@ def test_a_file_format_is_one_definition(command, monkeypatch, tmp_path, no_pdfs
     command("export", "study", "--out", tmp_path / "trials.csv")
     assert "bo,human,class,q3,1,,,,given,1," in (tmp_path / "trials.csv").read_text()
     command("analyze", "study", "--out", tmp_path / "out")
-    scores = pd.read_csv(tmp_path / "out/scores.csv").fillna({"scope": ""})
+    scores = result_table(tmp_path / "out/scores.csv")
     assert one(scores, cohort="class", metric="accuracy").estimate == 5 / 8

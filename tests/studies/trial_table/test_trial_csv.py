@@ -4,13 +4,12 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.exports.formats import csv_chunks
-from analysis.exports.selection import Sheet
+from analysis.exports import Sheet, csv_chunks
 from items.spec import Role, Scoring
 from studies.imports.trial_file import read_trial_file
 from studies.trial_table.columns import table_columns
-from studies.trial_table.rows import Kind, Origin, Status
 from studies.trial_table.table import TrialRow, TrialTable
+from studies.trial_table.values import Kind, Origin, Status
 
 COLUMNS = tuple(column.name for column in table_columns())
 AWKWARD = ["東京", "👩‍🔬", 'a "b", c', "a\nb", "=1+1", "'=1", "-5", "@x", "NA", "007", "a;b\tc"]

@@ -293,8 +293,8 @@ def test_the_sites_own_backups_go_after_fourteen_days_even_with_no_worker(backup
 
 STALLED_EXPORT = """
 import sys, time
-from analysis.exports.formats import xlsx_chunks
-from analysis.exports.selection import Sheet
+from analysis.exports import xlsx_chunks
+from analysis.exports import Sheet
 from pathlib import Path
 from tablefiles.writing import write_bytes
 from yoked.ops.data_dir import use_own_temporary_folder

@@ -7,7 +7,7 @@ from analysis.data.inputs import read_outside
 from analysis.results import OTHER_TABLES
 from studies.design import find_study
 from studies.models import Cohort
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from tablefiles.writing import write_bytes
 from yoked.management.base import YokedCommand

@@ -9,7 +9,7 @@ from participants.consent.documents import template_text
 from studies import design
 from studies.models import Block
 from studies.protocol.presets import DEFAULT_PRESET, PRESETS
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.cells import storable
 from tablefiles.delimited import decode
 from tablefiles.table import read_file

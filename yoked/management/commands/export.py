@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.exports.formats import FORMATS
+from analysis.exports import FORMATS
 from studies.design import find_study
 from studies.models import Study
 from tablefiles.errors import InputError, option

@@ -16,9 +16,9 @@ from studies.keys import study_keys
 from studies.models import Study, Trial
 from studies.protocol.fields import ANSWER, RATING, option_choices
 from studies.trial_table.replies import Outcome, Verdict, cells_of
-from studies.trial_table.rows import Kind, Status
 from studies.trial_table.stored import TableItem, answered_trials, of_items, table_items
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Status
 from yoked.web.base import RecordPages, StudyFilter, study_page, study_tool
 
 

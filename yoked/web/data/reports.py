@@ -17,7 +17,7 @@ from analysis.report import MEDIA_TYPES, SITE_MARK
 from items.models import Bank
 from studies.models import Right, Study
 from studies.team import may
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from tablefiles.limits import MAX_NAME_LENGTH
 from yoked.web.base import for_page, refusals_on, study_page, study_tool

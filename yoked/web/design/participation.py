@@ -27,7 +27,7 @@ from studies.design import Slot, deliverable_slots
 from studies.models import Cohort, Right, Study
 from studies.setting_fields import values_of
 from studies.team import may
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from yoked.web.base import CSV, change_url, refusals_on, study_page, study_tool
 from yoked.web.design.study_forms import SettingsForm
 from yoked.workflows.downloads import attachment, export_text

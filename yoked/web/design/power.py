@@ -11,7 +11,7 @@ from analysis.database.plans import answered, saved_plan
 from analysis.power.design import MIN_ITEMS, MIN_PEOPLE, Goal, PowerDesign
 from studies.models import Right, Study
 from studies.team import may
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from yoked.web.base import refusals_on, study_page, study_tool
 from yoked.web.design.study_forms import SettingsForm

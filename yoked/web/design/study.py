@@ -25,7 +25,7 @@ from studies.design import design_warnings
 from studies.keys import differing_keys
 from studies.models import Reply, Right, Study
 from studies.team import may
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from yoked.web.base import (
     STUDY_TOOLS,
     WorkflowPages,

@@ -24,7 +24,7 @@ from studies.models import Block, Cohort, Membership, Respondent, Right, Study
 from studies.protocol.presets import DEFAULT_PRESET, PRESETS
 from studies.setting_fields import Settings, Values, values_of
 from studies.team import Actor, banks_for, may
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from yoked.web.base import changes_in, link, list_url, refusals_in_row
 from yoked.workflows.accounts import MEMBER, change_team
 from yoked.workflows.links import participant_link

@@ -35,7 +35,7 @@ from participants.quality.flags import Thresholds, flag_csv, review_study
 from participants.quality.measures import reviewed_people
 from studies.models import Cohort, Respondent, Right, Study, Trial
 from studies.team import may, require
-from studies.trial_table.rows import Kind
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from yoked.web.base import (
     CSV,

@@ -14,8 +14,8 @@ from analysis.data.inputs import ItemFacts
 from analysis.database.sources import Sources, read_sources
 from analysis.wording import counted, listed
 from studies.models import Study
-from studies.trial_table.rows import Kind, Origin, Status
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Origin, Status
 from tablefiles.errors import InputError, option
 from tablefiles.writing import write_bytes, write_folder
 from yoked.workflows.options import STATEMENT, ReleaseOptions

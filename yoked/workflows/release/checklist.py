@@ -14,8 +14,8 @@ from participants.privacy.records import enrolled
 from participants.recruitment.bonus_terms import bonus_terms
 from participants.recruitment.models import Listing
 from studies.models import Study
-from studies.trial_table.rows import Kind, Origin
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind, Origin
 from yoked.workflows.release.codebook import About
 from yoked.workflows.release.people import FEWEST_ALIKE, Admitted
 

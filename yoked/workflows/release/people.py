@@ -10,8 +10,8 @@ from django.db.models import Exists, OuterRef
 from participants.models import QuestionAnswer
 from participants.privacy.records import enrolled
 from studies.models import Reply, Respondent, Study
-from studies.trial_table.rows import Kind
 from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind
 from tablefiles.errors import InputError, option
 from yoked.workflows.options import ReleaseOptions
 

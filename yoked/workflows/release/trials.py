@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from items.spec import Scoring
 from studies.protocol.fields import ANSWER
 from studies.trial_table.columns import Column, Holds
-from studies.trial_table.rows import Kind
 from studies.trial_table.table import TrialRow, TrialTable
+from studies.trial_table.values import Kind
 
 WITHHELD_REASON = "excluded by the researchers"
 _PICKED = re.compile(r"([A-Z]|[0-9]{1,2})(,([A-Z]|[0-9]{1,2}))*")
