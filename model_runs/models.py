@@ -194,16 +194,14 @@ class ProviderGate(models.Model):
 
 
 class Share(models.Model):
-    """One worker's part of a provider's limit, and the requests that it has under way. If the
-    worker is killed, the row stays as the record of calls that were paid for and lost."""
+    """One worker's part of a provider's limit, and the requests that it has under way. A row
+    without a claim records calls that got no reply, as when the worker was killed."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="+")
     claim = models.ForeignKey(Claim, models.SET_NULL, null=True, related_name="+")
     provider = models.CharField(max_length=100)
     slots = models.PositiveIntegerField(default=0, help_text="Requests that it may have under way.")
     calls = models.PositiveIntegerField(default=0, help_text="Requests that it has under way.")
-    likely_tokens = models.PositiveBigIntegerField(default=0)
-    likely_cost = models.FloatField(default=0)
     most_tokens = models.PositiveBigIntegerField(default=0)
     most_cost = models.FloatField(default=0)
     counted = models.PositiveBigIntegerField(default=0, help_text="Its calls in the job's spend.")

@@ -109,8 +109,6 @@ class Migration(migrations.Migration):
                         default=0, help_text="Requests that it has under way."
                     ),
                 ),
-                ("likely_tokens", models.PositiveBigIntegerField(default=0)),
-                ("likely_cost", models.FloatField(default=0)),
                 ("most_tokens", models.PositiveBigIntegerField(default=0)),
                 ("most_cost", models.FloatField(default=0)),
                 (

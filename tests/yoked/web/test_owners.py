@@ -60,7 +60,9 @@ def test_the_last_owner_cannot_give_up_the_study(db, change):
         "leave": {"0-DELETE": "on"},
         "hand to a closed account": {"0-user": gone.pk},
     }
-    assert "A study needs an owner" in team_change(ada, study, changes[change])().text
+    page = team_change(ada, study, changes[change])().text
+    assert "A study needs an owner" in page
+    assert "<details" not in page.partition('id="memberships-group"')[2].partition("needs an")[0]
     assert owner_names() == ["ada"]
 
 

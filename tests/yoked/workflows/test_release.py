@@ -228,7 +228,7 @@ def test_a_closed_bank_shows_neither_questions_nor_keys(release, command, tmp_pa
     said |= {"continuation": "Which ocean is the largest?", "conditions": "2"}
     rows = [
         {"respondent": f"{kind}{n}", "kind": kind, "cohort": f"{kind}s", "item": item, **said}
-        | {"answer": answer, "guess": answer}
+        | {"answer": answer, "guess": answer, "option_order": "BAC" if item == "france" else ""}
         for kind, count in (("human", 5), ("model", 1))
         for n in range(count)
         for item, answer in (("france", "B"), ("ocean", "Pacific"))
@@ -238,7 +238,7 @@ def test_a_closed_bank_shows_neither_questions_nor_keys(release, command, tmp_pa
     folder = release(*stated(*options))
     assert not re.search(r"capital of|Madrid|\bParis|Pacific|ocean is", everything(folder), re.I)
     assert [column(folder, name) for name in ("answer", "guess", "conditions")] == [[]] * 3
-    assert column(folder, "correct") == ["1"] * 12
+    assert column(folder, "correct") == ["1"] * 12 and not column(folder, "option_order")
     assert "would give the keys away" in (folder / "results/report.html").read_text()
     command("dump-study", "study", "--out", own := tmp_path / "own.toml")
     (digest,) = re.findall(r'digest = "(\w+)"', own.read_text())

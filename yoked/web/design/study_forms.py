@@ -272,7 +272,6 @@ class NewRunRows(_Rows):
 class TeamRows(_Rows):
     model = Membership
     needs = Right.MANAGE
-    classes = ["collapse"]
     verbose_name_plural = "Team: staff who may see this study, besides administrators"
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
