@@ -213,7 +213,7 @@ def parquet_chunks(sheet: Sheet) -> Iterator[bytes]:
 
 
 @dataclass(frozen=True)
-class Format:
+class ExportFormat:
     title: str
     suffix: str
     media_type: str
@@ -223,9 +223,13 @@ class Format:
 _CSV = "text/csv; charset=utf-8"
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 FORMATS = {
-    "csv": Format("CSV", ".csv", _CSV, csv_chunks),
-    "xlsx": Format("Excel workbook", ".xlsx", _XLSX, xlsx_chunks),
+    "csv": ExportFormat("CSV", ".csv", _CSV, csv_chunks),
+    "xlsx": ExportFormat("Excel workbook", ".xlsx", _XLSX, xlsx_chunks),
     # Without the mark, Excel garbles everything but ASCII.
-    "csv-excel": Format("CSV for Excel", ".csv", _CSV, partial(csv_chunks, mark=BYTE_ORDER_MARK)),
-    "parquet": Format("Parquet", ".parquet", "application/vnd.apache.parquet", parquet_chunks),
+    "csv-excel": ExportFormat(
+        "CSV for Excel", ".csv", _CSV, partial(csv_chunks, mark=BYTE_ORDER_MARK)
+    ),
+    "parquet": ExportFormat(
+        "Parquet", ".parquet", "application/vnd.apache.parquet", parquet_chunks
+    ),
 }

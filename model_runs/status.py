@@ -21,7 +21,7 @@ _SAMPLE = 200
 
 
 @dataclass(frozen=True)
-class Estimate:
+class RunEstimate:
     trials: int
     calls: int
     input_tokens: int
@@ -44,7 +44,7 @@ class Estimate:
         return f"{self.trials:,} trials to go: {calls} ({basis}). {self.price_note}".strip()
 
 
-def estimate(run: Run) -> Estimate:
+def estimate(run: Run) -> RunEstimate:
     """For the unfinished trials, if every step is asked once."""
     left = run.trials.filter(done=False)
     counts = dict(left.order_by().values_list("protocol").annotate(Count("pk")))
@@ -69,7 +69,7 @@ def estimate(run: Run) -> Estimate:
         asked = calls * run.input_tokens / run.call_count
         said = calls * run.output_tokens / run.call_count
     cost, note = run.cost_of(asked, said), run.price_note(run.provider, run.model)
-    return Estimate(
+    return RunEstimate(
         sum(counts.values()), calls, round(asked), round(said), cost, measured, longest, note
     )
 

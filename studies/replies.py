@@ -158,7 +158,7 @@ def _insert(submissions: list[Submission], defer: bool) -> None:
     finished = [shown.trial for shown in after if shown.prompt() is None]
     now = timezone.now()
     # A single row, as most of a person's steps are, needs no transaction around it.
-    with transaction.atomic() if len(replies) > 1 or grades or finished else _alone():
+    with transaction.atomic() if len(replies) > 1 or grades or finished else _savepoint_if_needed():
         insert_rows(Reply, _REPLY, [*map(_reply_values, replies)], created_at=now)
         insert_grades(grades)
         _finish(finished)
@@ -168,7 +168,7 @@ def _insert(submissions: list[Submission], defer: bool) -> None:
         submission.shown.stored = shown.stored
 
 
-def _alone() -> AbstractContextManager[None]:
+def _savepoint_if_needed() -> AbstractContextManager[None]:
     """Inside a caller's transaction, a refused row must still not spoil the rest of it."""
     return transaction.atomic() if connection.in_atomic_block else nullcontext()
 

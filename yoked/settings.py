@@ -176,7 +176,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_PAGINATION_CLASS": "yoked.api.base.Pages",
+    "DEFAULT_PAGINATION_CLASS": "yoked.api.base.Pagination",
     "DEFAULT_SCHEMA_CLASS": "yoked.api.schema.WithRefusals",
     "DEFAULT_METADATA_CLASS": None,
     "EXCEPTION_HANDLER": "yoked.api.base.problem_response",

@@ -48,7 +48,7 @@ class StoredGrade(NamedTuple):
 
 
 @dataclass(slots=True)
-class Answer:
+class FreeAnswer:
     """One text, whoever gave it. None is "no verdict"."""
 
     key_id: int
@@ -83,11 +83,11 @@ class Answer:
 @dataclass
 class FreeItem:
     key_id: int
-    answers: list[Answer]
+    answers: list[FreeAnswer]
     imported: bool
 
     @property
-    def counted(self) -> list[Answer]:
+    def counted(self) -> list[FreeAnswer]:
         return [answer for answer in self.answers if answer.counted]
 
     @property
@@ -103,7 +103,7 @@ class FreeItem:
         return Obstacle.WAITING if unjudged else None
 
     @property
-    def to_judge(self) -> list[Answer]:
+    def to_judge(self) -> list[FreeAnswer]:
         """Nothing is bought for an item that has to stay with the rule."""
         if self.obstacle is not Obstacle.WAITING:
             return []
@@ -179,7 +179,7 @@ def _given(**conditions: object) -> QuerySet[Grade]:
     )
 
 
-def _answers(study: Study, key_ids: list[int]) -> dict[int, dict[str, Answer]]:
+def _answers(study: Study, key_ids: list[int]) -> dict[int, dict[str, FreeAnswer]]:
     keys = {row.version_id: (row.pk, row.key) for row in AnswerKey.objects.filter(pk__in=key_ids)}
     rows = _given(key__version__in=keys).values_list(
         "trial__respondent__cohort__study",
@@ -192,7 +192,7 @@ def _answers(study: Study, key_ids: list[int]) -> dict[int, dict[str, Answer]]:
         "trial__respondent__may_judge",
         *("pk", "trial", "measure", "source", "correct", "key", "pending"),
     )
-    found: dict[int, dict[str, Answer]] = {}
+    found: dict[int, dict[str, FreeAnswer]] = {}
     # The study is tested here: in the query, SQLite would walk all its trials for every batch.
     for study_id, version, text, current, excluded, kind, simulated, may_judge, *rest in rows:
         if study_id != study.pk:
@@ -202,7 +202,7 @@ def _answers(study: Study, key_ids: list[int]) -> dict[int, dict[str, Answer]]:
         stored = StoredGrade(pk, trial_id, measure, source, correct, pending or graded_by != key_id)
         answers = found.setdefault(key_id, {})
         if (answer := answers.get(text)) is None:
-            answer = answers[text] = Answer(key_id, key, text, digest_of(text))
+            answer = answers[text] = FreeAnswer(key_id, key, text, digest_of(text))
         if answer.ruling is None and source == Grade.Source.RULE and not stored.behind:
             answer.ruled, answer.ruling = True, correct
         if current:
@@ -220,7 +220,7 @@ def _imported_keys(cohort_ids: list[int], key_ids: list[int]) -> set[int]:
 
 
 def _add_verdicts(
-    answers: dict[tuple[int, str], Answer], study: Study, judge: Judge | None
+    answers: dict[tuple[int, str], FreeAnswer], study: Study, judge: Judge | None
 ) -> None:
     key_ids = {key_id for key_id, _ in answers}
     manual = ManualVerdict.objects.filter(study=study, current=True, key__in=key_ids)

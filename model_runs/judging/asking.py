@@ -11,7 +11,7 @@ from model_runs.chat.completion import Exchange, Request, chat_request, read_com
 from model_runs.chat.sending import Questions, ask_model
 from model_runs.judging.answers import (
     ITEMS_AT_ONCE,
-    Answer,
+    FreeAnswer,
     FreeItem,
     free_items,
     free_keys,
@@ -39,7 +39,7 @@ _READINGS = {
 
 @dataclass(frozen=True)
 class _Question:
-    answer: Answer
+    answer: FreeAnswer
     case: Case
     attempt: int
 
@@ -64,7 +64,7 @@ def ask_judge(work: Work) -> None:
         regrade(study)
 
 
-def cases_to_judge(items: Iterable[FreeItem]) -> Iterator[tuple[Answer, Case]]:
+def cases_to_judge(items: Iterable[FreeItem]) -> Iterator[tuple[FreeAnswer, Case]]:
     for batch in batches((item for item in items if item.to_judge), ITEMS_AT_ONCE):
         keys = AnswerKey.objects.select_related("version").in_bulk([each.key_id for each in batch])
         for item in batch:

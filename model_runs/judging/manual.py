@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from model_runs.judging.answers import Answer, free_items, free_keys, judge_of
+from model_runs.judging.answers import FreeAnswer, free_items, free_keys, judge_of
 from model_runs.judging.grades import settle
 from model_runs.judging.models import ManualVerdict
 from model_runs.judging.notes import SAMPLE_SIZE, place_of, shuffled
@@ -27,12 +27,12 @@ class Queue(StrEnum):
 
 @dataclass(frozen=True)
 class Card:
-    answer: Answer
+    answer: FreeAnswer
     left: int
     total: int
 
 
-def members(queue: Queue, shuffle: list[Answer]) -> list[Answer]:
+def members(queue: Queue, shuffle: list[FreeAnswer]) -> list[FreeAnswer]:
     """In the shuffle's order, whether or not they have a manual verdict yet."""
     match queue:
         case Queue.SAMPLE:
@@ -68,11 +68,11 @@ def next_card(study: Study, queue: Queue, after: str, memory: dict[str, Any]) ->
     return Card(onward[0], len(waiting), len(answers)) if onward else None
 
 
-def _past(study: Study, answers: list[Answer], place: str) -> list[Answer]:
+def _past(study: Study, answers: list[FreeAnswer], place: str) -> list[FreeAnswer]:
     return [answer for answer in answers if place_of(study, answer) > place]
 
 
-def find_answer(study: Study, key_id: int, digest: str) -> Answer:
+def find_answer(study: Study, key_id: int, digest: str) -> FreeAnswer:
     key_ids = free_keys(study).filter(pk=key_id).values_list("pk", flat=True)
     for item in free_items(study, None, key_ids):
         for answer in item.answers:

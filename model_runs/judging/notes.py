@@ -5,7 +5,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from model_runs.judging.answers import Answer, FreeItem, Obstacle, free_items, free_keys, judge_of
+from model_runs.judging.answers import (
+    FreeAnswer,
+    FreeItem,
+    Obstacle,
+    free_items,
+    free_keys,
+    judge_of,
+)
 from model_runs.judging.models import Judge, ManualVerdict
 from studies.models import Study
 
@@ -13,14 +20,14 @@ SAMPLE_SIZE = 100
 
 
 @dataclass(frozen=True)
-class Agreement:
+class GradeAgreement:
     both: int  # marked correct by both
     neither: int
     first_only: int
     second_only: int
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[bool | None, bool | None]]) -> "Agreement":
+    def of(cls, pairs: Iterable[tuple[bool | None, bool | None]]) -> "GradeAgreement":
         """Pairs that lack a verdict are left out."""
         seen = Counter(pairs)
         return cls(seen[True, True], seen[False, False], seen[True, False], seen[False, True])
@@ -47,12 +54,12 @@ class Agreement:
         )
 
 
-def place_of(study: Study, answer: Answer) -> str:
+def place_of(study: Study, answer: FreeAnswer) -> str:
     """Where an answer comes in the study's shuffle, which knows nothing of who gave it or when."""
     return hashlib.sha256(f"{study.seed}:{answer.key_id}:{answer.digest}".encode()).hexdigest()
 
 
-def shuffled(study: Study, items: Iterable[FreeItem]) -> list[Answer]:
+def shuffled(study: Study, items: Iterable[FreeItem]) -> list[FreeAnswer]:
     answers = (answer for item in items for answer in item.counted)
     return sorted(answers, key=lambda answer: place_of(study, answer))
 
@@ -94,7 +101,7 @@ def _reasons(items: list[FreeItem]) -> str:
 
 
 def _judge_notes(
-    study: Study, judge: Judge, items: list[FreeItem], answers: list[Answer]
+    study: Study, judge: Judge, items: list[FreeItem], answers: list[FreeAnswer]
 ) -> list[str]:
     calls = judge.calls.filter(study=study).exclude(model_returned="")
     returned = set(calls.values_list("model_returned", flat=True).distinct())
@@ -109,13 +116,13 @@ def _judge_notes(
     notes = [identity, _coverage(items)]
     if unreadable := sum(answer.unreadable for answer in answers):
         notes.append(f"The judge gave no readable verdict on {unreadable:,} distinct answer(s).")
-    agreement = Agreement.of((answer.judge, answer.rule) for answer in answers)
+    agreement = GradeAgreement.of((answer.judge, answer.rule) for answer in answers)
     if agreement.total:
         notes.append(agreement.describe("the judge", "the rule"))
     return notes
 
 
-def _manual_notes(study: Study, answers: list[Answer]) -> list[str]:
+def _manual_notes(study: Study, answers: list[FreeAnswer]) -> list[str]:
     notes = []
     verdicts = ManualVerdict.objects.filter(study=study, current=True).exclude(correct=None)
     if graded := [answer for answer in answers if answer.manual is not None]:
@@ -135,7 +142,7 @@ def _manual_notes(study: Study, answers: list[Answer]) -> list[str]:
     return notes
 
 
-def _manual_agreement(answers: list[Answer], graded: list[Answer]) -> list[str]:
+def _manual_agreement(answers: list[FreeAnswer], graded: list[FreeAnswer]) -> list[str]:
     sample = answers[:SAMPLE_SIZE]
     sampled = sum(answer.manual is not None for answer in sample)
     if len(graded) == len(answers):
@@ -149,8 +156,8 @@ def _manual_agreement(answers: list[Answer], graded: list[Answer]) -> list[str]:
             f"{sampled:,} of the random sample of {len(sample):,} are graded."
         )
     agreements = {
-        "the judge": Agreement.of((answer.manual, answer.judge) for answer in graded),
-        "the rule": Agreement.of((answer.manual, answer.rule) for answer in graded),
+        "the judge": GradeAgreement.of((answer.manual, answer.judge) for answer in graded),
+        "the rule": GradeAgreement.of((answer.manual, answer.rule) for answer in graded),
     }
     return [
         f"{agreement.describe('manual grading', other)} {basis}"

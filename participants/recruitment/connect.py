@@ -2,7 +2,7 @@
 
 from django import forms
 
-from participants.recruitment.recruiters import Pasted, Recruiter, SettingsForm, read_code
+from participants.recruitment.recruiters import ListingForm, Pasted, Recruiter, read_code
 from tablefiles.errors import InputError
 
 HOME = "https://connect.cloudresearch.com/"
@@ -14,7 +14,7 @@ def _read_url(text: str) -> str:
     return text
 
 
-class ConnectForm(SettingsForm):
+class ConnectForm(ListingForm):
     completed_url = Pasted("Finished: redirect URL", _read_url, "Or give a code, or both.")
     completed_code = Pasted("Finished: code", read_code)
     screened_out_url = Pasted(

@@ -91,7 +91,7 @@ def read_code(text: str) -> str:
     return text
 
 
-class SettingsForm(forms.Form):
+class ListingForm(forms.Form):
     """What a researcher copies from a service. Its `initial` values are the listing's settings.
 
     For each of OUTCOMES, people are shown the setting OUTCOME_code and linked to OUTCOME_url.
@@ -114,7 +114,7 @@ class Recruiter:
     link_name = "study URL"
     link_advice = ""
 
-    form: type[SettingsForm]
+    form: type[ListingForm]
     form_advice = ""
 
     currencies: tuple[str, ...] = ()  # in which it pays bonuses, if it pays any

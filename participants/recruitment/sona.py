@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 from participants.recruitment.models import Listing
 from participants.recruitment.recruiters import (
     PLAIN_ID,
+    ListingForm,
     Pasted,
     Recruiter,
     Refused,
-    SettingsForm,
     Unreachable,
 )
 from tablefiles.errors import InputError
@@ -58,7 +58,7 @@ def read_credit_address(url: str) -> dict[str, str]:
     return {"site": site, "experiment_id": experiment_id, "credit_token": token}
 
 
-class SonaForm(SettingsForm):
+class SonaForm(ListingForm):
     address = Pasted(
         "Completion URL",
         read_credit_address,

@@ -99,7 +99,7 @@ class Sized:
         return int(given.get("page_size", self.page_size))
 
 
-class Pages(Sized, PageNumberPagination):
+class Pagination(Sized, PageNumberPagination):
     page_size = 100
 
 

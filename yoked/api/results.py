@@ -60,7 +60,7 @@ def _later() -> Response:
     return Response({"detail": detail}, status=202, headers={"Retry-After": "5"})
 
 
-class _Table(InStudy, GenericAPIView[Any]):  # type: ignore[misc]
+class _TableView(InStudy, GenericAPIView[Any]):  # type: ignore[misc]
     filter_backends = []
     table_name: ClassVar[str]
 
@@ -89,7 +89,7 @@ def _as_in_csv(value: str | float) -> str | float | None:
     return int(value)
 
 
-class Scores(_Table):
+class Scores(_TableView):
     table_name = "scores"
     query = ScoreQuerySerializer
     serializer_class = table_serializer("Score", SCORES)
@@ -102,7 +102,7 @@ class Scores(_Table):
         return self.table()
 
 
-class Comparisons(_Table):
+class Comparisons(_TableView):
     table_name = "comparisons"
     query = ComparisonQuerySerializer
     serializer_class = table_serializer("Comparison", COMPARISONS)

@@ -113,7 +113,7 @@ class Runs(InStudy, ReadOnlyModelViewSet[Run]):  # type: ignore[misc]
         return Response(shown | {"state": run.state, "problem": "", "waiting": ""})
 
 
-class Judge(InStudy, APIView):  # type: ignore[misc]
+class StudyJudge(InStudy, APIView):  # type: ignore[misc]
     serializer_class = JudgeSerializer
 
     def get(self, request: Request, study: str) -> Response:

@@ -180,7 +180,7 @@ class RespondentSerializer(serializers.ModelSerializer[Respondent]):
         fields += ["started_at", "completed_at"]
 
 
-class Exclusion(schema.Section):
+class Exclusion(schema.StrictModel):
     reason: str = Field(description="Empty undoes it.")
 
 

@@ -36,7 +36,7 @@ from yoked.workflows.options import ReleaseForm, TableForm
 FILE = {(200, "*/*"): OpenApiTypes.BINARY}
 
 
-class TrialPages(Sized, CursorPagination):
+class TrialPagination(Sized, CursorPagination):
     """A cursor, so that trials which arrive meanwhile shift no page."""
 
     ordering = "pk"
@@ -68,10 +68,10 @@ class TrialQuerySerializer(serializers.Serializer[Any]):
     item = serializers.CharField(required=False, trim_whitespace=False)
 
 
-class Trials(InStudy, GenericAPIView[Trial]):  # type: ignore[misc]
+class TrialList(InStudy, GenericAPIView[Trial]):  # type: ignore[misc]
     serializer_class = table_serializer("Trial", {c.name: c.plain_type for c in table_columns()})
     query = TrialQuerySerializer
-    pagination_class = TrialPages
+    pagination_class = TrialPagination
     filterset_class = TrialFilters
 
     def get_queryset(self) -> QuerySet[Trial]:
@@ -119,7 +119,7 @@ class Export(Download):
         return export_table(request.user, self.study, options).response()
 
 
-class Release(Download):
+class ReleaseDownload(Download):
     query = options_serializer(ReleaseForm)
 
     @extend_schema(parameters=[query], responses=FILE)

@@ -17,12 +17,12 @@ _of_study.register("runs", runs.Runs, "api-run")
 
 _STUDY = [
     *_of_study.urls,
-    path("judge/", runs.Judge.as_view()),
-    path("trials/", trials.Trials.as_view()),
+    path("judge/", runs.StudyJudge.as_view()),
+    path("trials/", trials.TrialList.as_view()),
     path("imports/", imports.Imports.as_view()),
     path("imports/<int:id>/", imports.OneImport.as_view()),
     path("export/", trials.Export.as_view()),
-    path("release/", trials.Release.as_view()),
+    path("release/", trials.ReleaseDownload.as_view()),
     path("results/", results.Everything.as_view()),
     path("results/scores/", results.Scores.as_view()),
     path("results/comparisons/", results.Comparisons.as_view()),

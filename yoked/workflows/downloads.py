@@ -35,7 +35,7 @@ OVERTAKEN = (
 Built = TypeVar("Built")
 
 
-class Permissions:
+class PrivacySnapshot:
     """Who had not been erased, and who had not refused publication, at one moment."""
 
     def __init__(self, studies: Sequence[Study]) -> None:
@@ -43,7 +43,7 @@ class Permissions:
         self._erasures = self._count_erasures()
         self._willing = set(self._people().exclude(may_publish=False).values_list("pk", flat=True))
 
-    def still_hold(self) -> bool:
+    def still_holds(self) -> bool:
         refusing = self._people().filter(may_publish=False).values_list("pk", flat=True)
         return self._willing.isdisjoint(refusing) and self._erasures == self._count_erasures()
 
@@ -63,17 +63,17 @@ def without_erased(studies: Sequence[Study], build: Callable[[], Built]) -> Buil
     return _build(studies, build)[0]
 
 
-def _build(studies: Sequence[Study], build: Callable[[], Built]) -> tuple[Built, Permissions]:
+def _build(studies: Sequence[Study], build: Callable[[], Built]) -> tuple[Built, PrivacySnapshot]:
     for _ in range(ATTEMPTS):
-        permissions = Permissions(studies)
+        snapshot = PrivacySnapshot(studies)
         try:
             built = build()
         except Exception:
-            if permissions.still_hold():  # or else rows that vanished halfway may be the cause
+            if snapshot.still_holds():  # or else rows that vanished halfway may be the cause
                 raise
         else:
-            if permissions.still_hold():
-                return built, permissions
+            if snapshot.still_holds():
+                return built, snapshot
     raise InputError(OVERTAKEN)
 
 
@@ -85,14 +85,14 @@ class WholeFile:
     media_type: str
     file: IO[bytes]
     size: int
-    permissions: Permissions
+    snapshot: PrivacySnapshot
 
     def __iter__(self) -> Iterator[bytes]:
         """A slow download is broken off by an erasure, and the receiver sees that it is short."""
         with self.file:
             self.file.seek(0)
             while chunk := self.file.read(CHUNK_BYTES):
-                if not self.permissions.still_hold():
+                if not self.snapshot.still_holds():
                     raise InputError(OVERTAKEN)
                 yield chunk
 

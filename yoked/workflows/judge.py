@@ -27,7 +27,7 @@ VERDICT_TOKENS = 60
 
 
 @dataclass(frozen=True)
-class Estimate:
+class JudgeEstimate:
     calls: int
     input_tokens: int
     cost: float | None
@@ -122,14 +122,15 @@ def items_for(appointment: Appointment) -> list[FreeItem]:
     return list(free_items(appointment.study, appointment.judge if appointment.judge.pk else None))
 
 
-def estimate(appointment: Appointment, items: Iterable[FreeItem]) -> Estimate:
+def estimate(appointment: Appointment, items: Iterable[FreeItem]) -> JudgeEstimate:
     sizes = [
         sum(len(message["content"]) for message in messages_for(case, 1))
         for _, case in cases_to_judge(items)
     ]
     asked = sum(sizes) // CHARACTERS_PER_TOKEN
     cost, judge = appointment.cost_of(asked, len(sizes) * VERDICT_TOKENS), appointment.judge
-    return Estimate(len(sizes), asked, cost, appointment.price_note(judge.provider, judge.model))
+    price_note = appointment.price_note(judge.provider, judge.model)
+    return JudgeEstimate(len(sizes), asked, cost, price_note)
 
 
 def _end(appointments: Iterable[Appointment]) -> None:

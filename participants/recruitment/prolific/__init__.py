@@ -17,9 +17,9 @@ from participants.recruitment.recruiters import (
     Arrival,
     BadArrival,
     ExportCheck,
+    ListingForm,
     Pasted,
     Recruiter,
-    SettingsForm,
     read_code,
 )
 from studies.models import Study
@@ -53,7 +53,7 @@ def _workspace_id(text: str) -> str:
     return id
 
 
-class ProlificForm(SettingsForm):
+class ProlificForm(ListingForm):
     completed_code = Pasted(
         "Finished",
         _read_code,

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from sklearn.metrics import cohen_kappa_score
 
 from model_runs.judging.models import ManualVerdict
-from model_runs.judging.notes import Agreement, report_notes
+from model_runs.judging.notes import GradeAgreement, report_notes
 from studies.grading import regrade
 from studies.protocol.fields import CONFIDENCE, Response
 from tests.model_runs.judging.conftest import answer_in, lenient
@@ -156,14 +156,14 @@ def test_the_queues_and_what_their_agreement_rests_on(study, grader, judge, chat
 def test_kappa_matches_scikit_learn(cells):
     kinds = [(True, True), (False, False), (True, False), (False, True)]
     pairs = [pair for pair, count in zip(kinds, cells, strict=True) for _ in range(count)]
-    agreement = Agreement.of([*pairs, (None, True), (False, None)])
-    assert agreement == Agreement(*cells)
+    agreement = GradeAgreement.of([*pairs, (None, True), (False, None)])
+    assert agreement == GradeAgreement(*cells)
     assert agreement.kappa == pytest.approx(cohen_kappa_score(*zip(*pairs, strict=True)))
 
 
 def test_kappa_is_undefined_where_nothing_varies():
-    assert Agreement(5, 0, 0, 0).kappa is None
-    assert "kappa undefined" in Agreement(0, 5, 0, 0).describe("one", "other")
+    assert GradeAgreement(5, 0, 0, 0).kappa is None
+    assert "kappa undefined" in GradeAgreement(0, 5, 0, 0).describe("one", "other")
 
 
 @pytest.mark.parametrize("tool", ["grading", "grade", "judge", "judge-panel"])

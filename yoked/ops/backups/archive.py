@@ -47,7 +47,7 @@ _PASSING = (
 _AS_IN_JSON = ("Auto", "Integer", "Char", "Slug", "Text", "Float", "Boolean")
 
 
-class Table(BaseModel):
+class TableSummary(BaseModel):
     columns: list[str]
     rows: int
 
@@ -58,7 +58,7 @@ class Manifest(BaseModel):
     version: str
     site: str = ""  # the mark by which its ledger is known; the first version had none
     migrations: list[tuple[str, str]]
-    tables: dict[str, Table]
+    tables: dict[str, TableSummary]
 
     def rows(self, table: str) -> int:
         return self.tables[table].rows if table in self.tables else 0
@@ -110,7 +110,7 @@ def _write(archive: zipfile.ZipFile, salvage: bool) -> Manifest:
                 for batch in batches(rows.iterator(500), 500):
                     member.write("".join(map(_encoded, batch)).encode())
                     count += len(batch)
-            manifest.tables[name] = Table(columns=columns, rows=count)
+            manifest.tables[name] = TableSummary(columns=columns, rows=count)
     archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
     return manifest
 
@@ -171,7 +171,7 @@ def _latest(applied: list[tuple[str, str]]) -> list[tuple[str, str]]:
     return [key for key in applied if key not in parents]
 
 
-def _fill(model: type[Model], table: Table, archive: zipfile.ZipFile) -> None:
+def _fill(model: type[Model], table: TableSummary, archive: zipfile.ZipFile) -> None:
     by_column = {field.attname: field for field in model._meta.concrete_fields}
     fields = [by_column[column] for column in table.columns]
     decoders = [(place, read) for place, field in enumerate(fields) if (read := _decoder(field))]

@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from items.models import AnswerKey
-from model_runs.judging.answers import Answer, free_items, judge_of
+from model_runs.judging.answers import FreeAnswer, free_items, judge_of
 from model_runs.judging.manual import Queue, find_answer, members, next_card
 from model_runs.judging.models import ManualVerdict
 from model_runs.judging.notes import notes_on, place_of, shuffled
@@ -98,7 +98,7 @@ def _record(request: HttpRequest, study: Study, queue: Queue | None) -> HttpResp
     return redirect(_overview_url(study))
 
 
-def _named(study: Study, data: Any) -> Answer:
+def _named(study: Study, data: Any) -> FreeAnswer:
     form = AnswerForm(data)
     if not form.is_valid():
         raise Http404
@@ -106,7 +106,7 @@ def _named(study: Study, data: Any) -> Answer:
 
 
 def _card(
-    request: HttpRequest, study: Study, queue: Queue | None, answer: Answer, **counts: int
+    request: HttpRequest, study: Study, queue: Queue | None, answer: FreeAnswer, **counts: int
 ) -> HttpResponse:
     key = AnswerKey.objects.select_related("version").get(pk=answer.key_id)
     own = ManualVerdict.objects.filter(study=study, grader=cast(User, request.user), current=True)
@@ -134,7 +134,7 @@ def _card(
     )
 
 
-def _recorded(study: Study, answers: list[Answer], page_number: str | None) -> dict[str, Any]:
+def _recorded(study: Study, answers: list[FreeAnswer], page_number: str | None) -> dict[str, Any]:
     """A page of the verdicts that stand, newest first."""
     texts = {(each.key_id, each.digest): each.text for each in answers if each.manual is not None}
     verdicts = ManualVerdict.objects.filter(study=study, current=True, key__uses__study=study)

@@ -99,7 +99,7 @@ def cohort_page(request: HttpRequest, study: Study) -> HttpResponse:
     return study_page(request, study, "cohort.html", title=title, form=form, groups=groups)
 
 
-class ConsentForm(SettingsForm):
+class ConsentTextForm(SettingsForm):
     follows = forms.IntegerField(widget=forms.HiddenInput)
     correction = forms.BooleanField(
         label="This is only a correction, such as of a typing error",
@@ -113,10 +113,10 @@ class ConsentForm(SettingsForm):
 def consent(request: HttpRequest, study: Study) -> HttpResponse:
     before = current_consent(study)
     terms = own_terms(before) if before else {"text": template_text()}
-    form = ConsentForm(request, CONSENT, terms | {"follows": before.version if before else 0})
+    form = ConsentTextForm(request, CONSENT, terms | {"follows": before.version if before else 0})
     if form.is_valid():
         given = dict(form.cleaned_data)
-        how = {name: given.pop(name) for name in ConsentForm.declared_fields}
+        how = {name: given.pop(name) for name in ConsentTextForm.declared_fields}
         with refusals_on(form):
             document = set_consent(request.user, study, given, **how)
             if document == before:
@@ -131,7 +131,7 @@ def consent(request: HttpRequest, study: Study) -> HttpResponse:
     return _consent_page(request, study, form)
 
 
-def _consent_page(request: HttpRequest, study: Study, form: ConsentForm) -> HttpResponse:
+def _consent_page(request: HttpRequest, study: Study, form: ConsentTextForm) -> HttpResponse:
     real = Q(consents__enrolment__respondent__preview=False)
     versions = study.consent_documents.order_by("-version").annotate(
         people=Count("consents", filter=real)

@@ -25,14 +25,14 @@ from yoked.workflows.studies import BLOCK
 EXAMPLES = ("awarenessbench", "monitoring-battery", "ua-bench", "rlcr")
 
 
-class Section(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
-S = TypeVar("S", bound=Section)
+S = TypeVar("S", bound=StrictModel)
 
 
-def section_of(settings: Settings, base: type[Section] = Section) -> Any:
+def section_of(settings: Settings, base: type[StrictModel] = StrictModel) -> Any:
     """A base class with a field for each of these settings."""
     fields: dict[str, Any] = {}
     for name, setting in settings.items():
@@ -67,7 +67,7 @@ class PlanDesign(section_of(PLAN)):  # type: ignore[misc]
     """The analysis plan, as a draft."""
 
 
-class _BlockChoice(Section):
+class _BlockChoice(StrictModel):
     items: str
     protocol: str = DEFAULT_PRESET
 
@@ -81,18 +81,18 @@ class BlockDesign(section_of(BLOCK, _BlockChoice)):  # type: ignore[misc]
     item: list[dict[str, Any]] = []
 
 
-class WordingDesign(Section):
+class WordingDesign(StrictModel):
     instructions: str
     questions: list[str]
 
 
-class BonusDesign(Section):
+class BonusDesign(StrictModel):
     rule: str
     maximum: float
     currency: str
 
 
-class Design(Section):
+class Design(StrictModel):
     format: Literal[1] = 1
     slug: str
     title: str = ""
@@ -155,7 +155,7 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(part)
 
 
-def _sections(base: type[Section] = Section) -> Iterator[type[Section]]:
+def _sections(base: type[StrictModel] = StrictModel) -> Iterator[type[StrictModel]]:
     for section in base.__subclasses__():
         yield section
         yield from _sections(section)
