@@ -43,14 +43,14 @@ def meanwhile(monkeypatch):
     """Have something happen when the first build is all but finished."""
 
     def arrange(event):
-        check, events = downloads.PrivacySnapshot.still_hold, [event]
+        check, events = downloads.PrivacySnapshot.still_holds, [event]
 
         def late(self):
             while events:
                 events.pop()()
             return check(self)
 
-        monkeypatch.setattr(downloads.PrivacySnapshot, "still_hold", late)
+        monkeypatch.setattr(downloads.PrivacySnapshot, "still_holds", late)
 
     return arrange
 
