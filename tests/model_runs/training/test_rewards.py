@@ -170,5 +170,5 @@ def test_the_rewards_need_neither_django_nor_torch_and_the_site_starts_without_s
     site = "import django; django.setup(); import yoked.ops.server, yoked.urls, yoked.celery"
     site += ", yoked.management.commands.train"
     site += "; from studies.jobs.kinds import job_kinds; job_kinds()"
-    slow = {"torch", "transformers", "trl", "openai", "pandas", "scipy", "matplotlib"}
+    slow = {"torch", "transformers", "trl", "openai", "pandas", "scipy", "matplotlib", "pyarrow"}
     assert not slow & imported(site)
