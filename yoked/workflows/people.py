@@ -30,13 +30,10 @@ def export_quality(user: Actor, study: Study, thresholds: Thresholds) -> list[Re
 def exclude(user: Actor, respondent: Respondent, reason: str) -> None:
     """Leave a respondent out of analysis. An empty reason brings them back."""
     require(user, Right.CHANGE, respondent.cohort.study)
-    check_reason(reason := reason.strip())
-    set_exclusion(respondent, reason, user)
-
-
-def check_reason(reason: str) -> None:
+    reason = reason.strip()
     if len(reason) > MAX_REASON_LENGTH or "\0" in reason:
         raise InputError(f"Give a reason of at most {MAX_REASON_LENGTH} characters.")
+    set_exclusion(respondent, reason, user)
 
 
 def erase_person(user: Actor, person: Respondent) -> None:

@@ -41,10 +41,10 @@ from yoked.web.base import (
     CSV,
     RecordPages,
     StudyFilter,
+    WorkflowPages,
     lines,
     link,
     list_url,
-    refusals_on,
     refusals_shown,
     study_page,
     study_tool,
@@ -56,16 +56,9 @@ from yoked.workflows.downloads import attachment
 from yoked.workflows.links import participant_link
 
 
-class ExclusionForm(forms.ModelForm):  # type: ignore[type-arg]
-    def clean(self) -> None:
-        with refusals_on(self):
-            people.check_reason(self.cleaned_data.get("excluded", ""))
-
-
 @admin.register(Respondent)
-class RespondentPages(RecordPages):
+class RespondentPages(RecordPages, WorkflowPages):
     study_path = "cohort__study"
-    form = ExclusionForm
     change_form_template = "admin/yoked/respondent.html"
     list_display = ["name", "cohort", "study", "standing", "trials_done", "excluded"]
     list_filter = [StudyFilter]
