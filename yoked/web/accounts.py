@@ -13,8 +13,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from participants.pages.timing import whole_number
-from tablefiles.errors import InputError
 from yoked.models import Token
+from yoked.web.base import refusals_shown
 from yoked.workflows.accounts import new_token, passing_studies_to
 from yoked.workflows.links import absolute
 
@@ -34,13 +34,13 @@ class AccountPages(UserAdmin):  # type: ignore[type-arg]
     def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
         _keeping_owners(request, queryset.delete)
 
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         return _or_refusal(request, partial(super().changeform_view, request, *args, **kwargs))
 
-    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         return _or_refusal(request, partial(super().delete_view, request, *args, **kwargs))
 
-    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         action = partial(super().response_action, request, *args, **kwargs)
         return _or_refusal(request, transaction.atomic(action))
 
@@ -52,13 +52,10 @@ def _keeping_owners(request: HttpRequest, change: Callable[[], object]) -> None:
         messages.warning(request, f"You now own “{study}”, which had no other owner.")
 
 
-def _or_refusal(request: HttpRequest, view: Callable[[], Any]) -> HttpResponse:
-    try:
-        response: HttpResponse = view()
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect(request.path)
-    return response
+def _or_refusal(request: HttpRequest, view: Callable[[], Any]) -> Any:
+    with refusals_shown(request):
+        return view()
+    return redirect(request.path)
 
 
 class TokenForm(forms.Form):

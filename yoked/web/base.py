@@ -243,13 +243,6 @@ def refusals_shown(request: HttpRequest) -> Iterator[None]:
         messages.error(request, for_page(error))
 
 
-def attempt(request: HttpRequest, action: Callable[[], object], success: str) -> None:
-    """For a button: say that its workflow succeeded, or why it was refused."""
-    with refusals_shown(request):
-        action()
-        messages.success(request, success)
-
-
 def change_url(obj: Model) -> str:
     return reverse(f"admin:{obj._meta.app_label}_{obj._meta.model_name}_change", args=[obj.pk])
 

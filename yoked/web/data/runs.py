@@ -1,6 +1,5 @@
 """The pages of a model run and of the judge: settings, progress, and starting and stopping."""
 
-from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -17,18 +16,17 @@ from model_runs.providers import provider_names
 from model_runs.status import estimate, outcomes_of, progress_of
 from studies.jobs.models import Job
 from studies.models import Study, Trial
-from tablefiles.errors import InputError
 from yoked.web.base import (
     RecordPages,
     StudyFilter,
     WorkflowPages,
-    attempt,
     change_url,
     changes_in,
     lines,
     link,
     list_url,
     refusals_on,
+    refusals_shown,
     study_page,
     study_tool,
 )
@@ -107,26 +105,24 @@ class RunPages(RecordPages, WorkflowPages):
         return HttpResponse(run_panel(run, in_form="in_form" in request.GET))
 
     def start(self, request: HttpRequest, run: Run) -> HttpResponse:
-        attempt(request, partial(runs.start_run, request.user, run), f"{run.cohort} has started.")
+        with refusals_shown(request):
+            runs.start_run(request.user, run)
+            messages.success(request, f"{run.cohort} has started.")
         return redirect(change_url(run.study))
 
     def pause(self, request: HttpRequest, run: Run) -> HttpResponse:
-        done = f"{run.cohort} is paused. The calls under way will still be stored."
-        attempt(request, partial(runs.pause_run, request.user, run), done)
+        with refusals_shown(request):
+            runs.pause_run(request.user, run)
+            done = f"{run.cohort} is paused. The calls under way will still be stored."
+            messages.success(request, done)
         return redirect(change_url(run.study))
 
     def cancel(self, request: HttpRequest, run: Run) -> HttpResponse:
-        try:
-            removed = runs.cancel_run(request.user, run)
-        except InputError as error:
-            messages.error(request, str(error))
-        else:
-            fate = (
-                "had no replies, and is removed"
-                if removed
-                else "is cancelled. Its replies are kept"
-            )
-            messages.success(request, f"{run.cohort} {fate}.")
+        with refusals_shown(request):
+            if runs.cancel_run(request.user, run):
+                messages.success(request, f"{run.cohort} had no replies, and is removed.")
+            else:
+                messages.success(request, f"{run.cohort} is cancelled. Its replies are kept.")
         return redirect(change_url(run.study))
 
 

@@ -18,7 +18,7 @@ from studies.protocol.presets import DEFAULT_PRESET
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
 from yoked.web.banks.importing import ImportForm, bank_name_for
-from yoked.web.base import Pages, change_url, for_page, study_tool
+from yoked.web.base import Pages, change_url, for_page, refusals_shown, study_tool
 from yoked.web.design.study_forms import item_choices, text_box
 from yoked.workflows.downloads import attachment
 from yoked.workflows.study_files import schema
@@ -155,22 +155,17 @@ def guide(pages: Pages, request: HttpRequest) -> HttpResponse:
 @study_tool("copy", changes=True)
 @require_POST
 def copy(request: HttpRequest, study: Study) -> HttpResponse:
-    try:
+    with refusals_shown(request):
         return _show_draft(request, copy_study(request.user, study))
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect(change_url(study))
+    return redirect(change_url(study))
 
 
 @study_tool("design", "Download the study file")
 def design(request: HttpRequest, study: Study) -> HttpResponse:
-    try:
-        text = design_of(study).toml()
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect(change_url(study))
-    headers = attachment(f"{study.slug}.toml")
-    return HttpResponse(text, "application/toml; charset=utf-8", headers=headers)
+    with refusals_shown(request):
+        text, headers = design_of(study).toml(), attachment(f"{study.slug}.toml")
+        return HttpResponse(text, "application/toml; charset=utf-8", headers=headers)
+    return redirect(change_url(study))
 
 
 def _store_spreadsheet(request: HttpRequest) -> str:

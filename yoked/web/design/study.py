@@ -2,11 +2,10 @@
 
 from collections import Counter
 from datetime import timedelta
-from functools import partial
 from statistics import median
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.core.cache import cache
 from django.core.paginator import Paginator
 from django.db import transaction
@@ -29,11 +28,11 @@ from studies.trial_table.values import Kind
 from yoked.web.base import (
     STUDY_TOOLS,
     WorkflowPages,
-    attempt,
     change_url,
     changes_in,
     joined,
     link,
+    refusals_shown,
     study_page,
     study_tool,
 )
@@ -236,13 +235,15 @@ class StudyPages(WorkflowPages):
         ]
 
     def open(self, request: HttpRequest, study: Study) -> HttpResponse:
-        done = "The study is open. Its links work now."
-        attempt(request, partial(open_study, request.user, study), done)
+        with refusals_shown(request):
+            open_study(request.user, study)
+            messages.success(request, "The study is open. Its links work now.")
         return redirect(change_url(study))
 
     def close(self, request: HttpRequest, study: Study) -> HttpResponse:
-        done = "The study is closed to participants."
-        attempt(request, partial(close_study, request.user, study), done)
+        with refusals_shown(request):
+            close_study(request.user, study)
+            messages.success(request, "The study is closed to participants.")
         return redirect(change_url(study))
 
 

@@ -1,7 +1,6 @@
 """Recruit a study's cohorts on a service, check who should be paid, and pay their bonuses."""
 
 from decimal import Decimal
-from functools import partial
 from typing import Any
 
 from django import forms
@@ -22,7 +21,7 @@ from participants.recruitment.recruiters import recruiters
 from studies.models import Cohort, Right, Study
 from studies.team import may, require
 from tablefiles.errors import InputError
-from yoked.web.base import CSV, attempt, refusals_on, refusals_shown, study_page, study_tool
+from yoked.web.base import CSV, refusals_on, refusals_shown, study_page, study_tool
 from yoked.workflows import recruitment as workflows
 from yoked.workflows.downloads import attachment
 from yoked.workflows.links import participant_link
@@ -40,8 +39,9 @@ def recruitment(request: HttpRequest, study: Study) -> HttpResponse:
             workflows.retry_credits(request.user, cohort)
             messages.success(request, "The service will be asked again.")
         elif "remove" in request.POST:
-            remove = partial(workflows.remove_listing, request.user, cohort)
-            attempt(request, remove, f"{cohort} uses no service now.")
+            with refusals_shown(request):
+                workflows.remove_listing(request.user, cohort)
+                messages.success(request, f"{cohort} uses no service now.")
         return redirect(request.path)
     cohorts = [_overview(request, cohort) for cohort in study.cohorts.all() if cohort.has_link]
     return study_page(
