@@ -8,7 +8,7 @@ from django.utils import timezone
 from participants.consent.documents import current_consent, template_text
 from participants.models import StudyRules, cohort_rules
 from studies.assignment import scored_families
-from studies.design import deliverable_slots, lock_study
+from studies.design import deliverable_slots, design_warnings, lock_study
 from studies.models import Respondent, Study
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
@@ -34,9 +34,9 @@ def obstacles(study: Study) -> list[str]:
     return [advice for advice, present in checks.items() if not present]
 
 
-def cohort_warnings(study: Study) -> list[str]:
-    """Settings for people that work, but probably not as the researcher expects."""
-    document, found = current_consent(study), []
+def study_warnings(study: Study) -> list[str]:
+    """Protocols and settings for people that work, but probably not as the researcher expects."""
+    document, found = current_consent(study), design_warnings(study)
     cohorts = [each for each in study.cohorts.select_related("rules") if each.has_link]
     if cohorts and document and document.text == template_text():
         found.append("The consent text is the template. Put your approved one under Consent.")

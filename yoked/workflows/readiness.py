@@ -11,11 +11,11 @@ from model_runs.chat.limits import money
 from model_runs.prompts import Message, conversation
 from model_runs.providers import provider_names
 from model_runs.status import estimate
-from participants.enrolment.opening import cohort_warnings, obstacles
+from participants.enrolment.opening import obstacles, study_warnings
 from participants.models import cohort_rules, study_rules
 from participants.recruitment.bonus_terms import written
 from participants.recruitment.models import BonusScheme
-from studies.design import Slot, deliverable_slots, design_warnings
+from studies.design import Slot, deliverable_slots
 from studies.keys import study_keys
 from studies.models import Cohort, Reply, Study, Trial
 from studies.protocol.engine import Prompt
@@ -67,7 +67,7 @@ class Readiness:
 def readiness(study: Study) -> Readiness:
     slots = deliverable_slots(study, Kind.HUMAN)
     cohorts = [each for each in study.cohorts.select_related("rules") if each.has_link]
-    warnings = [*_missing_keys(study), *design_warnings(study), *cohort_warnings(study)]
+    warnings = [*_missing_keys(study), *study_warnings(study)]
     warnings += [
         f"Provider “{name}” is not set up on this site, so its runs cannot start."
         for name in sorted({run.provider for run in study.runs.all()} - {BATCH, *provider_names()})

@@ -4,8 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from participants.enrolment.opening import cohort_warnings
-from studies.design import design_warnings
+from participants.enrolment.opening import study_warnings
 from tablefiles.table import read_file
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import note
@@ -33,7 +32,7 @@ class Command(YokedCommand):
         study = load_design(None, design, path.parent, notes)
         if options["open"]:
             open_study(None, study)
-        note([*notes, *design_warnings(study), *cohort_warnings(study)])
+        note([*notes, *study_warnings(study)])
         state = "open" if options["open"] else "a draft, until you open it in the admin"
         self.stdout.write(f"Created study {study.slug}. It is {state}.")
         for cohort in (each for each in study.cohorts.all() if each.has_link):

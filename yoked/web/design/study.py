@@ -16,11 +16,10 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern, reverse
 from django.utils import timezone
 
-from participants.enrolment.opening import cohort_warnings, discard_previews, obstacles
+from participants.enrolment.opening import discard_previews, obstacles, study_warnings
 from participants.models import Enrolment
 from participants.quality.flags import Thresholds, review_study
 from participants.quality.measures import reviewed_people
-from studies.design import design_warnings
 from studies.keys import differing_keys
 from studies.models import Reply, Right, Study
 from studies.team import may
@@ -194,8 +193,8 @@ class StudyPages(WorkflowPages):
         if draft and not imported.exists():
             context["checks"] = readiness(study)
         else:
-            warnings = [*design_warnings(study), *cohort_warnings(study)]
-            context["checks"] = Readiness(obstacles(study) if draft else [], warnings, [])
+            missing = obstacles(study) if draft else []
+            context["checks"] = Readiness(missing, study_warnings(study), [])
             context["overview"] = overview_panel(study)
         context["differing_keys"] = len(differing_keys(study))
         rights = {right for right in Right if may(request.user, right, study)}
