@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from multiprocessing import get_context
 from typing import Any, TypeVar
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -48,6 +48,7 @@ from analysis.tables.scores import ScoreLines, ScoreTables, samples_of
 from analysis.tables.sensitivity import sensitivity
 from analysis.tables.standing import group_tests
 from studies.trial_table.table import TrialRow
+from tablefiles.writing import zipped
 
 OTHER_TABLES = (
     "respondents",
@@ -129,12 +130,9 @@ class Results:
 
     def packed(self) -> bytes:
         """The overview as JSON and every table as Parquet, in one zip."""
-        file = io.BytesIO()
-        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.writestr(_OVERVIEW_FILE, _overview_json().dump_json(self.overview))
-            for name in self.makers:
-                archive.writestr(name, getattr(self, name).to_parquet(index=False))
-        return file.getvalue()
+        tables = {name: getattr(self, name).to_parquet(index=False) for name in self.makers}
+        overview = _overview_json().dump_json(self.overview)
+        return zipped({_OVERVIEW_FILE: overview, **tables}, quickly=True)
 
     @classmethod
     def unpacked(cls, content: bytes) -> "Results":

@@ -5,11 +5,12 @@ import io
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from tablefiles.cells import Number
 from tablefiles.errors import InputError
@@ -55,6 +56,14 @@ def _csv_cell(value: object) -> object:
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
     return None if value != value else value
+
+
+def zipped(files: Mapping[str, bytes], *, quickly: bool = False) -> bytes:
+    file = io.BytesIO()
+    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1 if quickly else None) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
 
 
 def write_text(path: Path, chunks: Iterable[str]) -> None:

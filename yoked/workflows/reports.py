@@ -1,9 +1,7 @@
 """A study's results with the facts of how they were collected, kept until its data changes."""
 
 import hashlib
-import io
 import os
-import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
@@ -36,6 +34,7 @@ from studies.team import Action, Actor, record, require
 from studies.trial_table.stored import TableItem
 from studies.trial_table.table import TrialRow
 from tablefiles.errors import InputError
+from tablefiles.writing import zipped
 from yoked.workflows.downloads import without_erased
 
 if TYPE_CHECKING:  # pandas, SciPy and Matplotlib are slow to import
@@ -285,7 +284,7 @@ def report_file(user: Actor, options: ReportOptions, kept: KeptResults, name: st
     """One file of kept results, or EVERYTHING. None if they were dropped before it was ready."""
 
     def file_of(report: "Report") -> bytes:
-        content = _zipped(report.files) if name == EVERYTHING else report.file(name)
+        content = zipped(report.files, quickly=True) if name == EVERYTHING else report.file(name)
         if content is None:
             raise Http404
         return content
@@ -324,11 +323,3 @@ def set_outside_column(user: Actor, study: Study, name: str, figures: dict[str, 
 def remove_outside_column(user: Actor, column: OutsideColumn) -> None:
     require(user, Right.CHANGE, column.study)
     column.delete()
-
-
-def _zipped(files: Mapping[str, bytes]) -> bytes:
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return file.getvalue()

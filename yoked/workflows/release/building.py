@@ -1,10 +1,8 @@
 """Gather a release's files, and write them as a folder or a zip."""
 
-import zipfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from io import BytesIO
 from pathlib import Path
 
 from django.template.loader import render_to_string
@@ -16,8 +14,8 @@ from analysis.wording import counted, listed
 from studies.models import Study
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind, Origin, Status
+from tablefiles import writing
 from tablefiles.errors import InputError, option
-from tablefiles.writing import write_bytes, write_folder
 from yoked.workflows.options import STATEMENT, ReleaseOptions
 from yoked.workflows.release import people
 from yoked.workflows.release.checklist import checklist
@@ -195,15 +193,12 @@ def _notes(admitted: people.Admitted, closed: Sequence[str], options: ReleaseOpt
 
 
 def zipped(release: Release, folder: str) -> bytes:
-    with zipfile.ZipFile(file := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in release.files.items():
-            archive.writestr(f"{folder}/{name}", content)
-    return file.getvalue()
+    return writing.zipped({f"{folder}/{name}": data for name, data in release.files.items()})
 
 
 def save_release(release: Release, path: Path) -> None:
     """Whole or not at all. A folder that exists must be empty."""
     if path.suffix.lower() == ".zip":
-        write_bytes(path, [zipped(release, path.stem)])
+        writing.write_bytes(path, [zipped(release, path.stem)])
     else:
-        write_folder(path, release.files)
+        writing.write_folder(path, release.files)
