@@ -16,6 +16,7 @@ from tablefiles.errors import InputError
 from yoked.web.base import refusals_on, study_page, study_tool
 from yoked.web.design.study_forms import SettingsForm
 from yoked.workflows.plans import PLAN, plan_settings, plan_summary, primary_metrics, set_plan
+from yoked.workflows.readiness import assumed_for, pilot_of
 
 if TYPE_CHECKING:
     from analysis.power.precision import Basis
@@ -93,11 +94,6 @@ def planning_page(request: HttpRequest) -> HttpResponse:
 
 @study_tool("power", TITLE)
 def study_planning_page(request: HttpRequest, study: Study) -> HttpResponse:
-    from yoked.workflows.readiness import (
-        assumed_for,  # scipy is slow to import
-        pilot_of,  # scipy is slow to import
-    )
-
     source, no_pilot = SourceForm(request, study), ""
     if not source.is_valid():
         return _page(request, None, study=study, source=source)
