@@ -72,13 +72,6 @@ def analysed(rows: Sequence[TrialRow], inputs: AnalysisInputs) -> "Results":
     return analyse(rows, inputs, min(os.cpu_count() or 1, MAX_PROCESSES) if large else 1)
 
 
-def unpacked_report(tables: bytes, facts: object) -> "Report":
-    from analysis.report.page import Report
-    from analysis.results import Results
-
-    return Report(Results.unpacked(tables), TypeAdapter(StudyFacts).validate_python(facts))
-
-
 def study_facts(study: Study, sources: Sources) -> StudyFacts:
     def gathered(notes: Mapping[Study, list[str]]) -> list[str]:
         return [
@@ -258,10 +251,14 @@ def _analyse(options: ReportOptions) -> KeptResults:
 
 def rendered(kept: KeptResults, render: Callable[["Report"], T]) -> T | None:
     """Something made from kept results. None if they were dropped before it was ready."""
+    from analysis.report.page import Report
+    from analysis.results import Results
+
     if not (contents := unchanged(kept).values_list("tables", "facts").first()):
         return None
     tables, facts = contents
-    made = render(unpacked_report(bytes(tables), facts))
+    results = Results.unpacked(bytes(tables))
+    made = render(Report(results, TypeAdapter(StudyFacts).validate_python(facts)))
     return made if KeptResults.objects.filter(pk=kept.pk).exists() else None
 
 
