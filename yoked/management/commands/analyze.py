@@ -41,21 +41,21 @@ class Command(YokedCommand):
 
     def handle(self, study: str, out: Path, **options: Any) -> None:
         main, *others = map(find_study, dict.fromkeys([study, *options["others"]]))
-        folder, outside = Path(out), None
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder} is a file. Name a folder for the results.")
+        outside = None
+        if out.exists() and not out.is_dir():
+            raise InputError(f"{out} is a file. Name a folder for the results.")
         if path := options["outside"]:
             models = Cohort.objects.filter(study__in=[main, *others], kind=Kind.MODEL)
             names = list(dict.fromkeys(models.values_list("name", flat=True)))
-            outside, notes = read_outside(Path(path), Path(path).name, names)
+            outside, notes = read_outside(path, path.name, names)
             note(notes)
         asked = report_options(None, main, others, options["include_excluded"])
         files = analyse_now(None, asked, outside)
         for name, content in files.items():
-            write_bytes(folder / name, [content])
+            write_bytes(out / name, [content])
         for name in dict.fromkeys(name.partition("/")[0] for name in files):
-            self.stdout.write(str(folder / name))
+            self.stdout.write(str(out / name))
         ours = ("figures/*", "tables/*", *(f"{name}.csv" for name in OTHER_TABLES))
-        there = (path.relative_to(folder).as_posix() for each in ours for path in folder.glob(each))
+        there = (path.relative_to(out).as_posix() for each in ours for path in out.glob(each))
         if left := sorted(set(there) - set(files)):
             note([f"Not part of this analysis, and left as they were: {', '.join(left)}."])

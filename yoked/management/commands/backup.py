@@ -14,5 +14,5 @@ class Command(YokedCommand):
         parser.add_argument("--out", required=True, type=Path, metavar="FILE.zip")
 
     def handle(self, out: Path, **options: Any) -> None:
-        replies = take_backup(Path(out)).rows("studies_reply")
+        replies = take_backup(out).rows("studies_reply")
         self.stdout.write(f"Wrote {out}, with {replies:,} replies.")

@@ -70,6 +70,6 @@ def _consent_text(path: Path | None) -> str:
     if path is None:
         return template_text()
     notes: list[str] = []
-    text = decode(read_file(Path(path)), Path(path).name, "", notes)
+    text = decode(read_file(path), path.name, "", notes)
     note(notes)
     return storable(text)

@@ -18,5 +18,5 @@ class Command(YokedCommand):
         parser.add_argument("--out", required=True, type=Path, metavar="FILE.toml")
 
     def handle(self, study: str, out: Path, **options: Any) -> None:
-        write_text(Path(out), [design_of(find_study(study)).toml()])
+        write_text(out, [design_of(find_study(study)).toml()])
         say(f"Wrote {out}.")

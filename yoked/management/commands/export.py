@@ -35,20 +35,20 @@ class Command(YokedCommand):
         add_options(parser.add_argument_group("for a release, a folder or a .zip"), ReleaseForm)
 
     def handle(self, study: str, out: Path, **options: Any) -> None:
-        path, found = Path(out), find_study(study)
-        implied = _BY_SUFFIX.get(path.suffix.lower())
+        found = find_study(study)
+        implied = _BY_SUFFIX.get(out.suffix.lower())
         format = options.pop("format") or implied or "csv"
         if implied and not format.startswith(implied):
-            raise InputError(f"The format is {format}, which the name {path.name} would disguise.")
+            raise InputError(f"The format is {format}, which the name {out.name} would disguise.")
         unused = (TableForm if format == "release" else ReleaseForm).base_fields
         if stray := next(filter(options.get, unused), None):
             raise InputError(f"{option(stray)} does not apply to the {format} format.")
         if format == "release":
-            _write_release(found, path, ReleaseForm(options))
+            _write_release(found, out, ReleaseForm(options))
         else:
             table = TableForm({**options, "format": format})
             with closing(export_table(None, found, table)) as file:
-                write_bytes(path, file)
+                write_bytes(out, file)
         say(f"Wrote {out}.")
 
 

@@ -22,12 +22,12 @@ class Command(base.YokedCommand):
         base.add_dry_run(parser)
 
     def handle(self, file: Path, dry_run: bool, **options: Any) -> None:
-        path, form = Path(file), ItemImportForm(options)
-        read = read_item_file(path, path.name, form)
+        form = ItemImportForm(options)
+        read = read_item_file(file, file.name, form)
         note(read.notes)
         with meter("Storing items", len(read.items)) as bar:
             change, regrading = import_items(
-                None, read.items, path.name, form, dry_run=dry_run, advance=bar.advance
+                None, read.items, file.name, form, dry_run=dry_run, advance=bar.advance
             )
         if dry_run:
             self._preview(read)

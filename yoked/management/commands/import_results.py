@@ -23,7 +23,7 @@ class Command(base.YokedCommand):
             plan = import_results(
                 None,
                 study,
-                Path(path),
+                path,
                 ResultImportForm(options),
                 dry_run=dry_run,
                 progress=lambda done, total: bar.show(done, total=total),

@@ -18,10 +18,11 @@ class Command(YokedCommand):
     def handle(self, release: Path, out: Path | None, **options: Any) -> None:
         from yoked.workflows.release import recomputing  # pandas is slow to import
 
-        released = recomputing.read_release(Path(release))
+        released = recomputing.read_release(release)
         again, _ = recomputing.computed(released)
-        for name, content in again.items() if out else ():
-            write_bytes(Path(out or "") / name, [content])
+        if out:
+            for name, content in again.items():
+                write_bytes(out / name, [content])
         found = recomputing.differences(released, again)
         if changed := [f"{name}: {where}" for name, where in found.items() if where]:
             lead = f"{len(changed)} of {len(found)} tables differ from the released ones."

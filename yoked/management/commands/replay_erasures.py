@@ -20,7 +20,7 @@ class Command(YokedCommand):
     def handle(self, ledger: Path | None, **options: Any) -> None:
         if ledger is None and not ledger_entries():
             note(["This site's ledger is empty. Name another with --ledger."])
-        people = replay_erasures(Path(ledger) if ledger else None)
+        people = replay_erasures(ledger)
         self.stdout.write(f"Erased {people:,} participant(s) again.")
         if studies := erase_due_identifiers():
             self.stdout.write(f"Erased the identifiers of {studies:,} study(ies) past their date.")

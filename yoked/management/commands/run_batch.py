@@ -37,10 +37,10 @@ class Command(YokedCommand):
     def handle(self, study: str, **options: Any) -> None:
         from model_runs.batch_files import read_output  # it imports openai
 
-        sources, out = [Path(path) for path in options["read"]], options["out"]
+        sources, out = options["read"], options["out"]
         if not (sources or out):
             raise InputError("Give --out for the requests to send, --read for replies, or both.")
-        if out and Path(out).resolve() in [path.resolve() for path in sources]:
+        if out and out.resolve() in [path.resolve() for path in sources]:
             raise InputError("--out would overwrite a file of replies. Choose another name.")
         with transaction.atomic():
             run = plan_run(None, find_study(study), BATCH, **given_settings(options, RUN))
@@ -54,11 +54,11 @@ class Command(YokedCommand):
             ]
             close_if_finished(run)
             if out and not sources:  # a mistake then leaves no new run behind
-                self._write_requests(run, Path(out))
+                self._write_requests(run, out)
         if sources:
             self.stdout.write("\n".join(summaries))
             if out:  # after the commit, so that a cap that is reached loses no replies
-                self._write_requests(run, Path(out))
+                self._write_requests(run, out)
         if run.state == Job.State.DONE:
             self.stdout.write("\n  ".join([f"{run.cohort} is done.", *outcomes_of(run)]))
         else:
