@@ -17,7 +17,7 @@ TOY = """
 from participants.recruitment.recruiters import *
 
 
-class ToyForm(SettingsForm):
+class ToyForm(ListingForm):
     completed_code = Pasted("Password", read_code, required=True)
     shop = Pasted("Shop", str)
 
