@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -236,12 +236,6 @@ FreeReportFigure = Literal[
 NEED_A_KEPT_ANSWER = ("free_accuracy", "accuracy_gain")
 
 
-def free_report(correct: ArrayLike, keep: ArrayLike) -> dict[FreeReportFigure, float]:
-    """Every figure for one respondent. Those in NEED_A_KEPT_ANSWER are NaN if none was kept."""
-    sums = _free_report_terms(np.column_stack([correct, keep]).astype(np.float64)).sum(axis=1)
-    return {name: float(value) for name, value in _free_report_figures(sums).items()}
-
-
 class FreeReport(FromSums):
     """One of the figures. Values: right, and kept, each 1 or 0."""
 
@@ -251,18 +245,14 @@ class FreeReport(FromSums):
             self.needs = "at least one kept answer"
 
     def terms(self, values: Floats) -> Floats:
-        return _free_report_terms(values)
+        right, kept = values.T
+        return np.array([np.ones(len(values)), right, kept, right * kept])
 
     def formula(self, sums: Floats) -> Floats:
         return _free_report_figures(sums)[self.figure]
 
     def support(self, values: Floats, weight: Floats, row: Ints) -> Floats:
         return total(weight * values[:, 1] if self.figure in NEED_A_KEPT_ANSWER else weight, row)
-
-
-def _free_report_terms(values: Floats) -> Floats:
-    right, kept = values.T
-    return np.array([np.ones(len(values)), right, kept, right * kept])
 
 
 def _free_report_figures(sums: Floats) -> dict[FreeReportFigure, Floats]:

@@ -40,12 +40,6 @@ class MetaD:
         return self.meta_d / self.d_prime
 
 
-def of_trials(stimulus: ArrayLike, response: ArrayLike, confidence: ArrayLike) -> MetaD:
-    """One respondent's fit. Classes are 0 and 1; confidence is on any ordered scale."""
-    values = np.column_stack([stimulus, response, confidence]).astype(np.float64)
-    return fit(count_trials(values, np.ones(len(values))))
-
-
 def confidence_levels(confidence: Floats, weight: Floats) -> Ints:
     """Levels from 0 with none empty: the ratings given, or quartiles that keep ties together."""
     distinct, level = np.unique(confidence, return_inverse=True)

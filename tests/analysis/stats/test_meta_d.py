@@ -8,6 +8,11 @@ import pytest
 from analysis.stats import meta_d
 
 
+def fit_trials(stimulus, response, confidence):
+    values = np.column_stack([stimulus, response, confidence]).astype(float)
+    return meta_d.fit(meta_d.count_trials(values, np.ones(len(values))))
+
+
 def observer(n, seed=0, d_prime=1.5, noise=0.0):
     """Without noise, confidence uses all the evidence that the choice did: M-ratio is 1."""
     rng = np.random.default_rng(seed)
@@ -17,15 +22,15 @@ def observer(n, seed=0, d_prime=1.5, noise=0.0):
 
 
 def test_an_ideal_observer_has_a_ratio_of_one_and_a_noisy_one_less():
-    ideal = meta_d.of_trials(*observer(50_000))
+    ideal = fit_trials(*observer(50_000))
     assert [ideal.d_prime, ideal.criterion, ideal.m_ratio] == pytest.approx([1.5, 0.2, 1], abs=0.04)
     assert ideal.note == ""
-    assert 0.2 < meta_d.of_trials(*observer(50_000, noise=1)).m_ratio < 0.7
+    assert 0.2 < fit_trials(*observer(50_000, noise=1)).m_ratio < 0.7
 
 
 def test_reversed_confidence_keeps_its_negative_estimate_and_few_trials_warn():
     stimulus, response, confidence = observer(300)
-    fit = meta_d.of_trials(stimulus, response, -confidence)
+    fit = fit_trials(stimulus, response, -confidence)
     assert fit.meta_d < -0.5
     assert "Under 400" in fit.note
 
@@ -50,7 +55,7 @@ def test_guards(counts, reason):
 
 
 def test_no_trials_are_undefined_and_a_misshapen_table_is_refused():
-    assert "100 trials" in meta_d.of_trials([], [], []).note
+    assert "100 trials" in fit_trials([], [], []).note
     with pytest.raises(ValueError, match="two lines"):
         meta_d.fit([[1, 2, 3], [1, 2, 3]])
 
@@ -78,7 +83,7 @@ def test_leaving_a_trial_out_equals_refitting_and_an_undefined_row_has_no_suppor
     values = np.column_stack([stimulus, response, np.digitize(confidence, [0.5, 1.2])]) * 1.0
     row, weight, statistic = (np.arange(190) < 40).astype(int), np.ones(190), meta_d.MRatio()
     found = statistic.without(values, weight, row, np.arange(190))
-    expected = [meta_d.of_trials(*np.delete(values[40:], t, 0).T).m_ratio for t in range(150)]
+    expected = [fit_trials(*np.delete(values[40:], t, 0).T).m_ratio for t in range(150)]
     assert np.isnan(found[:40]).all()
     assert found[40:] == pytest.approx(expected)
     errors = (stimulus != response)[40:].sum()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from analysis.stats import meta_d
 from analysis.stats.agreement import error_consistency
 from analysis.stats.calibration import decompose
-from analysis.stats.estimators import Auroc, Delta, ScriptF1, free_report
+from analysis.stats.estimators import Auroc, Delta, FreeReport, FreeReportFigure, ScriptF1
 from analysis.stats.interval import tost
 from analysis.stats.person_scores import crawford_howell, games_howell, welch_anova
 from analysis.stats.ranking import Aurc, ExcessAurc, Gamma, risk_coverage
@@ -60,8 +61,11 @@ def ordering(given):
 
 
 def withdrawing(given):
-    return free_report(**given) | {
-        "withdraw_delta": of_one(Delta(), given["correct"], given["keep"])
+    statistics = {figure: FreeReport(figure) for figure in get_args(FreeReportFigure)}
+    statistics["withdraw_delta"] = Delta()
+    return {
+        name: of_one(statistic, given["correct"], given["keep"])
+        for name, statistic in statistics.items()
     }
 
 
