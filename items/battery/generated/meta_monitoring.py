@@ -93,7 +93,7 @@ def barter(rng: Random, level: int) -> Draft | None:
         sides = rng.sample(((given, goods[old]), (got, goods[new])), 2)
         verb = "is" if sides[0][0] == 1 else "are"
         # In words, because a figure would run into the condition's own number.
-        left, right = (f"{spelt(n)} {good}{'s' * (n > 1)}" for n, good in sides)
+        left, right = (f"{spelt(n)} {good}{'s' if n > 1 else ''}" for n, good in sides)
         lines.append(f"{left.capitalize()} {verb} worth {right}.")
     for start in rng.sample(range(2, 37), 35):
         if answer := _swapped(start, rates[:needed]):

@@ -36,20 +36,15 @@ def checklist(
         *_sharing(scored, results, admitted),
     ]
     table = (" | ".join(" ".join(cell.replace("|", "\\|").split()) for cell in n) for n in lines)
-    return "\n".join(
-        [
-            "# Human-baseline checklist",
-            "",
-            "The numbers follow Wei et al. 2025 (arXiv 2506.13776). Counts are of the people in "
-            "this release, unless a line says otherwise." + " The data are simulated, in whole or "
-            "in part." * any(row.origin is Origin.SIMULATED for row in rows),
-            "",
-            "| No. | What | This study |",
-            "|---|---|---|",
-            *(f"| {line} |" for line in table),
-            "",
-        ]
+    heading = (
+        "# Human-baseline checklist\n\n"
+        "The numbers follow Wei et al. 2025 (arXiv 2506.13776). Counts are of the people in "
+        "this release, unless a line says otherwise."
     )
+    if any(row.origin is Origin.SIMULATED for row in rows):
+        heading += " The data are simulated, in whole or in part."
+    body = "".join(f"| {line} |\n" for line in table)
+    return f"{heading}\n\n| No. | What | This study |\n|---|---|---|\n{body}"
 
 
 def _spread(counts: Iterable[float]) -> str:
@@ -99,13 +94,14 @@ def _recruitment(study: Study, rules: Sequence[CohortRules]) -> list[Line]:
     bonus = bonus_terms(study)
     pay = f"A bonus of up to {bonus.amount}; see materials/bonus.md. " if bonus else ""
     feedback = "with" if study_rules(study).practice_feedback else "without"
-    practice = study.blocks.filter(item_set__entries__role=Role.PRACTICE).exists()
+    has_practice = study.blocks.filter(item_set__entries__role=Role.PRACTICE).exists()
+    practice = f"Practice items {feedback} feedback. " if has_practice else ""
     return [
         ("2.1", "Target population", OPEN),
         ("2.2", "Sampling", " ".join([*services, OPEN])),
         ("2.3", "Screening", f"{screening} Screened out, of all who came: {out:,}."),
         ("2.4-2.5", "Authors, or people who had seen the items, taking part", OPEN),
-        ("2.6", "Training", f"Practice items {feedback} feedback. " * practice + f"Other: {OPEN}"),
+        ("2.6", "Training", f"{practice}Other: {OPEN}"),
         ("2.7", "Pay", f"{pay}Rate: {OPEN}"),
     ]
 
@@ -118,13 +114,17 @@ def _conduct(
 
     def here(text: str) -> str:
         """What holds for answers that Yoked collected says nothing of imported ones."""
-        return " ".join([text] * own + [f"For imported results: {OPEN}"] * imported)
+        sentences = [text] if own else []
+        if imported:
+            sentences.append(f"For imported results: {OPEN}")
+        return " ".join(sentences)
 
     sittings = [f"{r.cohort}: {r.sitting_size:,} a sitting." for r in rules if r.sitting_size]
     checks = len({row.item for row in rows if row.role is Role.ATTENTION})
     criteria = listed(rules_of(results.overview.inputs.plan).values()) or "none in the plan"
     excluded = counted(len(results.excluded), "respondent")
     watched = study.consent_documents.filter(records_events=True).exists()
+    watching = " Leaving the tab and pasting were counted." if watched else ""
     reasons = study.blocks.filter(protocol__name="reasoned-confidence").exists()
     return [
         (
@@ -146,13 +146,7 @@ def _conduct(
             "Instructions",
             here("The same, but for a line on format; see materials/prompts.md and the report."),
         ),
-        (
-            "3.5",
-            "Tools",
-            here("Models had none.")
-            + " Leaving the tab and pasting were counted." * watched
-            + f" People's: {OPEN}",
-        ),
+        ("3.5", "Tools", here("Models had none.") + f"{watching} People's: {OPEN}"),
         ("3.6", "Explanations collected", here("Yes." if reasons else "No.")),
     ]
 
@@ -165,6 +159,7 @@ def _analysis(rows: Sequence[TrialRow], results: Results) -> list[Line]:
         f"{int((verdicts > 1).sum())} of {len(verdicts)} verdicts change; see sensitivity.csv."
     )
     imported = any(row.origin is Origin.IMPORTED for row in rows)
+    imported_grades = f" How imported grades were given: {OPEN}" if imported else ""
     return [
         (
             "4.1",
@@ -176,10 +171,7 @@ def _analysis(rows: Sequence[TrialRow], results: Results) -> list[Line]:
             "4.3-4.5",
             "Same metric, rubric and scoring",
             f"Both sides are scored on {results.overview.primary_metric} by the same code. "
-            "Runs are scored "
-            "apart and averaged, with no majority vote."
-            + f" How imported grades were given: {OPEN}"
-            * imported,
+            f"Runs are scored apart and averaged, with no majority vote.{imported_grades}",
         ),
         ("4.6", "Other exclusion rules", survive if len(verdicts) else "No other was tried."),
     ]

@@ -91,18 +91,16 @@ def _prompts(study: Study, items: Sequence[TableItem]) -> str:
         "item. People read the same instructions and questions, without the last line on format.",
     ]
     for protocol, format, hint, conditions in sorted(ways, key=lambda w: (w[0].name, *w[1:])):
-        options = (
-            ("{option}", OWN_TEXT) if protocol.name == "self-recognition" else ("{option}",) * 2
-        )
+        options = ("{option}", OWN_TEXT if protocol.name == "self-recognition" else "{option}")
         stimulus = Stimulus(
             "{question}",
             format,
             options if format in (Format.CHOICE, Format.MULTI) else (),
             "{context}",
-            ("{condition}",) * 2 * conditions,
-            "{hint}" * hint,
+            ("{condition}", "{condition}") if conditions else (),
+            "{hint}" if hint else "",
         )
-        extras = ", with a hint" * hint + ", with conditions" * conditions
+        extras = (", with a hint" if hint else "") + (", with conditions" if conditions else "")
         parts.append(f"## {protocol.name}: {format} items{extras}")
         for scene in preview_steps(protocol.rules, stimulus, study.instructions):
             parts += [f"{each['role']}:\n\n{_fenced(each['content'])}" for each in scene.messages]
