@@ -154,6 +154,28 @@ def replace_grades(study: Study, replacements: Iterable[Replacement]) -> list[Re
     return made
 
 
+def replace_outdated(
+    study: Study,
+    outdated: QuerySet[Grade],
+    trial_ids: Sequence[int],
+    grade: Callable[[Sequence[int]], list[Grade]],
+) -> Regrading:
+    """Replace these trials' outdated grades by those that `grade` gives them."""
+    # Before the replies: if one is read anew in between, its grade is no longer current.
+    stored = outdated.filter(trial__in=trial_ids)
+    old = {
+        (trial, measure): (pk, correct if score is None else score)
+        for trial, measure, pk, correct, score in stored.values_list(
+            "trial", "measure", "pk", "correct", "score"
+        )
+    }
+    pairs = [(old[place][0], new) for new in grade(trial_ids) if (place := _place(new)) in old]
+    answers = [new for _, new in replace_grades(study, pairs) if new and new.measure == ANSWER]
+    marked = [new for new in answers if not new.pending]
+    changed = sum(new.score != old[_place(new)][1] for new in marked)
+    return Regrading(len(marked), changed, len(answers) - len(marked))
+
+
 def grades_behind(study: Study) -> QuerySet[Grade]:
     """Those that are pending, or were given by another key. Imported grades have none."""
     by_own_key = Exists(StudyKey.objects.filter(study=study, key=OuterRef("key")))
@@ -166,24 +188,15 @@ def regrade(
 ) -> Regrading:
     """Store the grades that stand. A judge's or a person's verdict lapses with its key.
     With `defer`, a check that could be slow is left pending."""
+
+    def grade(trial_ids: Sequence[int]) -> list[Grade]:
+        return grade_replies(study.pk, _replies_of(trial_ids), defer=defer)
+
     total, behind = Regrading(), grades_behind(study)
     for trial_ids in batches(sorted(set(behind.values_list("trial", flat=True))), TRIALS_AT_ONCE):
         if stopping():
             return total
-        # Before the replies: if one is read anew in between, its grade is no longer current.
-        old = {
-            (trial, measure): (pk, score)
-            for trial, measure, pk, score in behind.filter(trial__in=trial_ids).values_list(
-                "trial", "measure", "pk", "score"
-            )
-        }
-        grades = grade_replies(study.pk, _replies_of(trial_ids), defer=defer)
-        pairs = [(old[place][0], new) for new in grades if (place := _place(new)) in old]
-        made = [new for _, new in replace_grades(study, pairs) if new]
-        answers = [new for new in made if new.measure == ANSWER]
-        marked = [new for new in answers if not new.pending]
-        changed = sum(new.score != old[_place(new)][1] for new in marked)
-        total += Regrading(len(marked), changed, len(answers) - len(marked))
+        total += replace_outdated(study, behind, trial_ids, grade)
     rules_applied.send(Study, study=study)
     return total
 

@@ -1,7 +1,7 @@
 """Change what was imported: undo an import as a whole, or grade its answers by the study's keys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -10,11 +10,11 @@ from items.batches import batches
 from items.models import Item, SetEntry
 from studies import team
 from studies.design import lock_study
-from studies.grading import grade_replies, regrade, replace_grades, replies_to_grade
+from studies.grading import Regrading, grade_replies, regrade, replace_outdated, replies_to_grade
 from studies.imports.plan import is_recorded
 from studies.imports.staging import Staging, staging_for
 from studies.keys import take_keys
-from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport, Study, Trial
+from studies.models import Block, Cohort, Grade, Respondent, ResultImport, Study, Trial
 from studies.protocol.fields import ANSWER
 from studies.signals import respondent_erased
 from tablefiles.errors import InputError
@@ -115,56 +115,36 @@ def _hide_stubs(study: Study, staging: Staging, entry_ids: set[int]) -> None:
     take_keys(study)
 
 
-@dataclass
-class Regraded:
-    regraded: int = 0
-    changed: int = 0
-    left: int = 0
-
-    def summary(self) -> str:
-        left = (
-            f" {self.left:,} keep their imported grade: the study has no key for the item, "
-            "or the file did not record the answer."
-        )
-        return (
-            f"{self.regraded:,} imported answer(s) regraded by the study's keys; "
-            f"{self.changed:,} changed grade.{left if self.left else ''}"
-        )
-
-
-def regrade_imported(study: Study) -> Regraded:
-    """Put the keys' grades in place of imported ones, which stay in each trial's history."""
+def regrade_imported(study: Study) -> str:
+    """Put the keys' grades in place of imported ones, which stay in each trial's history.
+    Returns a summary."""
     if not study.cohorts.filter(imported=True).exists():
         raise InputError(f"Study {study.slug} has no imported results.")
-    standing = Grade.objects.filter(
+    imported = Grade.objects.filter(
         trial__respondent__cohort__study=study, current=True, source=Grade.Source.IMPORTED
     )
-    result = Regraded()
-    for trial_ids in batches(set(standing.values_list("trial", flat=True))):
-        old = {(row.trial_id, row.measure): row for row in standing.filter(trial__in=trial_ids)}
-        pairs = [
-            (old[new.trial_id, new.measure].pk, new)
-            for new in grade_replies(study.pk, _gradable(trial_ids))
-            if new.correct is not None and (new.trial_id, new.measure) in old
-        ]
-        for _, new in replace_grades(study, pairs):
-            if new and new.measure == ANSWER:
-                result.regraded += 1
-                result.changed += _credit(old[new.trial_id, new.measure]) != _credit(new)
+    total = Regrading()
+    for trial_ids in batches(set(imported.values_list("trial", flat=True))):
+        total += replace_outdated(study, imported, trial_ids, partial(_grade_recorded, study))
     regrade(study)  # with the imported grades gone, a verdict may stand
-    result.left = standing.filter(measure=ANSWER).count()
-    return result
+    summary = (
+        f"{total.regraded:,} imported answer(s) regraded by the study's keys; "
+        f"{total.changed:,} changed grade."
+    )
+    if left := imported.filter(measure=ANSWER).count():
+        summary += (
+            f" {left:,} keep their imported grade: the study has no key for the item, "
+            "or the file did not record the answer."
+        )
+    return summary
 
 
-def _credit(grade: Grade) -> float | None:
-    return grade.correct if grade.score is None else grade.score
-
-
-def _gradable(trial_ids: Sequence[int]) -> list[Reply]:
-    """Many files give a grade but not the answer, and an answer not recorded is not a wrong one."""
+def _grade_recorded(study: Study, trial_ids: Sequence[int]) -> list[Grade]:
+    """The grades that the study's keys can give to the answers that a file recorded."""
     replies = replies_to_grade(trial_ids).exclude(trial__entry__version__digest="")
-    return [
+    recorded = [
         reply
         for reply in replies.select_related("trial__entry__version")
         if is_recorded(reply.response, reply.trial.entry.version.options)
     ]
+    return [grade for grade in grade_replies(study.pk, recorded) if grade.correct is not None]

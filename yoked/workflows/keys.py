@@ -136,7 +136,7 @@ def _regrade_in_request(study: Study) -> Regrading:
 def regrade_study(user: Actor, study: Study, *, imported: bool = False) -> str:
     """Grade by the study's keys again, or replace the grades that came with imports."""
     require(user, Right.CHANGE, study)
-    summary = (regrade_imported(study) if imported else regrade(study)).summary()
+    summary = regrade_imported(study) if imported else regrade(study).summary()
     record(study, user, Action.REGRADE, summary)
     return summary
 
