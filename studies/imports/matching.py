@@ -1,11 +1,11 @@
 """Find the study's item for each item of a file. The wording decides; an id only helps."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import count
 
-from items.spec import Key, Role, Scoring, Stimulus
+from items.spec import Key, Scoring, Stimulus
 from studies.imports.results import SourceItem
 from studies.imports.wording import Fingerprint, contains, digest, listed_options, plain
 from tablefiles.cells import shown, some
@@ -24,14 +24,7 @@ class StudyItem:
     key: Key | None = None
     key_id: int | None = None
     scoring: Scoring = Scoring.ACCURACY
-    role: Role = Role.SCORED
-    dimension: str = ""
-    function: str = ""
-    family: str = ""
-    level: str = ""
-    subtype: str = ""
-    answerable: bool = True
-    out_of_reach: bool = False
+    cells: Mapping[str, object] = field(default_factory=dict)  # as the trial table describes it
 
     def fits(self, shown: Fingerprint) -> bool:
         """Whether the options agree, as far as both sides record them."""

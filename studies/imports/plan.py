@@ -269,13 +269,13 @@ def _plan_items(
         )
     differing = defaultdict(list)
     for label, row in {row.item: row for row in rows if row.item in items}.items():
-        item = items[label]
+        cells = items[label].cells
         # A stub from a file without the column takes it from the first file that has it.
-        if row.out_of_reach and not item.stimulus and not item.level:
+        if row.out_of_reach and not items[label].stimulus and not cells["level"]:
             plan.out_of_reach.append(label)
-            item = replace(item, out_of_reach=True, level=Variant.TOO_HARD)
+            cells = {**cells, "out_of_reach": True, "level": Variant.TOO_HARD}
         for column in (*_IDENTIFYING, "family", "level", "subtype", "role", "scoring"):
-            new, old = getattr(row, column), getattr(item, column)
+            new, old = getattr(row, column), cells[column]
             if new in (old, "", None) or new is Role.SCORED or new is Scoring.ACCURACY:  # defaults
                 continue
             # An id that two sources use for different items would pair unrelated answers.
@@ -311,7 +311,7 @@ def _plan_grades(plan: Plan, items: Mapping[str, StudyItem]) -> None:
                 plan.key_ids[row.item] = item.key_id
                 graded += measure == ANSWER and mark is not None
             # A maths check can take seconds, which is too long for a mere warning.
-            elif measure == ANSWER and item.answerable and item.key.grader != Grader.MATH:
+            elif measure == ANSWER and item.key.answerable and item.key.grader != Grader.MATH:
                 mark = mark_once(item.key, response, "", item.stimulus.question)
                 if mark and row.correct not in (None, mark.correct):
                     doubtful.append(item.id)

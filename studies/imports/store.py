@@ -16,7 +16,7 @@ from django.utils import timezone
 from items.banks import check_slug, free_name
 from items.batches import batches
 from items.models import SLUG_LENGTH, AnswerKey, Bank, Item, ItemSet, ItemVersion, SetEntry
-from items.spec import Grader, Role, Variant
+from items.spec import Grader, Variant
 from studies import team
 from studies.design import check_cohort_name, lock_study
 from studies.grading import regrade_soon
@@ -32,7 +32,14 @@ from studies.signals import erased_among, people_imported
 from studies.sql import insert_rows
 from studies.trial_table.columns import AS_ASKED
 from studies.trial_table.replies import Verdict, main_measure, outcome_of
-from studies.trial_table.stored import Items, TableItem, study_columns, table_items, trial_rows
+from studies.trial_table.stored import (
+    Items,
+    TableItem,
+    item_cells,
+    study_columns,
+    table_items,
+    trial_rows,
+)
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind, Origin
 from tablefiles.cells import some
@@ -119,7 +126,10 @@ def _respondents(study: Study) -> dict[Who, Respondent]:
 
 
 def _study_item(item: TableItem, key: AnswerKey | None) -> StudyItem:
-    entry, version = item.slot.entry, item.slot.entry.version
+    version, cells = item.slot.entry.version, item_cells(item)
+    # Where the table's cell is empty, the item counts as answerable and as within reach.
+    cells["answerable"] = item.answerable is not False
+    cells["out_of_reach"] = bool(cells["out_of_reach"])
     return StudyItem(
         item.label,
         version.item.external_id,
@@ -128,14 +138,7 @@ def _study_item(item: TableItem, key: AnswerKey | None) -> StudyItem:
         key=key.key if key else None,
         key_id=key.pk if key else None,
         scoring=item.scoring,
-        role=Role(entry.role),
-        dimension=entry.dimension,
-        function=entry.function,
-        family=entry.family,
-        level=entry.level,
-        subtype=entry.subtype,
-        answerable=item.answerable is not False,
-        out_of_reach=entry.level == Variant.TOO_HARD,
+        cells=cells,
     )
 
 

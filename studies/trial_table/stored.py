@@ -100,7 +100,7 @@ def trial_batches(
         .filter(pk__lte=last, respondent__lte=max(respondents, default=0))
         .values_list("pk", "respondent", "block", "entry", *_OF_TRIAL, "as_asked")
     )
-    item_facts = TrialTable.of_cells([*map(_item_cells, items.values())])
+    item_facts = TrialTable.of_cells([*map(item_cells, items.values())])
     respondent_facts = TrialTable.of_cells([*map(_respondent_cells, respondents.values())])
     item_at, respondent_at = ({key: at for at, key in enumerate(d)} for d in (items, respondents))
     asked_here = cache(lambda place: _as_asked(items[place].slot))
@@ -174,7 +174,7 @@ def _respondent_cells(respondent: Respondent) -> dict[str, Any]:
     }
 
 
-def _item_cells(item: TableItem) -> dict[str, Any]:
+def item_cells(item: TableItem) -> dict[str, Any]:
     entry = item.slot.entry
     return {
         "item": item.label,
