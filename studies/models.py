@@ -4,7 +4,7 @@ import secrets
 import uuid
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any
 
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -52,27 +52,22 @@ def new_seed() -> int:
     return secrets.randbelow(2**31)
 
 
-class StudyQuerySet(models.QuerySet["Study"]):
-    def for_user(self, user: Any, right: Right = Right.READ) -> Self:
+class StudyManager(models.Manager["Study"]):
+    def get_queryset(self) -> models.QuerySet["Study"]:
+        return super().get_queryset().filter(staged_at=None)
+
+    def for_user(self, user: Any, right: Right = Right.READ) -> models.QuerySet["Study"]:
         """The one rule for who may do what in a study."""
         if not (user.is_active and user.is_staff):
             return self.none()
         if user.is_superuser:
-            return self
+            return self.all()
         held = Membership.objects.filter(user=user)
         if right is Right.IDENTITIES:
             held = held.filter(sees_identities=True, role__in=roles_with(Right.READ))
         else:
             held = held.filter(role__in=roles_with(right))
         return self.filter(pk__in=held.values("study"))
-
-
-class StudyManager(models.Manager["Study"]):
-    def get_queryset(self) -> StudyQuerySet:
-        return StudyQuerySet(self.model, using=self._db).filter(staged_at=None)
-
-    def for_user(self, user: Any, right: Right = Right.READ) -> StudyQuerySet:
-        return self.get_queryset().for_user(user, right)
 
 
 class Study(models.Model):
