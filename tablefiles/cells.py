@@ -5,7 +5,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import TypeAlias, TypeVar
 
 from tablefiles import limits
@@ -15,7 +14,7 @@ from tablefiles.limits import MAX_NAME_LENGTH
 Cell: TypeAlias = str | list["Cell"] | dict[str, "Cell"]
 """Text, or a list or object from JSON. An empty cell and JSON's null are both ""."""
 
-Member = TypeVar("Member", bound=StrEnum)
+Member = TypeVar("Member", bound=str)
 
 SHOWN = 10  # how many problems a message lists
 _YES = {"1", "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "はい", "是"}
@@ -133,7 +132,8 @@ def read_boolean(cell: Cell) -> bool | None:
     return None
 
 
-def read_member(cell: Cell, members: type[Member]) -> Member | None:
+def read_member(cell: Cell, members: Iterable[Member]) -> Member | None:
+    """The one of these words, or of an enumeration's members, that the cell names."""
     text = read_code(cell)
     if not text:
         return None

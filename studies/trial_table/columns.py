@@ -118,14 +118,6 @@ def _cohort(cell: str) -> str:
     return name
 
 
-def _one_of(words: tuple[str, ...], cell: str) -> str:
-    text = read_code(cell)
-    word = next((word for word in words if loose(word) == loose(text)), "")
-    if text and not word:
-        raise CellError(f"{shown(text)} is not one of: {', '.join(words)}.")
-    return word
-
-
 def _flag(words: Mapping[str, bool], cell: str) -> bool | None:
     word = loose(read_text(cell))
     return words[word] if word in words else read_boolean(cell)
@@ -198,7 +190,7 @@ AS_ASKED = (
         "grader",
         str,
         "Who graded the answer: the rule of the item's key, the judge, or a researcher (manual)",
-        read=partial(_one_of, (*map(str, Grader), "judge", "manual")),
+        read=partial(read_member, members=(*map(str, Grader), "judge", "manual")),
         ambiguous=True,
     ),
 )
@@ -297,7 +289,7 @@ def _reply_column(field: Field) -> Column:
             words = {loose(each.label): each.value == "1" for each in field.choices}
             return choice(bool, read=partial(_flag, words))
         case Input.DECISION:
-            return choice(str, read=partial(_one_of, values))
+            return choice(str, read=partial(read_member, members=values))
         case Input.CONDITIONS:
             return column(str, holds=Holds.CLUE, read=_conditions)
         case Input.ESSAY:
