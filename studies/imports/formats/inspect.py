@@ -18,7 +18,6 @@ from studies.imports.formats.logs import (
     model_row,
     parse_json,
     partial_credit_note,
-    put_credit,
     shaped,
     stated_values,
 )
@@ -183,9 +182,8 @@ def _read_log(file: File, stated: Mapping[str, str]) -> _Log:
         elif score is None or (credit := _credit(score.value, scorer, place)) is None:
             missing["have no score"].append(clean(sample.id))
         else:
-            row = model_row(spec.model, run[:8], task, stated)
+            row = model_row(spec.model, run[:8], task, credit, stated)
             row.repeat = sample.epoch
-            put_credit(row, credit)
             source = f"{spec.model} {task} {run}"
             item = _item(sample, source, task, stated, place)
             log.answers.append(Answer(row, item, place, order_known=order_known))

@@ -18,7 +18,6 @@ from studies.imports.formats.logs import (
     model_row,
     parse_json,
     partial_credit_note,
-    put_credit,
     shaped,
     stated_values,
 )
@@ -133,8 +132,7 @@ def _answers(
         if (credit := _credit(sample.results.get(metric))) is None:
             unscored.append(clean(sample.doc_id))
             continue
-        row = model_row(model, run, task, stated)
-        put_credit(row, credit)
+        row = model_row(model, run, task, credit, stated)
         answers.append(Answer(row, _item(sample, file.name, task, stated, place), place))
         _put_reply(answers[-1], sample, metric)
     if unscored:

@@ -50,7 +50,9 @@ def stated_values(mapping: Mapping[str, str], *own: str) -> dict[str, str]:
     return {name: checked_name(clean(value.removeprefix("="))) for name, value in stated.items()}
 
 
-def model_row(model: str, run: str, task: str, stated: Mapping[str, str]) -> TrialRow:
+def model_row(
+    model: str, run: str, task: str, credit: float, stated: Mapping[str, str]
+) -> TrialRow:
     """Each run is a respondent of the model's cohort, so that a second run adds to the first."""
     cohort = stated.get("cohort") or clean(model)[: MAX_NAME_LENGTH - 40]
     return TrialRow(
@@ -58,14 +60,12 @@ def model_row(model: str, run: str, task: str, stated: Mapping[str, str]) -> Tri
         kind=Kind.MODEL,
         cohort=cohort,
         item="",
+        correct=credit == 1,
+        score=credit,
         dimension=stated.get("dimension", clean(task)[:MAX_NAME_LENGTH]),
         function=stated.get("function", ""),
         origin=read_member(stated.get("origin", ""), Origin) or Origin.IMPORTED,
     )
-
-
-def put_credit(row: TrialRow, credit: float) -> None:
-    row.correct, row.score = credit == 1, credit
 
 
 def partial_credit_note(filename: str, answers: Sequence[Answer]) -> list[str]:
