@@ -25,18 +25,14 @@ def grade(key: Key, answer: str) -> Mark | None:
         return None
     if key.grader == Grader.SET_F1:
         expected = members("\n".join(key.accepted))
-        score = _f1(expected, members(answer, sorted(expected)))
+        score = f1_score(expected, members(answer, sorted(expected)))
         return Mark(score == 1, score) if expected else None
     correct = _is_right(key, answer)
     return None if correct is None else Mark(correct, float(correct))
 
 
-def conditions_f1(needed: Collection[int], named: Collection[int]) -> float:
-    """F1 of the conditions named against those needed. Naming none of none is perfect."""
-    return _f1(needed, named)
-
-
-def _f1(expected: Collection[Hashable], given: Collection[Hashable]) -> float:
+def f1_score(expected: Collection[Hashable], given: Collection[Hashable]) -> float:
+    """F1 of the members given against those expected. Giving none of none is perfect."""
     wanted, got = set(expected), set(given)
     return 2 * len(wanted & got) / (len(wanted) + len(got)) if wanted or got else 1.0
 

@@ -4,7 +4,7 @@ and parser, grading and the trial table all follow from that definition."""
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from items.graders import Mark, conditions_f1, grade
+from items.graders import Mark, f1_score, grade
 from items.graders.maths import needs_checker
 from items.graders.units import in_unasked_unit, may_have_unit
 from items.spec import OWN_TEXT, Grader, Key, Stimulus
@@ -294,7 +294,7 @@ add_kind(StepKind("rating", (_RATING,), shows=lambda item: replace(item, options
 def _mark_conditions(key: Key, response: Response, attribution: str) -> Mark | None:
     if not key.needed:
         return None
-    score = conditions_f1(key.needed, [int(each) for each in response.value.split(",") if each])
+    score = f1_score(key.needed, [int(each) for each in response.value.split(",") if each])
     return Mark(score == 1, score)
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from items.graders import Mark, check_key, conditions_f1, grade, infer_grader, parse_number
+from items.graders import Mark, check_key, f1_score, grade, infer_grader, parse_number
 from items.spec import Format, Grader, Key, Stimulus
 from tablefiles.errors import InputError
 from tests.support.shared import cases
@@ -144,9 +144,9 @@ def test_set_f1_gives_partial_credit():
     assert grade(Key(Grader.SET_F1, ("A", "C")), "A") == Mark(False, 2 / 3)
 
 
-def test_conditions_f1():
-    assert conditions_f1([1, 2, 3], [2, 3, 4, 5, 5]) == 4 / 7
-    assert (conditions_f1([], []), conditions_f1([1], []), conditions_f1([], [1])) == (1, 0, 0)
+def test_f1_score():
+    assert f1_score([1, 2, 3], [2, 3, 4, 5, 5]) == 4 / 7
+    assert (f1_score([], []), f1_score([1], []), f1_score([], [1])) == (1, 0, 0)
 
 
 @pytest.mark.parametrize("key", [Key(), Key(Grader.TEXT), Key(Grader.NUMBER, ("many",))])
