@@ -1,7 +1,7 @@
 """Stored items: banks, immutable versions, answer keys and the sets that studies use."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import Field, replace
+from dataclasses import Field, fields, replace
 from enum import EnumType, StrEnum
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from items.spec import PLACEMENT, Grader, ItemSpec, Key, Stimulus, Variant, colu
 from tablefiles.limits import MAX_NAME_LENGTH
 
 SLUG_LENGTH = 80
-_STIMULUS = columns_of(Stimulus)
+_STIMULUS, _KEY = columns_of(Stimulus), fields(Key)
 Stored = TypeVar("Stored", bound=type[models.Model])
 
 
@@ -159,13 +159,7 @@ class AnswerKey(models.Model):
 
     @property
     def key(self) -> Key:
-        return Key(
-            grader=Grader(self.grader),
-            accepted=tuple(self.accepted),
-            tolerance=self.tolerance,
-            answerable=self.answerable,
-            needed=tuple(self.needed),
-        )
+        return Key(**_values(self, _KEY))
 
     @property
     def in_words(self) -> str:
