@@ -1,7 +1,7 @@
 """Store items in banks, and find and derive item sets. Storing items again changes nothing."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from django.db import transaction
@@ -31,9 +31,15 @@ def entries_of(item_set: ItemSet) -> list[SetEntry]:
     return list(item_set.entries.select_related("version__item"))
 
 
-def specs_of(item_set: ItemSet) -> list[ItemSpec]:
-    keys = keys_of_set(item_set)
+def specs_of(item_set: ItemSet, keys: Mapping[int, Key] | None = None) -> list[ItemSpec]:
+    """The set's items, with these keys by version id, or else with the bank's."""
+    keys = keys_of_set(item_set) if keys is None else keys
     return [entry.spec(keys.get(entry.version_id, Key())) for entry in entries_of(item_set)]
+
+
+def current_specs(bank: Bank) -> dict[str, ItemSpec]:
+    """The items that the bank holds now, by id."""
+    return {spec.id: spec for spec in specs_of(bank.current_set)} if bank.current_set else {}
 
 
 def name_is_taken(name: str) -> bool:
@@ -112,7 +118,7 @@ def store_items(
 ) -> BankChange:
     """Add new items and update those whose id is known. A set in use is never altered."""
     bank = _lock_bank(slug, source)
-    old = {spec.id: spec for spec in specs_of(bank.current_set)} if bank.current_set else {}
+    old = current_specs(bank)
     incoming = {spec.id: _keep_free_format(spec, old.get(spec.id)) for spec in specs}
     wanted = incoming if drop_others else old | incoming
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from django.db import transaction
 
-from items.banks import check_slug, name_is_taken, specs_of, store_items
+from items.banks import check_slug, current_specs, name_is_taken, store_items
 from items.builtin import is_built_in
 from items.models import AnswerKey, Bank, ItemSet, Rewrite
 from items.spec import OWN_TEXT, ItemSpec, Key, Role, Scoring, Variant
@@ -51,7 +51,7 @@ def variant_bank(slug: str, source: ItemSet) -> Bank | None:
 def add_originals(slug: str, source: ItemSet, originals: Sequence[ItemSpec]) -> Bank:
     """A new bank takes its owner and licence from the source, so it shows nobody anything new."""
     bank = variant_bank(slug, source)
-    known = _specs(bank) if bank else {}
+    known = current_specs(bank) if bank else {}
     copies = [
         replace(
             item,
@@ -80,7 +80,7 @@ def apply_rewrites(bank: Bank, ids: Iterable[str] | None = None) -> None:
     """Add the rewrites that are in use to the bank's items, and take the others out."""
     bank = Bank.objects.select_for_update().get(pk=bank.pk)
     rewrites = bank.rewrites.select_related("original__item").order_by("pk")
-    before = _specs(bank)
+    before = current_specs(bank)
     specs = dict(before)
     # One that comes back keeps any key that a researcher gave it.
     keys = AnswerKey.objects.filter(current=True, version__item__bank=bank, revision__gt=1)
@@ -108,7 +108,3 @@ def review(bank: Bank, decisions: dict[int, Rewrite.Review], reviewer: str) -> i
     Rewrite.objects.bulk_update(changed, ["review", "reviewer"])
     apply_rewrites(bank, [rewrite.external_id for rewrite in changed])
     return len(changed)
-
-
-def _specs(bank: Bank) -> dict[str, ItemSpec]:
-    return {spec.id: spec for spec in specs_of(bank.current_set)} if bank.current_set else {}

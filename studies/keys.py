@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from items.banks import entries_of
 from items.batches import batches
-from items.models import AnswerKey, ItemSet, SetEntry
-from items.spec import ItemSpec, Key
+from items.models import AnswerKey, SetEntry
+from items.spec import Key
 from studies.models import Study, StudyKey
 from studies.sql import insert_rows
 
@@ -22,12 +21,6 @@ def study_keys(study: Study) -> QuerySet[AnswerKey]:
 def keys_of_study(study: Study) -> dict[int, Key]:
     """By version id."""
     return {row.version_id: row.key for row in study_keys(study)}
-
-
-def specs_in_study(item_set: ItemSet, study: Study) -> list[ItemSpec]:
-    """The items of one of the study's sets, with the study's keys."""
-    keys = keys_of_study(study)
-    return [entry.spec(keys.get(entry.version_id, Key())) for entry in entries_of(item_set)]
 
 
 @transaction.atomic

@@ -15,7 +15,7 @@ from items.builtin import FORMS, build_form, is_built_in
 from items.files.reading import item_record, read_item_table, read_items
 from items.models import SLUG_LENGTH, AnswerKey, Bank, ItemSet
 from items.spec import ItemSpec
-from studies.keys import specs_in_study
+from studies.keys import keys_of_study
 from studies.models import Study
 from studies.team import banks_for
 from tablefiles.errors import InputError
@@ -29,7 +29,7 @@ def digest_of(specs: Iterable[ItemSpec]) -> str:
 
 
 def described(item_set: ItemSet, study: Study, *, written_out: bool) -> dict[str, Any]:
-    bank, specs = item_set.bank, specs_in_study(item_set, study)
+    bank, specs = item_set.bank, specs_of(item_set, keys_of_study(study))
     whole = bank.current_set_id == item_set.pk
     named = {"items": bank.slug if whole else item_set.slug, "digest": digest_of(specs)}
     rekeyed = AnswerKey.objects.filter(
@@ -128,7 +128,7 @@ def _given_items(
 def _study_with_keys(block: BlockDesign, item_set: ItemSet, user: Any) -> Study:
     readable = Study.objects.for_user(user) if user else Study.objects.all()
     for study in readable.filter(blocks__item_set=item_set, keys__key__current=False).distinct():
-        if digest_of(specs_in_study(item_set, study)) == block.digest:
+        if digest_of(specs_of(item_set, keys_of_study(study))) == block.digest:
             return study
     raise _other_items(block)
 
