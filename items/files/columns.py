@@ -40,13 +40,11 @@ _SITUATION_COLUMNS = ("scenario", "subject", "question type")
 _SITUATION_QUESTION = "Which option would work best here? (Person: {{{}}}. Kind of option: {{{}}}.)"
 
 
-def guess_mapping(table: Table) -> dict[str, str]:
-    """Field to column, for the fields that can be told from the column names. Never raises."""
-    return guess_fields(table, FIELDS, taken=())
-
-
-def guess_fields(table: Table, fields: Collection[str], taken: Collection[str]) -> dict[str, str]:
-    """Guess only these fields, from the columns that are not taken."""
+def guess_mapping(
+    table: Table, fields: Collection[str] = FIELDS, taken: Collection[str] = ()
+) -> dict[str, str]:
+    """Field to column, for those of these fields that can be told from the names of the columns
+    that are not taken. Never raises."""
     free = [column for column in table.columns if column not in taken]
     mapping = {}
     for field in fields:

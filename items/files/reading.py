@@ -8,13 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from items.files.choices import NUMERIC_ADVICE, UNSTATED, AnswerOptions, NumericAnswerError
-from items.files.columns import FIELDS, KNOWN_COLUMNS, NAMES, guess_fields, guess_mapping
+from items.files.columns import FIELDS, KNOWN_COLUMNS, NAMES, guess_mapping
 from items.files.rows import (
     Conventions,
     FieldError,
     ItemDraft,
     finish,
-    item_record,
     read_draft,
     written_amounts,
 )
@@ -44,8 +43,6 @@ from tablefiles.mapping import (
 )
 from tablefiles.numbers import NumberReader
 from tablefiles.table import DETECT, Content, ReadOptions, Table, read_table
-
-__all__ = ["FIELDS", "ItemFile", "guess_mapping", "item_record", "read_item_table", "read_items"]
 
 
 @dataclass
@@ -120,7 +117,7 @@ def _mapping(table: Table, stated: dict[str, str]) -> dict[str, str]:
     for field in open_fields:
         if not set(columns_named(table.columns, NAMES[field])) & set(taken):
             check_no_clash(table, field, NAMES[field])
-    merged = guess_fields(table, open_fields, taken) | stated
+    merged = guess_mapping(table, open_fields, taken) | stated
     if not merged.get("question"):
         raise InputError(
             f"{table.filename} has no question column. {list_columns(table)} "

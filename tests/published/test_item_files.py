@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from items.files.reading import item_record, read_item_table, read_items
+from items.files.reading import read_item_table, read_items
+from items.files.rows import item_record
 from items.spec import LETTERS, Format, Grader
 from tests.support.files import as_csv, as_jsonl, saved, workbook
 from tests.support.shared import shared_data

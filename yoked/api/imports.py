@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 from rest_framework.viewsets import GenericViewSet, ReadOnlyModelViewSet
 
-from items.files.reading import item_record
+from items.files.rows import item_record
 from items.models import Bank, SetEntry
 from items.spec import Key
 from studies.models import ResultImport

@@ -1,7 +1,8 @@
 import pytest
 
 from items.files.choices import AnswerOptions
-from items.files.reading import guess_mapping, read_item_table, read_items
+from items.files.columns import guess_mapping
+from items.files.reading import read_item_table, read_items
 from items.spec import Format, Grader, ItemSpec, Key, Role, Stimulus
 from tablefiles.errors import InputError
 from tests.support.files import as_jsonl

@@ -3,7 +3,9 @@ from dataclasses import fields
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from items.files.reading import FIELDS, item_record, read_item_table, read_items
+from items.files.columns import FIELDS
+from items.files.reading import read_item_table, read_items
+from items.files.rows import item_record
 from items.spec import LETTERS, Format, Grader, ItemSpec, Key, Role, Scoring, Stimulus
 from tests.support.files import as_jsonl
 

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from items.banks import specs_of
 from items.builtin import find_set
-from items.files.reading import item_record
+from items.files.rows import item_record
 from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
 

@@ -9,7 +9,8 @@ from django.http import QueryDict
 from django.utils.text import slugify
 
 from items.banks import BankChange
-from items.files.reading import FIELDS, guess_mapping, read_item_table, read_items
+from items.files.columns import FIELDS, guess_mapping
+from items.files.reading import read_item_table, read_items
 from items.models import SLUG_LENGTH
 from items.spec import ItemSpec
 from tablefiles.errors import InputError

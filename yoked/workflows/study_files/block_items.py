@@ -12,7 +12,8 @@ from django.db.models import Q
 
 from items.banks import BankChange, check_slug, name_is_taken, specs_of, store_items, stored_set
 from items.builtin import FORMS, build_form, is_built_in
-from items.files.reading import item_record, read_item_table, read_items
+from items.files.reading import read_item_table, read_items
+from items.files.rows import item_record
 from items.models import SLUG_LENGTH, AnswerKey, Bank, ItemSet
 from items.spec import ItemSpec
 from studies.keys import keys_of_study
