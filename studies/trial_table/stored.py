@@ -134,22 +134,15 @@ def table_items(study: Study) -> Items:
     ways = Counter(id for id, digest, _ in first if digest)
     numbers = {pk: n for n, pk in enumerate(study.blocks.values_list("pk", flat=True), 1)}
     own = study_keys(study).values_list("version", "grader", "answerable")
-    keys = {pk: rest for pk, *rest in own}
+    keys = {version: (grader, answerable) for version, grader, answerable in own}
 
     items = {}
     for match, slot in first.items():
         id, digest, _ = match
-        grader, answerable = keys.get(slot.entry.version_id, (None, None))
+        grader, answerable = keys.get(slot.entry.version_id, ("", None))
         label = f"{id}@block{numbers[slot.block.pk]}" if digest and ways[id] > 1 else id
         keyless = grader == Grader.NONE and bool(answerable)
-        scoring = _scoring(slot, keyless)
-        items[match] = TableItem(
-            label,
-            slot,
-            scoring,
-            None if answerable is None else bool(answerable),
-            str(grader or ""),
-        )
+        items[match] = TableItem(label, slot, _scoring(slot, keyless), answerable, grader)
     return {(slot.block.pk, slot.entry.pk): items[slot.match] for slot in slots}
 
 
