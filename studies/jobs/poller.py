@@ -82,12 +82,6 @@ def take_up_in_thread(job_id: int) -> None:
     threading.Thread(target=take_up, args=[job_id], daemon=True).start()
 
 
-def work_on_due_jobs() -> None:
-    """Work in this thread until no job is due."""
-    while [job_id for job_id in due_jobs() if work_on(job_id)]:
-        pass
-
-
 def repeat_periodic_work(stop: threading.Event) -> None:
     next_call: dict[Periodic, float] = {}
     while not stop.is_set():

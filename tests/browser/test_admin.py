@@ -6,9 +6,10 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from studies.jobs.poller import due_jobs, work_on_due_jobs
+from studies.jobs.poller import due_jobs
 from tests.browser.test_participant import press
 from tests.support.builders import make_study
+from tests.support.jobs import work_on_due_jobs
 
 ITEMS = (
     "My quiz\n\nNr;Frage;A;B;C;Right one\n"

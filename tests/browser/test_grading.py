@@ -2,10 +2,10 @@
 
 from playwright.sync_api import expect
 
-from studies.jobs.poller import work_on_due_jobs
 from tests.model_runs.judging.conftest import lenient
 from tests.support.answering import exported, model, person
 from tests.support.builders import make_study, text_item
+from tests.support.jobs import work_on_due_jobs
 
 
 def test_judging_from_the_admin(admin_page, chat):

@@ -12,13 +12,13 @@ from model_runs.chat.limits import Allowance
 from model_runs.models import Call, HeldTrial, Run, Share
 from model_runs.providers import find_provider
 from studies.jobs.models import Claim
-from studies.jobs.poller import work_on_due_jobs
 from studies.jobs.work import work_on
 from studies.models import Cohort
 from tablefiles.errors import InputError
 from tests.model_runs.conftest import rows
 from tests.support.builders import make_study, sums
 from tests.support.chat_server import Gate, sensible
+from tests.support.jobs import work_on_due_jobs
 from yoked.workflows.runs import plan_run, start_run
 
 RUN = ("run-model", "study", "--provider", "mock", "--model", "m")

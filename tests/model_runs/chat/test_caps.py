@@ -13,7 +13,6 @@ from items.models import Bank
 from model_runs.chat.limits import usage_of
 from model_runs.judging.models import Appointment
 from model_runs.models import Run, Share
-from studies.jobs.poller import work_on_due_jobs
 from studies.jobs.work import work_in_foreground
 from tablefiles.errors import InputError
 from tests.model_runs.conftest import rows
@@ -22,6 +21,7 @@ from tests.model_runs.variants.variant_writer import build_variants
 from tests.support.answering import model
 from tests.support.builders import make_study, sums, text_item
 from tests.support.chat_server import Raw, completion, error, sensible
+from tests.support.jobs import work_on_due_jobs
 from yoked.workflows.accounts import new_token
 from yoked.workflows.runs import plan_run, start_run
 

@@ -9,7 +9,6 @@ from model_runs.judging.answers import judge_of
 from model_runs.judging.models import Appointment, Judge, JudgeCall
 from model_runs.judging.notes import report_notes
 from studies import design
-from studies.jobs.poller import work_on_due_jobs
 from studies.models import Block, Grade, Respondent
 from studies.protocol.presets import preset
 from studies.signals import respondent_erased
@@ -18,6 +17,7 @@ from tests.model_runs.judging.conftest import answer_in, lenient
 from tests.support.answering import exported, model, person
 from tests.support.builders import make_study
 from tests.support.chat_server import error
+from tests.support.jobs import work_on_due_jobs
 from yoked.workflows.judge import appoint, plan_appointment
 
 ARGUMENTS = ("judge", "study", "--provider", "mock", "--model", "arbiter")

@@ -9,11 +9,11 @@ from items.spec import Grader, ItemSpec, Key, Role, Stimulus
 from participants.pages import steps, timing
 from participants.recruitment.bonus_files import earnings, make_bonus_files
 from participants.recruitment.bonus_terms import set_bonus
-from studies.jobs.poller import work_on_due_jobs
 from studies.models import Grade, Reply, Study
 from studies.rewards import Rule
 from studies.trial_table.stored import trial_rows
 from tests.support.builders import choice_item, make_study, number_item, sums
+from tests.support.jobs import work_on_due_jobs
 from tests.support.person import Person
 from tests.support.rules import set_rules
 

@@ -12,11 +12,11 @@ from participants.privacy import scrubbing
 from participants.privacy.erasure import erase, replay_erasures
 from participants.privacy.ledger import backups_cleared_on
 from studies.jobs.models import Job
-from studies.jobs.poller import work_on_due_jobs
 from studies.models import Respondent, Study
 from tablefiles.errors import InputError
 from tests.support import answering
 from tests.support.builders import make_study, text_item
+from tests.support.jobs import work_on_due_jobs
 from tests.support.person import Person
 from yoked.workflows.uploads import delete_old_uploads, find_upload, keep_upload
 

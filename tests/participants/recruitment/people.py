@@ -14,11 +14,11 @@ from participants.recruitment.listings import save_listing
 from participants.recruitment.models import Listing
 from participants.recruitment.recruiters import Arrival
 from participants.recruitment.sona import read_credit_address
-from studies.jobs.poller import work_on_due_jobs
 from studies.protocol.fields import Response
 from studies.protocol.option_order import in_shown_letters
 from studies.replies import Submission, shown_trials, store_replies
 from tests.participants.recruitment.stand_ins import Connect, Prolific
+from tests.support.jobs import work_on_due_jobs
 
 CODES = {
     "completed": "C1DONE",

@@ -14,13 +14,13 @@ from participants.privacy.erasure import erase
 from studies import team
 from studies.imports import staging, store
 from studies.imports.revising import undo_import
-from studies.jobs.poller import work_on_due_jobs
 from studies.models import Block, Respondent, Study, Trial
 from studies.trial_table.stored import trial_rows
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from tests.support.builders import make_study, store_rows
+from tests.support.jobs import work_on_due_jobs
 from yoked.workflows.accounts import new_token
 
 pytestmark = pytest.mark.django_db

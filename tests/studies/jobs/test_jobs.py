@@ -10,10 +10,11 @@ from django.utils import timezone
 
 from studies.jobs import kinds
 from studies.jobs.models import Claim, Job
-from studies.jobs.poller import due_jobs, repeat_periodic_work, work_on_due_jobs
+from studies.jobs.poller import due_jobs, repeat_periodic_work
 from studies.jobs.work import Later, remove_dead_claims, work_in_foreground, work_on
 from studies.models import Study
 from tablefiles.errors import InputError
+from tests.support.jobs import work_on_due_jobs
 
 pytestmark = pytest.mark.django_db
 

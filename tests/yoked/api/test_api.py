@@ -11,10 +11,10 @@ from django.core.management import call_command
 from rest_framework.test import APIClient
 
 from studies.design import find_study
-from studies.jobs.poller import work_on_due_jobs
 from studies.models import AuditEntry
 from tests.support import answering
 from tests.support.builders import make_study, sums
+from tests.support.jobs import work_on_due_jobs
 from tests.support.person import Person
 from yoked.models import Token
 from yoked.workflows import reports

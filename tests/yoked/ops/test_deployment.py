@@ -21,9 +21,9 @@ from django.utils import timezone
 from benchmarks.clients import Participant
 from benchmarks.servers import free_port, wait_for
 from participants.privacy.ledger import note_in_ledger, read_ledger
-from studies.jobs.poller import work_on_due_jobs
 from tablefiles.writing import partial_beside
 from tests.support.builders import link_of, make_study
+from tests.support.jobs import work_on_due_jobs
 from tests.support.sites import Site, small_study
 from yoked.ops import housekeeping
 from yoked.ops.backups.archive import read_manifest

@@ -10,7 +10,6 @@ from django.utils import timezone
 from items.models import AnswerKey
 from studies.imports.staging import staging_for
 from studies.jobs.models import Job
-from studies.jobs.poller import work_on_due_jobs
 from studies.models import Study
 from studies.team import NOT_IN_ROLE
 from studies.trial_table.stored import trial_rows
@@ -23,6 +22,7 @@ from tests.studies.imports.files import (
     screens,
 )
 from tests.support.builders import make_study
+from tests.support.jobs import work_on_due_jobs
 from yoked.workflows import result_imports
 from yoked.workflows.uploads import delete_old_uploads
 

@@ -19,12 +19,12 @@ from analysis.results import Results
 from analysis.stats.estimators import Mean
 from studies import team
 from studies.jobs.models import Job
-from studies.jobs.poller import work_on_due_jobs
 from studies.models import Respondent
 from tablefiles.errors import InputError
 from tests.analysis.made_up import one, result_table
 from tests.support.answering import model, person
 from tests.support.builders import make_study, number_item, sums
+from tests.support.jobs import work_on_due_jobs
 from tests.support.person import Person
 from yoked.workflows import reports
 from yoked.workflows.reports import read_studies

@@ -21,13 +21,13 @@ from model_runs.judging.answers import digest_of, free_keys
 from model_runs.judging.manual import record_verdict
 from studies.design import create_study, find_study, save_block
 from studies.grading import grades_behind, regrade, regrade_lately_answered
-from studies.jobs.poller import work_on_due_jobs
 from studies.keys import differing_keys, keys_of_study, use_keys
 from studies.models import Block, Grade, Trial
 from studies.protocol.presets import preset
 from tablefiles.errors import InputError
 from tests.support.answering import exported, history, model, person
 from tests.support.builders import text_item
+from tests.support.jobs import work_on_due_jobs
 from yoked.workflows import keys as key_workflows
 from yoked.workflows.accounts import new_token
 from yoked.workflows.banks import store_items_as
