@@ -131,6 +131,7 @@ def test_verdicts_lapse_with_their_key(study, grader):
 
 def test_the_queues_and_what_their_agreement_rests_on(study, grader, judge, chat, monkeypatch):
     monkeypatch.setattr("model_runs.judging.notes.SAMPLE_SIZE", 4)
+    monkeypatch.setattr("model_runs.judging.manual.SAMPLE_SIZE", 4)
     for number, text in enumerate([WORDY, "Pacific", "hmm", "Arctic", "Indian", "Red", "Dead"]):
         model(study, f"m{number}", ocean=text)
     chat.script = lambda request: "?" if answer_in(request) == "hmm" else lenient(request)
