@@ -182,7 +182,8 @@ def _finish(trials: list[Trial]) -> None:
     for batch in batches(trials):
         with reusing_cursor(connection) as cursor:
             ids = [trial.pk for trial in batch]
-            cursor.execute(f"UPDATE studies_trial SET done = TRUE WHERE id IN ({_marks(ids)})", ids)
+            sql = f"UPDATE studies_trial SET done = TRUE WHERE id IN ({_placeholders(ids)})"
+            cursor.execute(sql, ids)
         mark_completed({trial.respondent_id for trial in batch})
 
 
@@ -191,12 +192,12 @@ def mark_completed(respondent_ids: set[int]) -> None:
     with reusing_cursor(connection) as cursor:
         cursor.execute(
             "UPDATE studies_respondent SET completed_at = %s "
-            f"WHERE id IN ({_marks(respondent_ids)}) AND completed_at IS NULL AND NOT EXISTS "
-            "(SELECT 1 FROM studies_trial "
+            f"WHERE id IN ({_placeholders(respondent_ids)}) AND completed_at IS NULL "
+            "AND NOT EXISTS (SELECT 1 FROM studies_trial "
             "WHERE respondent_id = studies_respondent.id AND NOT done)",
             [connection.ops.adapt_datetimefield_value(timezone.now()), *respondent_ids],
         )
 
 
-def _marks(values: Collection[object]) -> str:
+def _placeholders(values: Collection[object]) -> str:
     return ", ".join(["%s"] * len(values))

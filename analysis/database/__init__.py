@@ -1,1 +1,1 @@
-"""The only part of analysis that reads or writes the database."""
+"""Read an analysis's trials and plan from the database, and keep its results there."""

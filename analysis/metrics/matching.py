@@ -1,4 +1,4 @@
-"""One figure: a cohort alone or one against another, like with like, by the fitting method."""
+"""Measure a metric for one cohort, or for two on their shared items, and choose its interval."""
 
 from collections.abc import Sequence
 

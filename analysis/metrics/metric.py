@@ -1,4 +1,4 @@
-"""What a metric declares, and its trials cut up by cohort and scope."""
+"""What a metric declares, the scoring rules, and a metric's samples by cohort and scope."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -62,7 +62,7 @@ class Metric:
     descriptive: bool = False  # a mean of people's or runs' figures, with no interval
     approximate: bool = False  # its interval's coverage has not been measured
     proportion: bool = False  # of the items, so people's figures bunch near 0 and 1
-    expected: Callable[[Trials], bool] | None = None  # if so, it has rows that say why it is empty
+    expected: Callable[[Trials], bool] | None = None  # where true, it gets a row even if undefined
 
     # What it adds
     compared: Compared = Compared.IN_EVERY_SCOPE

@@ -1,4 +1,4 @@
-"""A plan in plain sentences and tables, the same on the command line and on the page."""
+"""Advice on a study's size in sentences and tables, the same on the command line and the page."""
 
 import math
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""Who is in a cohort, and how far they have got."""
+"""Enrol people in a cohort: its places, their codes, and opening and closing the study."""

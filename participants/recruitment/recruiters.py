@@ -41,7 +41,7 @@ class Arrival:
 
 
 class BadArrival(Exception):
-    """`reason` is "missing", "invalid" or "unavailable". Only the last may pass with time."""
+    """`reason` is "missing", "invalid" or "unavailable". Only the last is worth trying again."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason)

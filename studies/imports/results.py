@@ -1,4 +1,4 @@
-"""What every reader of results takes and gives."""
+"""What a format of result files defines, and what its reader takes and gives."""
 
 import re
 import secrets

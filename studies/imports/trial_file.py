@@ -1,4 +1,4 @@
-"""Read and check a trial table."""
+"""Read and check a file that holds a trial table. It is the format assumed where no other fits."""
 
 import gc
 from collections import Counter

@@ -23,6 +23,8 @@ Replies = Mapping[str, Response]
 
 @dataclass(frozen=True)
 class Prompt:
+    """A step fitted to one item, ready to put to a person or a model."""
+
     step: Step
     stimulus: Stimulus  # only as much of the item as may be seen at this step
     fields: tuple[Field, ...]

@@ -56,7 +56,7 @@ OPT_OUT_LABELS = {
 
 @dataclass(frozen=True)
 class Response:
-    """The reply to one field of one step."""
+    """What was given for one field of one step. It is stored as a `Reply`."""
 
     measure: str  # see `measure_name`
     value: str = ""

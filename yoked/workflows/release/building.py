@@ -174,7 +174,7 @@ def _about(study: Study, rows: Sequence[TrialRow], options: ReleaseOptions) -> A
     )
     if simulated:
         description += f" Simulated data: a program made up the answers of {simulated}."
-    title = " ".join(study.title.split()) + " (simulated data)" * bool(simulated)
+    title = " ".join(study.title.split()) + (" (simulated data)" if simulated else "")
     return About(study.slug, title, description, timezone.localdate(), options)
 
 
