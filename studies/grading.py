@@ -238,36 +238,32 @@ class Gradebook:
 
     def of(self, trials: Q) -> dict[int, dict[str, Verdict]]:
         """By trial and measure. `trials` chooses among the study's, as in `Q(trial__in=ids)`."""
+        return self.with_sources(trials)[0]
+
+    def with_sources(self, trials: Q) -> tuple[dict[int, dict[str, Verdict]], dict[int, str]]:
+        """Also, by trial, the `Grade.Source` of the answer's grade, unless it was imported."""
         found: dict[int, dict[str, Verdict]] = defaultdict(dict)
         behind: dict[int, list[str]] = defaultdict(list)
+        sources = {}
         stored = Grade.objects.filter(trials, current=True).values_list(
-            "trial", "measure", "correct", "score", "key", "pending"
+            "trial", "measure", "correct", "score", "source", "key", "pending"
         )
-        for trial, measure, correct, score, key_id, pending in stored:
+        for trial, measure, correct, score, source, key_id, pending in stored:
+            imported = source == Grade.Source.IMPORTED
             if verdict := self._verdicts.get((trial, measure)):
-                found[trial][measure] = (verdict.correct, verdict.score)
+                found[trial][measure], source = (verdict.correct, verdict.score), verdict.source
             elif pending or (key_id and key_id not in self._key_ids):
                 behind[trial].append(measure)
+                source = Grade.Source.RULE
             else:
                 found[trial][measure] = (correct, score)
+            if measure == ANSWER and not imported:
+                sources[trial] = str(source)
         for trial_ids in batches(behind):
             for grade in self._work_out(_replies_of(trial_ids)):
                 if grade.measure in behind[grade.trial_id]:
                     found[grade.trial_id][grade.measure] = (grade.correct, grade.score)
-        return found
-
-    def sources(self, trials: Q) -> dict[int, str]:
-        """By trial, the `Grade.Source` of the answer's grade, unless it was imported."""
-        stored = Grade.objects.filter(trials, current=True, measure=ANSWER)
-        sources = {}
-        for trial, source, key_id in stored.exclude(source=Grade.Source.IMPORTED).values_list(
-            "trial", "source", "key"
-        ):
-            if verdict := self._verdicts.get((trial, ANSWER)):
-                sources[trial] = str(verdict.source)
-            else:
-                sources[trial] = source if key_id in self._key_ids else Grade.Source.RULE
-        return sources
+        return found, sources
 
     def _work_out(self, replies: list[Reply]) -> list[Grade]:
         versions = {reply.trial.entry.version_id for reply in replies}

@@ -107,7 +107,7 @@ def trial_batches(
     gradebook = Gradebook(study)
     for batch in batches(ordered.iterator()):
         chosen = _among([trial[0] for trial in batch])
-        outcomes, graded_by = _outcomes(chosen, gradebook), gradebook.sources(chosen)
+        outcomes, graded_by = _outcomes(chosen, gradebook)
         rows, who, what = [], [], []
         for pk, respondent, block, entry, *own, stated in batch:
             if pk not in outcomes or respondent not in respondents or (block, entry) not in items:
@@ -202,7 +202,8 @@ def _among(trial_ids: list[int]) -> Q:
     return Q(trial__gte=first, trial__lte=last) if whole else Q(trial__in=trial_ids)
 
 
-def _outcomes(chosen: Q, gradebook: Gradebook) -> dict[int, Outcome]:
+def _outcomes(chosen: Q, gradebook: Gradebook) -> tuple[dict[int, Outcome], dict[int, str]]:
+    """By trial, how it went and who graded its answer."""
     responses: dict[int, dict[str, Response]] = defaultdict(dict)
     times: dict[tuple[int, str], int | None] = {}
     known: dict[tuple[str, str, str], Response] = {}
@@ -218,9 +219,10 @@ def _outcomes(chosen: Q, gradebook: Gradebook) -> dict[int, Outcome]:
         if maybe_late:
             marked.add(trial)
 
-    verdicts = gradebook.of(chosen)
-    return {
+    verdicts, graded_by = gradebook.with_sources(chosen)
+    outcomes = {
         trial: Outcome(found, verdicts[trial], times[trial, main], trial in marked)
         for trial, found in responses.items()
         if (main := main_measure(found))
     }
+    return outcomes, graded_by
