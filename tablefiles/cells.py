@@ -40,7 +40,7 @@ class Uncomputed(str):
 
 
 @dataclass(slots=True)
-class Row:
+class FileRow:
     number: int  # as a spreadsheet shows it; the line in JSON Lines; the position in a JSON list
     cells: list[Cell]  # one for each of the table's columns
     line: int = 0  # where a text editor shows it, if cells with line breaks make that differ
@@ -153,7 +153,7 @@ class Problems:
         self._first: list[tuple[int, str]] = []
         self._advice: dict[str, None] = {}
 
-    def add(self, row: Row, column: str, cause: str) -> None:
+    def add(self, row: FileRow, column: str, cause: str) -> None:
         """Record a fault of one cell, or of the whole row if no column is named."""
         self.count += 1
         if len(self._first) == SHOWN and row.number >= self._first[-1][0]:
@@ -197,5 +197,5 @@ def case_notes(what: str, names: Iterable[str]) -> list[str]:
     ]
 
 
-def some_rows(rows: Sequence[Row]) -> str:
+def some_rows(rows: Sequence[FileRow]) -> str:
     return ("row " if len(rows) == 1 else "rows ") + some([str(row.number) for row in rows])

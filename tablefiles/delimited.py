@@ -16,7 +16,7 @@ import chardetng_py
 import webencodings
 
 from tablefiles import limits
-from tablefiles.cells import Row, shown, some
+from tablefiles.cells import FileRow, shown, some
 from tablefiles.errors import InputError, option
 from tablefiles.header import SEARCHED_ROWS, find_header, known_count, width
 
@@ -76,12 +76,14 @@ _DECLARATION = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _SAMPLE_LENGTH = 200_000
 
 
-def read_delimited(text: str, filename: str, known: Set[str], given: str) -> tuple[list[Row], str]:
+def read_delimited(
+    text: str, filename: str, known: Set[str], given: str
+) -> tuple[list[FileRow], str]:
     """The rows that are not empty, and the delimiter."""
     text = text.removesuffix("\x1a")  # the end-of-file mark of older Windows programs
     start, delimiter, spaced = _layout(text[:_SAMPLE_LENGTH], filename, known, given)
     lines = io.StringIO(text[start:], newline="")
-    return list(itertools.starmap(Row, _rows(lines, filename, delimiter, spaced))), delimiter
+    return list(itertools.starmap(FileRow, _rows(lines, filename, delimiter, spaced))), delimiter
 
 
 def measure_delimited(text: IO[str], filename: str, known: Set[str], given: str) -> None:
@@ -116,12 +118,12 @@ def _named_delimiter(given: str) -> str:
     return delimiter
 
 
-def _top_rows(sample: str, delimiter: str) -> list[Row]:
+def _top_rows(sample: str, delimiter: str) -> list[FileRow]:
     reader = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter)
-    rows: list[Row] = []
+    rows: list[FileRow] = []
     # A fault here is reported, with its place, when the whole file is read.
     with contextlib.suppress(csv.Error):
-        filled = (Row(0, list(cells)) for cells in reader if "".join(cells).strip())
+        filled = (FileRow(0, list(cells)) for cells in reader if "".join(cells).strip())
         rows.extend(itertools.islice(filled, SEARCHED_ROWS))
     return rows
 
@@ -176,4 +178,4 @@ def _rows(
                 "a cell opens a double quote that is not closed at the cell's end. Close it, and "
                 'write a quote inside a quoted cell twice, as in "She said ""no"" to him".'
             )
-        raise InputError(f"{filename}, {Row(number, [], line).place}: {cause}") from None
+        raise InputError(f"{filename}, {FileRow(number, [], line).place}: {cause}") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence, Set
 
-from tablefiles.cells import Cell, Problems, Row, loose, shown, some_rows, trim
+from tablefiles.cells import Cell, FileRow, Problems, loose, shown, some_rows, trim
 from tablefiles.errors import InputError, option
 
 SEARCHED_ROWS = 50
@@ -17,17 +17,17 @@ def is_filled(cell: Cell) -> bool:
     return bool(cell.strip() if isinstance(cell, str) else cell)
 
 
-def width(row: Row) -> int:
+def width(row: FileRow) -> int:
     return sum(map(is_filled, row.cells))
 
 
-def known_count(row: Row, known: Set[str]) -> int:
+def known_count(row: FileRow, known: Set[str]) -> int:
     names = {name for cell in row.cells if len(cell) < 200 for name in spellings(str(cell))}
     # Single letters head option columns, but they are as often answers.
     return sum(len(name) > 1 for name in names & known)
 
 
-def find_header(rows: Sequence[Row], known: Set[str]) -> int:
+def find_header(rows: Sequence[FileRow], known: Set[str]) -> int:
     """The index of the row that names the most known columns, or else of the first wide row."""
     top = rows[:SEARCHED_ROWS]
     best = max(range(len(top)), key=lambda i: (known_count(top[i], known), width(top[i]) > 1))
@@ -42,8 +42,8 @@ def find_header(rows: Sequence[Row], known: Set[str]) -> int:
 
 
 def split_header(
-    rows: list[Row], known: Set[str], filename: str, notes: list[str], delimiter: str = ""
-) -> tuple[list[str], list[Row]]:
+    rows: list[FileRow], known: Set[str], filename: str, notes: list[str], delimiter: str = ""
+) -> tuple[list[str], list[FileRow]]:
     """The column names and the data rows. `rows` holds no empty row."""
     if not rows:
         raise InputError(f"{filename} is empty.")
@@ -74,7 +74,7 @@ def split_header(
     return [names[i] or f"(column {i + 1})" for i in kept], body
 
 
-def _check_names(header: Row, names: list[str], problems: Problems) -> None:
+def _check_names(header: FileRow, names: list[str], problems: Problems) -> None:
     seen: dict[str, int] = {}
     for position, name in enumerate(names, 1):
         first = seen.setdefault(" ".join(name.casefold().split()), position)
@@ -83,7 +83,7 @@ def _check_names(header: Row, names: list[str], problems: Problems) -> None:
             problems.add(header, name, cause)
 
 
-def _check_lengths(rows: list[Row], length: int, delimiter: str, problems: Problems) -> None:
+def _check_lengths(rows: list[FileRow], length: int, delimiter: str, problems: Problems) -> None:
     for row in rows:
         if len(row.cells) < length or any(map(is_filled, row.cells[length:])):
             problems.add(

@@ -11,9 +11,9 @@ from tablefiles import limits
 from tablefiles.cells import (
     Cell,
     CellError,
+    FileRow,
     Number,
     Problems,
-    Row,
     loose,
     read_text,
     shown,
@@ -67,7 +67,7 @@ def as_cell(value: object, depth: int = 0) -> Cell:
 
 def read_json(
     text: str, filename: str, known: Set[str], notes: list[str]
-) -> tuple[list[str], list[Row]]:
+) -> tuple[list[str], list[FileRow]]:
     """A column for each key that any record has, and a row for each record that is not empty."""
     records = list(_values(text, filename))
     if len(records) == 1:
@@ -78,7 +78,7 @@ def read_json(
     columns: dict[str, int] = {}
     rows = []
     for number, record in records:
-        row = Row(number, [""] * len(columns))
+        row = FileRow(number, [""] * len(columns))
         if not isinstance(record, dict):
             problems.add(row, "", 'each record must be an object, as in {"name": "value"}.')
             continue

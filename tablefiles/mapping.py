@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from tablefiles.cells import Cell, Row, loose, read_text, shown, some, trim
+from tablefiles.cells import Cell, FileRow, loose, read_text, shown, some, trim
 from tablefiles.errors import InputError, option
 from tablefiles.header import spellings
-from tablefiles.table import Table
+from tablefiles.table import FileTable
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
@@ -20,7 +20,7 @@ def columns_named(columns: Iterable[str], names: Iterable[str]) -> list[str]:
     return []
 
 
-def check_no_clash(table: Table, field: str, names: Iterable[str]) -> None:
+def check_no_clash(table: FileTable, field: str, names: Iterable[str]) -> None:
     found = columns_named(table.columns, names)
     if len(found) > 1:
         raise InputError(
@@ -64,11 +64,11 @@ def mentioned_names(mapping: Mapping[str, str] | None) -> list[str]:
     ]
 
 
-def list_columns(table: Table) -> str:
+def list_columns(table: FileTable) -> str:
     return f"Its columns are {some([shown(column) for column in table.columns], 40)}."
 
 
-def unused_note(table: Table, sources: Iterable["Source"]) -> list[str]:
+def unused_note(table: FileTable, sources: Iterable["Source"]) -> list[str]:
     used = {column for source in sources for column in source.columns}
     unused = [shown(column) for column in table.columns if column not in used]
     return [f"Columns not used: {some(unused, 20)}."] if unused else []
@@ -81,9 +81,9 @@ class Source:
     or, where `several` allows it, columns separated by commas.
     """
 
-    def __init__(self, table: Table, field: str, value: str, *, several: bool = False) -> None:
+    def __init__(self, table: FileTable, field: str, value: str, *, several: bool = False) -> None:
         self._table, self._field = table, field
-        self.cell: Callable[[Row], Cell]
+        self.cell: Callable[[FileRow], Cell]
         self.columns: list[str] = []
         self.name = value
         self.position: int | None = None  # of the column, if it is just one

@@ -5,14 +5,16 @@ from functools import lru_cache
 from typing import IO, Any
 
 from tablefiles import limits
-from tablefiles.cells import Cell, Number, Row, trim
+from tablefiles.cells import Cell, FileRow, Number, trim
 from tablefiles.errors import InputError
 
 _HELD_BYTES = 100 * limits.MEGABYTE
 _LONG_CELL = 10_000
 
 
-def read_parquet(stream: IO[bytes], size: int, filename: str) -> tuple[list[str], list[Row], bool]:
+def read_parquet(
+    stream: IO[bytes], size: int, filename: str
+) -> tuple[list[str], list[FileRow], bool]:
     """The columns, the rows that are not empty, and whether cells may be lists or objects."""
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
@@ -43,7 +45,7 @@ def read_parquet(stream: IO[bytes], size: int, filename: str) -> tuple[list[str]
                 limits.check_unpacked(unpacked, packed, filename)
                 columns[-1] += map(convert, values.to_pylist())
         lines = enumerate(zip(*columns, strict=True), 1)
-        rows = [Row(number, list(cells)) for number, cells in lines if any(cells)]
+        rows = [FileRow(number, list(cells)) for number, cells in lines if any(cells)]
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(f"{filename} is a damaged Parquet file. Save it again.") from error
     return [trim(name) for name in names], rows, any(nested)

@@ -10,7 +10,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from tablefiles import limits
-from tablefiles.cells import Problems, Row, shown, storage_fault
+from tablefiles.cells import FileRow, Problems, shown, storage_fault
 from tablefiles.delimited import decode, measure_delimited, read_delimited, rough_text
 from tablefiles.errors import InputError, option
 from tablefiles.header import spellings, split_header
@@ -56,12 +56,12 @@ DETECT = ReadOptions()
 
 
 @dataclass
-class Table:
+class FileTable:
     """A file's columns and rows, with notes on what was skipped or guessed."""
 
     filename: str
     columns: list[str]
-    rows: list[Row]
+    rows: list[FileRow]
     notes: list[str] = field(default_factory=list)
     delimiter: str = ""  # of CSV and TSV only
     is_json: bool = False  # or Parquet with lists: a cell may be a list or an object
@@ -109,10 +109,10 @@ def read_file(content: Content) -> bytes:
 
 def read_table(
     content: Content, filename: str, known_columns: Collection[str], options: ReadOptions = DETECT
-) -> Table:
+) -> FileTable:
     """Read a table with at least one row. `known_columns` help to find its header and sheet."""
     known = {name for column in known_columns for name in spellings(column)}
-    table = Table(filename, [], [])
+    table = FileTable(filename, [], [])
     with open_content(content) as stream:
         start, size = stream.read(8), stream.seek(0, io.SEEK_END)
         stream.seek(0)
@@ -156,7 +156,7 @@ def _measure(stream: IO[bytes], filename: str, known: set[str], options: ReadOpt
             measure_delimited(text, filename, known, options.delimiter)
 
 
-def _read_text(text: str, table: Table, known: set[str], options: ReadOptions) -> None:
+def _read_text(text: str, table: FileTable, known: set[str], options: ReadOptions) -> None:
     name = table.filename
     table.is_json = _is_json(text, name)
     if table.is_json:
@@ -166,7 +166,7 @@ def _read_text(text: str, table: Table, known: set[str], options: ReadOptions) -
         table.columns, table.rows = split_header(rows, known, name, table.notes, table.delimiter)
 
 
-def _check_cells(table: Table) -> None:
+def _check_cells(table: FileTable) -> None:
     problems = Problems(table.filename)
     for column in table.columns:
         if fault := storage_fault(column):

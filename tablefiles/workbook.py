@@ -14,7 +14,7 @@ from openpyxl.utils.cell import column_index_from_string, range_boundaries
 from openpyxl.utils.escape import unescape
 
 from tablefiles import limits
-from tablefiles.cells import Cell, Number, Row, Uncomputed, loose, shown, some
+from tablefiles.cells import Cell, FileRow, Number, Uncomputed, loose, shown, some
 from tablefiles.errors import InputError, option
 from tablefiles.header import SEARCHED_ROWS, find_header, is_filled, known_count
 
@@ -26,7 +26,7 @@ _QUOTED = re.compile(r'"[^"]*"|\\.')
 
 def read_workbook(
     data: IO[bytes], size: int, filename: str, known: Set[str], wanted: str, notes: list[str]
-) -> list[Row]:
+) -> list[FileRow]:
     """The rows that are not empty, from the sheet named or the only one that fits."""
     try:
         with zipfile.ZipFile(data) as archive, warnings.catch_warnings():
@@ -109,8 +109,10 @@ def _check_row_count(count: int, filename: str) -> None:
         raise InputError(f"{filename} has more rows than an xlsx sheet may. Save it as CSV.")
 
 
-def _sheet_rows(sheet: Any, filename: str, notes: list[str], most: int = _SHEET_ROWS) -> list[Row]:
-    rows: list[Row] = []
+def _sheet_rows(
+    sheet: Any, filename: str, notes: list[str], most: int = _SHEET_ROWS
+) -> list[FileRow]:
+    rows: list[FileRow] = []
     dates: list[str] = []
     widest = 0
     for number, cells in enumerate(sheet.iter_rows(), 1):
@@ -119,7 +121,7 @@ def _sheet_rows(sheet: Any, filename: str, notes: list[str], most: int = _SHEET_
         while texts and not texts[-1]:
             texts.pop()
         if texts:
-            rows.append(Row(number, texts))
+            rows.append(FileRow(number, texts))
             dates += [cell.coordinate for cell in cells if cell.data_type == "d"]
             widest = max(widest, len(texts))
             limits.check_shape(len(rows) - 1, widest, filename)
@@ -161,7 +163,7 @@ def _number_text(number: Decimal, cell: Any) -> str:
     return Number(text)
 
 
-def _fill_results(rows: list[Row], sheet: Any) -> None:
+def _fill_results(rows: list[FileRow], sheet: Any) -> None:
     """Replace each formula by the result that the spreadsheet saved with it."""
     by_number = {row.number: row for row in rows}
     for number, cells in enumerate(sheet.iter_rows(), 1):
@@ -173,7 +175,7 @@ def _fill_results(rows: list[Row], sheet: Any) -> None:
                 texts[position] = _cell_text(cell, computed=True)
 
 
-def _fill_merged(rows: list[Row], sheet_xml: bytes) -> None:
+def _fill_merged(rows: list[FileRow], sheet_xml: bytes) -> None:
     """A cell merged downwards, such as a passage beside its questions, belongs to each row."""
     by_number = {row.number: row.cells for row in rows}
     for merged in _MERGED.finditer(sheet_xml):

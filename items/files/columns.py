@@ -8,7 +8,7 @@ from items.spec import LETTERS, ItemSpec, Key, Stimulus, columns_of
 from tablefiles.cells import CellError, loose, read_member
 from tablefiles.header import is_filled, spellings
 from tablefiles.mapping import columns_named
-from tablefiles.table import Table
+from tablefiles.table import FileTable
 
 DECLARED = {each.name: each for each in columns_of(ItemSpec, Stimulus, Key)}
 FIELDS: dict[str, str] = {
@@ -41,7 +41,7 @@ _SITUATION_QUESTION = "Which option would work best here? (Person: {{{}}}. Kind 
 
 
 def guess_mapping(
-    table: Table, fields: Collection[str] = FIELDS, taken: Collection[str] = ()
+    table: FileTable, fields: Collection[str] = FIELDS, taken: Collection[str] = ()
 ) -> dict[str, str]:
     """Field to column, for those of these fields that can be told from the names of the columns
     that are not taken. Never raises."""
@@ -59,7 +59,7 @@ def guess_mapping(
     return {field: mapping[field] for field in FIELDS if field in mapping}
 
 
-def _is_foreign(table: Table, field: str, column: str) -> bool:
+def _is_foreign(table: FileTable, field: str, column: str) -> bool:
     """Whether a column has the field's name but none of its values. A mere typo is an error."""
     default = DECLARED[field].default if field in DECLARED else None
     if not isinstance(default, StrEnum):

@@ -22,8 +22,8 @@ from items.spec import LETTERS, Format, Grader, ItemSpec
 from tablefiles.cells import (
     Cell,
     CellError,
+    FileRow,
     Problems,
-    Row,
     case_notes,
     loose,
     shown,
@@ -42,7 +42,7 @@ from tablefiles.mapping import (
     unused_note,
 )
 from tablefiles.numbers import NumberReader
-from tablefiles.table import DETECT, Content, ReadOptions, Table, read_table
+from tablefiles.table import DETECT, Content, FileTable, ReadOptions, read_table
 
 
 @dataclass
@@ -59,12 +59,12 @@ def read_item_table(
     filename: str,
     options: ReadOptions = DETECT,
     mapping: Mapping[str, str] | None = None,
-) -> Table:
+) -> FileTable:
     return read_table(data, filename, [*KNOWN_COLUMNS, *mentioned_names(mapping)], options)
 
 
 def read_items(
-    table: Table, mapping: Mapping[str, str] | None = None, options: AnswerOptions = UNSTATED
+    table: FileTable, mapping: Mapping[str, str] | None = None, options: AnswerOptions = UNSTATED
 ) -> ItemFile:
     """Every item of the table, or an InputError that lists what is wrong with it.
 
@@ -99,11 +99,11 @@ def read_items(
     return ItemFile(_with_ids(items), used, notes + item_notes(items, table.rows, records))
 
 
-def _source(table: Table, field: str, value: str) -> Source:
+def _source(table: FileTable, field: str, value: str) -> Source:
     return Source(table, field, value, several=field in ("options", "answer", "conditions"))
 
 
-def _mapping(table: Table, stated: dict[str, str]) -> dict[str, str]:
+def _mapping(table: FileTable, stated: dict[str, str]) -> dict[str, str]:
     # Taken at its word, answerable=should_abstain would turn every item into its opposite.
     if loose(stated.get("answerable", "")) in map(loose, NAMES["should_abstain"]):
         stated["should_abstain"] = stated.pop("answerable")
@@ -126,7 +126,7 @@ def _mapping(table: Table, stated: dict[str, str]) -> dict[str, str]:
     return {field: merged[field] for field in FIELDS if merged.get(field)}
 
 
-def _record(row: Row, sources: dict[str, Source], problems: Problems) -> dict[str, Cell]:
+def _record(row: FileRow, sources: dict[str, Source], problems: Problems) -> dict[str, Cell]:
     record = {}
     for field, source in sources.items():
         try:
@@ -137,7 +137,7 @@ def _record(row: Row, sources: dict[str, Source], problems: Problems) -> dict[st
 
 
 def _conventions(
-    table: Table, records: list[dict[str, Cell]], options: AnswerOptions
+    table: FileTable, records: list[dict[str, Cell]], options: AnswerOptions
 ) -> Conventions:
     evidence: list[Cell] = [record.get("tolerance", "") for record in records]
     for record in records:
@@ -152,7 +152,9 @@ def _conventions(
     )
 
 
-def _report(error: FieldError, row: Row, sources: dict[str, Source], problems: Problems) -> None:
+def _report(
+    error: FieldError, row: FileRow, sources: dict[str, Source], problems: Problems
+) -> None:
     field = error.field
     problems.add(row, sources[field].name if field in sources else "", str(error))
     if isinstance(error.cause, NumericAnswerError):
@@ -167,9 +169,9 @@ def _report(error: FieldError, row: Row, sources: dict[str, Source], problems: P
 
 
 def _check_ids(
-    drafts: list[tuple[Row, ItemDraft]], sources: dict[str, Source], problems: Problems
+    drafts: list[tuple[FileRow, ItemDraft]], sources: dict[str, Source], problems: Problems
 ) -> None:
-    first: dict[str, Row] = {}
+    first: dict[str, FileRow] = {}
     for row, draft in drafts:
         if draft.spec.id and first.setdefault(draft.spec.id, row) is not row:
             cause = f"{shown(draft.spec.id)} is also the id in {first[draft.spec.id].place}."
@@ -219,9 +221,11 @@ def _with_ids(items: list[ItemSpec]) -> list[ItemSpec]:
     return named
 
 
-def item_notes(items: list[ItemSpec], rows: list[Row], records: list[dict[str, Cell]]) -> list[str]:
-    found: dict[str, list[Row]] = defaultdict(list)
-    first: dict[object, Row] = {}
+def item_notes(
+    items: list[ItemSpec], rows: list[FileRow], records: list[dict[str, Cell]]
+) -> list[str]:
+    found: dict[str, list[FileRow]] = defaultdict(list)
+    first: dict[object, FileRow] = {}
     repeats = []
     formats = {item.stimulus.format for item in items}
     for item, row, record in zip(items, rows, records, strict=True):

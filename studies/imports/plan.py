@@ -51,7 +51,7 @@ class StudyState:
 
 
 @dataclass
-class Plan:
+class ImportPlan:
     slug: str
     notes: list[str]
     step_columns: list[str]  # those of the file's steps that have an id
@@ -101,10 +101,10 @@ def place_of(row: TrialRow) -> Place:
     return row.cohort, row.respondent, row.item, row.repeat
 
 
-def plan_import(results: Results, options: ImportOptions, study: StudyState) -> Plan:
+def plan_import(results: Results, options: ImportOptions, study: StudyState) -> ImportPlan:
     """Raises InputError if the results cannot go into the study."""
     table = TrialTable.of(results.rows)
-    plan = Plan(study.slug, list(results.notes), [c.name for c in table.columns if c.step_id])
+    plan = ImportPlan(study.slug, list(results.notes), [c.name for c in table.columns if c.step_id])
     rows: list[TrialRow] = list(table)
     items = {item.label: item for item in study.items}
     read = [*rows, *(answer.row for answer in results.answers), *results.people]
@@ -146,7 +146,7 @@ def _in_letters(row: TrialRow, item: StudyItem | None) -> TrialRow:
     return row.replace(answer=join_letters(letters))
 
 
-def _plan_trials(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> None:
+def _plan_trials(plan: ImportPlan, rows: Sequence[TrialRow], study: StudyState) -> None:
     incoming: dict[Place, TrialRow] = {}
     for row in rows:
         first = incoming.setdefault(place_of(row), row)
@@ -196,7 +196,7 @@ def _agrees(new: Outcome, stored: Outcome, replaced: Mapping[str, Verdict]) -> b
     )
 
 
-def _check_cohorts(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> None:
+def _check_cohorts(plan: ImportPlan, rows: Sequence[TrialRow], study: StudyState) -> None:
     cohorts, growing = dict(study.cohorts), {row.cohort for row in plan.new}
     for name, kind, origin in dict.fromkeys((row.cohort, row.kind, row.origin) for row in rows):
         if origin is Origin.PREVIEW:
@@ -217,7 +217,7 @@ def _check_cohorts(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> N
         )
 
 
-def _plan_people(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> None:
+def _plan_people(plan: ImportPlan, rows: Sequence[TrialRow], study: StudyState) -> None:
     """A refusal on any row holds. Whatever else a file says of a stored person is either taken,
     or named in a note."""
     stated: dict[Who, Person] = defaultdict(Person)
@@ -253,7 +253,7 @@ def _plan_people(plan: Plan, rows: Sequence[TrialRow], study: StudyState) -> Non
 
 
 def _plan_items(
-    plan: Plan,
+    plan: ImportPlan,
     rows: Sequence[TrialRow],
     items: Mapping[str, StudyItem],
     fingerprints: Mapping[str, str],
@@ -291,7 +291,7 @@ def _plan_items(
     ]
 
 
-def _plan_grades(plan: Plan, items: Mapping[str, StudyItem]) -> None:
+def _plan_grades(plan: ImportPlan, items: Mapping[str, StudyItem]) -> None:
     """Grade what came without a grade, and compare the other grades with the keys."""
     mark_once, graded, doubtful = cache(mark_reply), 0, []
     for row in plan.new:

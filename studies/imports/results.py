@@ -116,7 +116,7 @@ class Results:
 
 
 @dataclass(frozen=True)
-class Format:
+class FileFormat:
     """One program's files. A module of `studies.imports.formats` defines one as FORMAT."""
 
     name: str  # by which a user chooses it

@@ -22,7 +22,7 @@ from studies.design import check_cohort_name, lock_study
 from studies.grading import regrade_soon
 from studies.imports.formats import read_results
 from studies.imports.matching import StudyItem
-from studies.imports.plan import Person, Place, Plan, StudyState, Who, place_of, plan_import
+from studies.imports.plan import ImportPlan, Person, Place, StudyState, Who, place_of, plan_import
 from studies.imports.results import ImportOptions, Results
 from studies.imports.staging import ROWS_AT_ONCE, Staging, staging_for
 from studies.imports.wording import Fingerprint
@@ -67,7 +67,7 @@ def import_results(
     *,
     dry_run: bool = False,
     progress: Progress = lambda done: None,
-) -> Plan:
+) -> ImportPlan:
     """Store all of the results or none, in a study that is created if need be.
     With `dry_run`, only plan. `user` is None on the command line."""
     check_slug(slug, "a study")
@@ -165,7 +165,9 @@ def _replaced_grades(study: Study, items: Items) -> dict[Place, dict[str, Verdic
 class _Application:
     """Writes a plan's rows into the hidden study, and then hands them to the real one."""
 
-    def __init__(self, plan: Plan, outline: list[object], staging: Staging, user: Any) -> None:
+    def __init__(
+        self, plan: ImportPlan, outline: list[object], staging: Staging, user: Any
+    ) -> None:
         self.plan, self.outline, self.staging, self.user = plan, outline, staging, user
         self.staged: dict[Who, Respondent] = {}
         self._check_current()

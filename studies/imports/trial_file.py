@@ -9,15 +9,15 @@ from itertools import chain, compress
 from types import NoneType
 from typing import Any, cast
 
-from studies.imports.results import File, Format, ImportOptions, Results
+from studies.imports.results import File, FileFormat, ImportOptions, Results
 from studies.trial_table.columns import column_named, find_column, table_columns
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Kind, Status
 from tablefiles.cells import (
     Cell,
     CellError,
+    FileRow,
     Problems,
-    Row,
     case_notes,
     read_text,
     shown,
@@ -35,7 +35,7 @@ from tablefiles.mapping import (
     unused_note,
 )
 from tablefiles.numbers import NumberReader
-from tablefiles.table import DETECT, Content, ReadOptions, Table, read_table
+from tablefiles.table import DETECT, Content, FileTable, ReadOptions, read_table
 from tablefiles.writing import unescape_cell
 
 REQUIRED = ("respondent", "kind", "cohort", "item")
@@ -80,7 +80,7 @@ def _with_step_ids(names: Iterable[str]) -> list[str]:
     return [name for name in names if (column := find_column(name)) and column.step_id]
 
 
-def _steps_in(table: Table) -> list[str]:
+def _steps_in(table: FileTable) -> list[str]:
     """The columns of steps with an id. A lone one such as `gold_answer` is taken for a step's only
     in a file that says what was offered, and grades only beside the reply that they are for."""
     found = _with_step_ids(table.columns)
@@ -91,7 +91,7 @@ def _steps_in(table: Table) -> list[str]:
 
 
 def _sources(
-    table: Table, names_of: Mapping[str, Sequence[str]], stated: dict[str, str]
+    table: FileTable, names_of: Mapping[str, Sequence[str]], stated: dict[str, str]
 ) -> dict[str, Source]:
     sources = {field: Source(table, field, value) for field, value in stated.items() if value}
     # With confidence_rating=confidence, that column is no longer read as a probability too.
@@ -111,7 +111,7 @@ def _sources(
 
 
 def _read_columns(
-    table: Table,
+    table: FileTable,
     sources: dict[str, Source],
     stated: Collection[str],
     options: ReadOptions,
@@ -149,7 +149,7 @@ def _read_columns(
 
 
 def _report(
-    field: str, column: str, values: list[object], rows: list[Row], problems: Problems
+    field: str, column: str, values: list[object], rows: list[FileRow], problems: Problems
 ) -> None:
     types = set(map(type, values))
     if CellError in types or (field in REQUIRED and NoneType in types):
@@ -172,7 +172,7 @@ def _way_out(field: str, column: str) -> str:
     return f"If that column is not the trial table's {field}, leave it out with {leave_out}."
 
 
-def _texts(table: Table, source: Source, problems: Problems) -> list[str]:
+def _texts(table: FileTable, source: Source, problems: Problems) -> list[str]:
     texts = []
     for row in table.rows:
         try:
@@ -202,11 +202,11 @@ def _remembering(read: Callable[[str], object], *, escaped: bool) -> Callable[[s
 
 
 def _share_value(
-    field: str, values: dict[str, list[Any]], rows: list[Row], problems: Problems
+    field: str, values: dict[str, list[Any]], rows: list[FileRow], problems: Problems
 ) -> None:
     """Give all rows of a cohort or an item its one value, and report those that state another."""
     owner = column_named(field).same_for
-    first: dict[str, tuple[object, Row]] = {}
+    first: dict[str, tuple[object, FileRow]] = {}
     for row, name, value in zip(rows, values[owner], values[field], strict=True):
         if value is None:
             continue
@@ -221,7 +221,7 @@ def _share_value(
     values[field] = [first[name][0] if name in first else None for name in values[owner]]
 
 
-def _check_outcomes(trials: TrialTable, rows: list[Row], problems: Problems) -> list[str]:
+def _check_outcomes(trials: TrialTable, rows: list[FileRow], problems: Problems) -> list[str]:
     """Report contradictions, and return notes on what is only doubtful."""
     correct, score = trials.numbers("correct"), trials.numbers("score")
     right = (correct == 1) & (trials.numbers("answerable") != 0)
@@ -264,7 +264,7 @@ def _check_outcomes(trials: TrialTable, rows: list[Row], problems: Problems) -> 
 
 
 def _without_duplicates(
-    trials: TrialTable, rows: list[Row], problems: Problems, notes: list[str]
+    trials: TrialTable, rows: list[FileRow], problems: Problems, notes: list[str]
 ) -> TrialTable:
     """Keep one of the rows that are identical, and report those that disagree."""
     kept: dict[tuple[Any, ...], int] = {}
@@ -317,6 +317,6 @@ def _is_trial_table(file: File) -> bool:
     return file.head.startswith("PAR1") or file.shows(header, r"\bkind\b", r"\bitem")
 
 
-FORMAT = Format(
+FORMAT = FileFormat(
     "trials", "a trial table", _is_trial_table, _read_trials, priority=1, has_wording=False
 )

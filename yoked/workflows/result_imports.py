@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from items.spec import Grader
 from studies.imports import revising, staging, store
-from studies.imports.plan import Plan
+from studies.imports.plan import ImportPlan
 from studies.jobs.kinds import job
 from studies.jobs.models import Job, in_seconds
 from studies.jobs.work import Later, Work, work_on
@@ -45,7 +45,7 @@ def import_results(
     filename: str = "",
     dry_run: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Plan:
+) -> ImportPlan:
     """Store all of a file's or a folder's results, or none. With `dry_run`, only plan. On the
     command line, the study is created if need be."""
     if user is not None:
@@ -78,7 +78,7 @@ class Preview:
     cohorts: list[dict[str, Any]] = field(default_factory=list)
     examples: list[dict[str, Any]] = field(default_factory=list)
 
-    def describe(self, plan: Plan) -> None:
+    def describe(self, plan: ImportPlan) -> None:
         self.new, self.known = len(plan.new), len(plan.known)
         self.changes, self.notes = plan.changes, plan.notes
         rows, by_cohort = plan.rows(), defaultdict(list)

@@ -14,10 +14,10 @@ from participants.recruitment.models import LeftOut, Listing, Recruit, completer
 from participants.recruitment.prolific import Prolific
 from participants.recruitment.recruiters import OUTCOMES, PLAIN_ID, ExportCheck
 from studies.models import Respondent, Study
-from tablefiles.cells import CellError, Problems, Row, loose, read_code, shown
+from tablefiles.cells import CellError, FileRow, Problems, loose, read_code, shown
 from tablefiles.errors import InputError
 from tablefiles.header import spellings
-from tablefiles.table import Content, Table, read_table
+from tablefiles.table import Content, FileTable, read_table
 
 PERSON, SUBMISSION, STATUS, CODE = "Participant id", "Submission id", "Status", "Completion code"
 AWAITING = "AWAITING REVIEW"
@@ -62,12 +62,12 @@ def read_export(data: Content, filename: str) -> list[ProlificSubmission]:
     return list(dict.fromkeys(submissions))  # two exports pasted together repeat their rows
 
 
-def _place(table: Table, name: str) -> int | None:
+def _place(table: FileTable, name: str) -> int | None:
     found = (n for n, column in enumerate(table.columns) if loose(name) in spellings(column))
     return next(found, None)
 
 
-def _cell(row: Row, place: int, name: str) -> str:
+def _cell(row: FileRow, place: int, name: str) -> str:
     text = read_code(row.cells[place])
     if not text and name in (PERSON, STATUS):
         raise CellError("it is empty. Download the file again, or delete the row.")

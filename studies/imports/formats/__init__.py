@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from pkgutil import iter_modules
 
 from studies.imports import trial_file
-from studies.imports.results import File, Format, ImportOptions, Results
+from studies.imports.results import File, FileFormat, ImportOptions, Results
 from tablefiles.archives import Archive
 from tablefiles.cells import some, storable
 from tablefiles.errors import InputError, option
@@ -21,7 +21,7 @@ _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".ev
 _DOCUMENTS = {"[Content_Types].xml", "mimetype"}  # members of a zip archive that is no folder
 
 
-def _defined_formats() -> dict[str, Format]:
+def _defined_formats() -> dict[str, FileFormat]:
     modules = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
     found = [module.FORMAT for module in (trial_file, *modules) if hasattr(module, "FORMAT")]
     return {each.name: each for each in sorted(found, key=lambda each: -each.priority)}
@@ -54,7 +54,7 @@ def _detect(file: File) -> str:
     return next((name for name, format in FORMATS.items() if format.detect(file)), "")
 
 
-def _read(format: Format, files: Sequence[File], options: ImportOptions) -> Results:
+def _read(format: FileFormat, files: Sequence[File], options: ImportOptions) -> Results:
     if options.match and not format.has_wording:
         raise InputError(
             f"Items of the {format.name} format are matched by id. Leave out {option('match')}."

@@ -21,7 +21,7 @@ from studies.imports.formats.logs import (
     shaped,
     stated_values,
 )
-from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, FileFormat, ImportOptions, Results, SourceItem
 from studies.imports.wording import digest
 from studies.trial_table.values import Status
 from tablefiles.archives import Archive
@@ -55,7 +55,7 @@ class _Transcript(BaseModel):
     content: dict[str, str] = {}
 
 
-class Sample(BaseModel):
+class LogSample(BaseModel):
     id: int | str
     epoch: int = Field(1, ge=0, le=MAX_INTEGER)
     input: str | list[Message]
@@ -116,11 +116,11 @@ class Header(BaseModel):
     samples: list[Any] | None = None
 
 
-def _open_log(file: File) -> tuple[Header, list[Sample]]:
+def _open_log(file: File) -> tuple[Header, list[LogSample]]:
     if file.members is None:
         header = shaped(Header, parse_json(file.read(), file.name), file.name, "Inspect")
         place = f"A sample of {file.name}"
-        return header, [shaped(Sample, each, place, "Inspect") for each in header.samples or ()]
+        return header, [shaped(LogSample, each, place, "Inspect") for each in header.samples or ()]
     starts = [name for name in ("header.json", "_journal/start.json") if name in file.members]
     if not starts:
         raise InputError(f"{file.name} has no header, so it names no model. Copy the log again.")
@@ -133,7 +133,7 @@ def _open_log(file: File) -> tuple[Header, list[Sample]]:
 
         names = [name for name in archive.members if re.fullmatch(r"samples/.*\.json", name)]
         header = shaped(Header, *member(starts[0]))
-        return header, [shaped(Sample, *member(each)) for each in names]
+        return header, [shaped(LogSample, *member(each)) for each in names]
 
 
 _CREDIT = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
@@ -200,7 +200,7 @@ def _read_log(file: File, stated: Mapping[str, str]) -> _Log:
     return log
 
 
-def _scores(sample: Sample) -> dict[str, Score]:
+def _scores(sample: LogSample) -> dict[str, Score]:
     """By scorer. One that gives several values has each as SCORER.NAME."""
     scores = {}
     for name, score in (sample.scores or {}).items():
@@ -212,7 +212,9 @@ def _scores(sample: Sample) -> dict[str, Score]:
     return scores
 
 
-def _scorer(file: File, samples: list[Sample], stated: Mapping[str, str], notes: list[str]) -> str:
+def _scorer(
+    file: File, samples: list[LogSample], stated: Mapping[str, str], notes: list[str]
+) -> str:
     names = list(dict.fromkeys(name for sample in samples for name in _scores(sample)))
     if chosen := stated.get("score"):
         if names and chosen not in names:
@@ -246,7 +248,7 @@ def _credit(value: object, scorer: str, place: str) -> float | None:
 
 
 def _item(
-    sample: Sample, source: str, task: str, stated: Mapping[str, str], place: str
+    sample: LogSample, source: str, task: str, stated: Mapping[str, str], place: str
 ) -> SourceItem:
     given = sample.input
     messages = [Message(content=given)] if isinstance(given, str) else given
@@ -273,7 +275,7 @@ def _item(
     )
 
 
-def _put_reply(answer: Answer, sample: Sample, score: Score) -> None:
+def _put_reply(answer: Answer, sample: LogSample, score: Score) -> None:
     row, options = answer.row, answer.item.options
     completion = next(iter(sample.output.choices), Completion())
     row.answer = sample.resolved(score.answer or "")
@@ -313,4 +315,4 @@ def _is_log(file: File) -> bool:
     )
 
 
-FORMAT = Format("inspect", "Inspect logs", _is_log, read_inspect, priority=3)
+FORMAT = FileFormat("inspect", "Inspect logs", _is_log, read_inspect, priority=3)

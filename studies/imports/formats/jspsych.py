@@ -18,15 +18,15 @@ from studies.imports.formats.people import (
     put_measures,
     respondent_name,
 )
-from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, FileFormat, ImportOptions, Results, SourceItem
 from studies.imports.wording import text_of_html
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind, Status
-from tablefiles.cells import Cell, CellError, Row, checked_name, loose, some, trim
+from tablefiles.cells import Cell, CellError, FileRow, checked_name, loose, some, trim
 from tablefiles.errors import InputError, option
 from tablefiles.json_rows import parse_literal
 from tablefiles.mapping import Source, columns_named, list_columns, stated_mapping
-from tablefiles.table import Table, read_table
+from tablefiles.table import FileTable, read_table
 
 # Beyond its plugins' own, jsPsych leaves the names of columns to the experiment's author.
 _NAMES = {
@@ -87,7 +87,7 @@ def _without_copies(files: Sequence[File], notes: list[str]) -> list[File]:
     return sorted(originals.values(), key=lambda file: file.name)
 
 
-def _empty_missing_cells(table: Table) -> None:
+def _empty_missing_cells(table: FileTable) -> None:
     """R and JavaScript have words for an empty cell. Only a time shows that none is an answer."""
     times = [table.columns.index(name) for name in columns_named(table.columns, ["rt"])]
     words = [
@@ -123,7 +123,7 @@ def _may_be_another_item(screen: SourceItem, answered: SourceItem) -> bool:
 class _Session:
     """One file. It may hold one participant or many."""
 
-    def __init__(self, table: Table, stated: dict[str, str], name: str, secret: str) -> None:
+    def __init__(self, table: FileTable, stated: dict[str, str], name: str, secret: str) -> None:
         self._table, self._name, self._secret = table, name, secret
         self.notes: list[str] = []
         self._sources = {
@@ -139,11 +139,11 @@ class _Session:
         used = [c for sources in self._sources.values() for each in sources for c in each.columns]
         self.notes += column_notes(table, used, _ROUTINE)
 
-    def _cell(self, row: Row, field: str) -> Cell:
+    def _cell(self, row: FileRow, field: str) -> Cell:
         cells = (source.cell(row) for source in self._sources.get(field, ()))
         return next((cell for cell in cells if _text(cell)), "")
 
-    def _value(self, row: Row, field: str) -> str:
+    def _value(self, row: FileRow, field: str) -> str:
         return _text(self._cell(row, field))
 
     def trials(self) -> list[tuple[Answer, Cells]]:
@@ -187,7 +187,7 @@ class _Session:
             for cohort in cohorts[respondent]:
                 yield self._answer(row, respondent, SourceItem(""), ""), {"cohort": cohort, **facts}
 
-    def _respondents(self) -> Iterator[tuple[Row, str]]:
+    def _respondents(self) -> Iterator[tuple[FileRow, str]]:
         """An id that is recorded on only some of a participant's rows holds for all of them."""
         column = next((each.name for each in self._sources["respondent"]), "")
         runs = self._runs()
@@ -211,11 +211,11 @@ class _Session:
             usual = next(iter(names.values()))
             yield from ((row, names.get(id, usual)) for row, id in zip(rows, ids, strict=True))
 
-    def _runs(self) -> list[list[Row]]:
+    def _runs(self) -> list[list[FileRow]]:
         """jsPsych numbers each participant's screens from 0."""
         table = self._table
         at = [table.columns.index(name) for name in columns_named(table.columns, ["trial_index"])]
-        runs: list[list[Row]] = [[]]
+        runs: list[list[FileRow]] = [[]]
         seen: set[str] = set()
         for row in table.rows:
             index = _text(row.cells[at[0]]) if at else ""
@@ -226,7 +226,7 @@ class _Session:
             runs[-1].append(row)
         return runs
 
-    def _follow_up(self, row: Row) -> str:
+    def _follow_up(self, row: FileRow) -> str:
         """The measure that this screen asks for about the answer before it, if it does."""
         phase = loose(self._value(row, "phase"))
         for measure in ("confidence", "keep", "bet"):
@@ -236,13 +236,13 @@ class _Session:
         number = re.fullmatch(r"[\d.]+", self._only_response(row))
         return "confidence" if asks and number and not self._value(row, "correct") else ""
 
-    def _only_response(self, row: Row) -> str:
+    def _only_response(self, row: FileRow) -> str:
         response = _structure(self._cell(row, "answer"))
         if isinstance(response, dict) and len(response) == 1:
             return _text(*response.values())
         return _text(response)
 
-    def _answers(self, row: Row, respondent: str) -> Iterator[tuple[Answer, Cells]]:
+    def _answers(self, row: FileRow, respondent: str) -> Iterator[tuple[Answer, Cells]]:
         cells = {field: self._value(row, field) for field in (*MEASURES, *LABELS)}
         item, response = self._item(row), _structure(self._cell(row, "answer"))
         if isinstance(response, dict) and not (len(response) == 1 and (item.id or item.text)):
@@ -266,7 +266,7 @@ class _Session:
         elif _text(response):
             self.notes.append("Responses with neither an item id nor a stimulus were left out.")
 
-    def _item(self, row: Row) -> SourceItem:
+    def _item(self, row: FileRow) -> SourceItem:
         id, text = self._value(row, "item"), text_of_html(self._value(row, "question"))
         if _MEDIA.fullmatch(text):
             id, text = id or text, ""
@@ -278,7 +278,7 @@ class _Session:
             return replace(item, options=options) if 1 < len(options) <= len(LETTERS) else item
         return item
 
-    def _answer(self, row: Row, respondent: str, item: SourceItem, response: str) -> Answer:
+    def _answer(self, row: FileRow, respondent: str, item: SourceItem, response: str) -> Answer:
         trial = TrialRow(respondent, Kind.HUMAN, "jspsych", "", answer=response)
         plugin = self._value(row, "trial_type")
         answer = Answer(trial, item, f"{self._table.filename}, {row.place}")
@@ -288,7 +288,7 @@ class _Session:
         return answer
 
 
-FORMAT = Format(
+FORMAT = FileFormat(
     "jspsych",
     "jsPsych data",
     detect=lambda file: file.shows("trial.?type", "trial.?index|time.?elapsed"),

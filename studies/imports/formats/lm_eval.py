@@ -21,7 +21,7 @@ from studies.imports.formats.logs import (
     shaped,
     stated_values,
 )
-from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, FileFormat, ImportOptions, Results, SourceItem
 from studies.imports.wording import digest, listed_options
 from studies.trial_table.values import Status
 from tablefiles.cells import CellError, checked_name, loose, shown, some
@@ -67,7 +67,7 @@ class _Sample(BaseModel):
         return {name: others.get(name) for name in self.metrics or others}
 
 
-class _Summary(BaseModel):
+class _ResultsFile(BaseModel):
     model_name: str | None = None
     results: dict[str, dict[str, Any]] = {}
 
@@ -101,16 +101,16 @@ def read_lm_eval(files: Sequence[File], options: ImportOptions) -> Results:
     return results
 
 
-def _summary(file: File | None) -> _Summary:
+def _summary(file: File | None) -> _ResultsFile:
     if file is None:
-        return _Summary()
-    return shaped(_Summary, parse_json(file.read(), file.name), file.name, _PROGRAM)
+        return _ResultsFile()
+    return shaped(_ResultsFile, parse_json(file.read(), file.name), file.name, _PROGRAM)
 
 
 def _answers(
     file: File,
     samples: list[_Sample],
-    summary: _Summary,
+    summary: _ResultsFile,
     stated: Mapping[str, str],
     notes: list[str],
 ) -> list[Answer]:
@@ -300,7 +300,7 @@ def _likeliest(sample: _Sample, endings: list[str], metric: str) -> int | None:
     return values.index(max(values)) if 1 < len(values) <= len(LETTERS) else None
 
 
-FORMAT = Format(
+FORMAT = FileFormat(
     "lm-eval",
     "lm-evaluation-harness samples",
     detect=lambda file: file.shows(r'"doc_id"\s*:', r'"doc"\s*:\s*\{'),

@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from studies.imports.results import File, Format, ImportOptions, Results
+from studies.imports.results import File, FileFormat, ImportOptions, Results
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind, Status
 from tablefiles.cells import CellError, Problems, loose, read_name, read_text, shown, some, trim
 from tablefiles.errors import InputError, option
-from tablefiles.table import Table, read_table
+from tablefiles.table import FileTable, read_table
 
 Meaning = TypeVar("Meaning")
 
@@ -75,7 +75,7 @@ def read_mmb(files: Iterable[File], options: ImportOptions) -> Results:
     return results
 
 
-def _task(table: Table) -> str:
+def _task(table: FileTable) -> str:
     task = next((task for column, task in _TASKS.items() if column in table.columns), "")
     own = ("item_id", "is_correct", "answer") if task == "T6" else ("item", "correct")
     missing = [name for name in (*own, "keep_withdraw", "bet_nobet") if name not in table.columns]
@@ -88,7 +88,7 @@ def _task(table: Table) -> str:
     return task
 
 
-def _rows(table: Table, model: str, task: str) -> list[tuple[TrialRow, str]]:
+def _rows(table: FileTable, model: str, task: str) -> list[tuple[TrialRow, str]]:
     """Each trial with its key, where the file holds both the reply and the key."""
     problems, rows = Problems(table.filename), {}
     for row in table.rows:
@@ -169,7 +169,7 @@ def _plain(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).casefold().split()).strip("*.")
 
 
-FORMAT = Format(
+FORMAT = FileFormat(
     "mmb",
     "Metacognitive Monitoring Battery results",
     detect=lambda file: file.shows("keep.?withdraw", "bet.?nobet"),

@@ -12,7 +12,7 @@ from studies.trial_table.values import Status
 from tablefiles.cells import SHOWN, CellError, checked_name, loose, shown, some
 from tablefiles.errors import InputError, option
 from tablefiles.numbers import NumberReader
-from tablefiles.table import Table
+from tablefiles.table import FileTable
 
 _RECRUITER = r"prolific\w*|\w*workerid|mturk\w*|sona(id)?|pid|surveycode"
 _COLUMN = re.compile(
@@ -75,7 +75,7 @@ def respondent_name(value: str, column: str, secret: str, notes: list[str]) -> s
     return checked_name(value)
 
 
-def column_notes(table: Table, used: Collection[str], routine: Collection[str]) -> list[str]:
+def column_notes(table: FileTable, used: Collection[str], routine: Collection[str]) -> list[str]:
     """Name the columns that are not imported, except the program's own bookkeeping."""
     personal = [name for name in table.columns if is_identifying_column(name)]
     unused = [name for name in table.columns if name not in {*used, *routine, *personal}]

@@ -14,14 +14,14 @@ from studies.imports.formats.people import (
     put_measures,
     respondent_name,
 )
-from studies.imports.results import Answer, File, Format, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, FileFormat, ImportOptions, Results, SourceItem
 from studies.imports.wording import text_of_html
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind
-from tablefiles.cells import Row, checked_name, loose, read_text, shown, trim
+from tablefiles.cells import FileRow, checked_name, loose, read_text, shown, trim
 from tablefiles.errors import InputError, option
 from tablefiles.mapping import Source, columns_named, list_columns, stated_mapping
-from tablefiles.table import Table, read_table
+from tablefiles.table import FileTable, read_table
 
 _HEADER = ("StartDate", "EndDate", "ResponseId", "V1", "V2", "V3", "V4")
 _ROUTINE = re.compile(
@@ -56,7 +56,7 @@ def _words(column: str) -> str:
 
 
 class _Survey:
-    def __init__(self, table: Table, stated: Mapping[str, str], secret: str) -> None:
+    def __init__(self, table: FileTable, stated: Mapping[str, str], secret: str) -> None:
         self._table, self._secret = table, secret
         self.notes: list[str] = []
         self.people: list[tuple[Answer, Cells]] = []
@@ -154,7 +154,7 @@ class _Survey:
         table = self._table
         trials: list[tuple[Answer, Cells]] = []
         counts: Counter[str] = Counter()
-        seen: dict[str, Row] = {}
+        seen: dict[str, FileRow] = {}
         own = {loose(column): at for at, column in enumerate(table.columns)}
         for row in table.rows:
             status, channel, finished = (
@@ -198,7 +198,7 @@ class _Survey:
         return trials
 
     def _answers(
-        self, row: Row, respondent: str, labels: Cells, counts: Counter[str]
+        self, row: FileRow, respondent: str, labels: Cells, counts: Counter[str]
     ) -> list[tuple[Answer, Cells]]:
         cells = dict(zip(self._table.columns, map(trim, map(read_text, row.cells)), strict=True))
         trials = []
@@ -217,7 +217,7 @@ class _Survey:
         return trials
 
 
-FORMAT = Format(
+FORMAT = FileFormat(
     "qualtrics",
     "a Qualtrics export",
     detect=lambda file: file.shows("response.?id|_recordId", "ImportId|start.?date"),

@@ -9,7 +9,7 @@ import pytest
 from analysis.results import analyse
 from items.models import Bank
 from studies.imports import formats
-from studies.imports.results import Format, Results
+from studies.imports.results import FileFormat, Results
 from studies.imports.trial_file import read_trial_file
 from studies.models import Grade, Respondent
 from studies.protocol.steps import Protocol, Step
@@ -173,7 +173,7 @@ def test_a_file_format_is_one_definition(command, monkeypatch, tmp_path, no_pdfs
             ]
         )
 
-    toy = Format("tally", "a tally sheet", lambda file: file.shows(r"\ATALLY"), read_tallies)
+    toy = FileFormat("tally", "a tally sheet", lambda file: file.shows(r"\ATALLY"), read_tallies)
     monkeypatch.setitem(formats.FORMATS, toy.name, toy)
     (tmp_path / "marks.txt").write_text("TALLY\nann ++-+\nbo +--+\n")
     for added in (8, 0):
