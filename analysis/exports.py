@@ -222,6 +222,7 @@ class ExportFormat:
 
 _CSV = "text/csv; charset=utf-8"
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_PARQUET = "application/vnd.apache.parquet"
 FORMATS = {
     "csv": ExportFormat("CSV", ".csv", _CSV, csv_chunks),
     "xlsx": ExportFormat("Excel workbook", ".xlsx", _XLSX, xlsx_chunks),
@@ -229,7 +230,5 @@ FORMATS = {
     "csv-excel": ExportFormat(
         "CSV for Excel", ".csv", _CSV, partial(csv_chunks, mark=BYTE_ORDER_MARK)
     ),
-    "parquet": ExportFormat(
-        "Parquet", ".parquet", "application/vnd.apache.parquet", parquet_chunks
-    ),
+    "parquet": ExportFormat("Parquet", ".parquet", _PARQUET, parquet_chunks),
 }

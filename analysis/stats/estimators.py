@@ -249,23 +249,19 @@ class FreeReport(FromSums):
         return np.array([np.ones(len(values)), right, kept, right * kept])
 
     def formula(self, sums: Floats) -> Floats:
-        return _free_report_figures(sums)[self.figure]
+        n, right, kept, kept_right = sums
+        forced, quantity, free = ratio(right, n), ratio(kept_right, n), ratio(kept_right, kept)
+        return {
+            "forced_accuracy": forced,
+            "report_rate": ratio(kept, n),
+            "quantity": quantity,
+            "free_accuracy": free,
+            "accuracy_gain": free - forced,
+            "quantity_cost": forced - quantity,
+        }[self.figure]
 
     def support(self, values: Floats, weight: Floats, row: Ints) -> Floats:
         return total(weight * values[:, 1] if self.figure in NEED_A_KEPT_ANSWER else weight, row)
-
-
-def _free_report_figures(sums: Floats) -> dict[FreeReportFigure, Floats]:
-    n, right, kept, kept_and_right = sums
-    forced, quantity, free = ratio(right, n), ratio(kept_and_right, n), ratio(kept_and_right, kept)
-    return {
-        "forced_accuracy": forced,
-        "report_rate": ratio(kept, n),
-        "quantity": quantity,
-        "free_accuracy": free,
-        "accuracy_gain": free - forced,
-        "quantity_cost": forced - quantity,
-    }
 
 
 def nested_weights(paths: Sequence[tuple[str, ...]]) -> list[float]:
