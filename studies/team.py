@@ -59,7 +59,10 @@ def banks_of_studies(user: Any, right: Right) -> QuerySet[Any, Any]:
 
 
 Action = AuditEntry.Action
-COMMAND_LINE = "command line"
+
+
+def actor_name(user: Actor) -> str:
+    return user.get_username() if user else "command line"
 
 
 def record(
@@ -67,9 +70,8 @@ def record(
 ) -> AuditEntry:
     """`user` is None on the command line. An entry about a respondent is erased with them, so
     name nobody in the `detail` of any other, and never put an identity there."""
-    actor = user.get_username() if user else COMMAND_LINE
     return AuditEntry.objects.create(
-        study=study, actor=actor, action=action, detail=detail, respondent=respondent
+        study=study, actor=actor_name(user), action=action, detail=detail, respondent=respondent
     )
 
 

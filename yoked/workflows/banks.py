@@ -14,7 +14,7 @@ from items.spec import ItemSpec, Role
 from items.variants import review
 from studies.keys import study_keys
 from studies.models import Right, Study
-from studies.team import COMMAND_LINE, Actor, may, require
+from studies.team import Actor, actor_name, may, require
 from studies.trial_table.stored import table_items, trial_rows
 from studies.trial_table.values import Kind, Origin
 from tablefiles.cells import storable
@@ -104,7 +104,7 @@ def _fix_from_file(
 def review_variants(user: Actor, bank: Bank, decisions: dict[int, Rewrite.Review]) -> int:
     """Returns how many of the decisions changed something."""
     require(user, Right.CHANGE, bank)
-    return review(bank, decisions, user.get_username() if user else COMMAND_LINE)
+    return review(bank, decisions, actor_name(user))
 
 
 def copy_set(user: Actor, item_set: ItemSet) -> ItemSet:

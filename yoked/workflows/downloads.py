@@ -18,7 +18,7 @@ from django.utils.http import content_disposition_header
 from analysis.exports import FORMATS, sheet_of
 from participants.models import Erasure, StudyRules
 from studies.models import Respondent, Right, Study
-from studies.team import COMMAND_LINE, Action, Actor, record, require
+from studies.team import Action, Actor, actor_name, record, require
 from tablefiles.errors import InputError
 from yoked.workflows.options import ReleaseForm, TableForm
 
@@ -150,7 +150,7 @@ def record_reading(user: Actor, study: Study) -> None:
     """A script reads the trials by the page, and all of its pages are one export."""
     detail, since = "Trials, through the API.", timezone.now() - ONE_READING
     lately = study.audit_entries.filter(detail=detail, created_at__gt=since)
-    if not lately.filter(actor=user.get_username() if user else COMMAND_LINE).exists():
+    if not lately.filter(actor=actor_name(user)).exists():
         record(study, user, Action.EXPORT, detail)
 
 

@@ -14,7 +14,7 @@ from participants.privacy.erasure import erase
 from participants.quality.flags import Review, Thresholds, review_study
 from participants.recruitment import gate
 from studies.models import Cohort, Respondent, Right, Study
-from studies.team import COMMAND_LINE, Action, Actor, record, require, set_exclusion
+from studies.team import Action, Actor, actor_name, record, require, set_exclusion
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from yoked.workflows.downloads import export_text
@@ -109,7 +109,7 @@ def record_paper_forms(
         raise InputError("The consent text has changed. Check which version the forms carry.")
     permissions = Permissions.ticked(document, ticked)
     new = [each for each in chosen if not invitations.guardian_agreed(each, document)]
-    staff = user.get_username() if user else COMMAND_LINE
+    staff = actor_name(user)
     for each in new:
         invitations.record_guardian_consent(each, document, permissions, recorded_by=staff)
     _record(user, cohort, "Recorded guardians' paper forms for", len(new))

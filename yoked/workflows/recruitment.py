@@ -10,7 +10,7 @@ from participants.recruitment.models import BonusFile, BonusScheme, Listing
 from participants.recruitment.recruiters import ExportCheck, Recruiter
 from studies.models import Cohort, Right, Study
 from studies.rewards import Rule
-from studies.team import COMMAND_LINE, Action, Actor, record, require
+from studies.team import Action, Actor, actor_name, record, require
 from tablefiles.table import Content
 
 
@@ -93,7 +93,7 @@ def download_bonus_file(user: Actor, file: BonusFile, *, again: bool) -> str:
     require(user, Right.CHANGE, study)
     if file.recruiter:
         require(user, Right.IDENTITIES, study)
-    text = bonus_files.download(file, user.get_username() if user else COMMAND_LINE, again=again)
+    text = bonus_files.download(file, actor_name(user), again=again)
     if file.recruiter:
         show_ids(user, study, str(file))
     record(study, user, Action.PAYMENT, f"Downloaded {file}{' again' if again else ''}.")
