@@ -1,17 +1,15 @@
-"""Open a study to participants, close it, and throw away a researcher's previews of it."""
+"""What stands in the way of opening a study; closing it; and throwing away its previews."""
 
 from datetime import timedelta
 
-from django.db import transaction
 from django.utils import timezone
 
 from participants.consent.documents import current_consent, template_text
 from participants.models import StudyRules, cohort_rules
 from studies.assignment import scored_families
-from studies.design import deliverable_slots, design_warnings, lock_study
+from studies.design import deliverable_slots, design_warnings
 from studies.models import Respondent, Study
 from studies.trial_table.values import Kind
-from tablefiles.errors import InputError
 
 LIFETIME = timedelta(days=1)  # of a preview
 
@@ -54,16 +52,7 @@ def study_warnings(study: Study) -> list[str]:
     return found
 
 
-@transaction.atomic
-def open_study(study: Study) -> None:
-    lock_study(study)
-    if missing := obstacles(study):
-        raise InputError(f"Study {study.slug} cannot open yet. {' '.join(missing)}")
-    study.state = Study.State.OPEN
-    study.save(update_fields=["state"])
-
-
-def close_study(study: Study) -> None:
+def mark_closed(study: Study) -> None:
     Study.objects.filter(pk=study.pk, state=Study.State.OPEN).update(state=Study.State.CLOSED)
     study.refresh_from_db(fields=["state"])
 

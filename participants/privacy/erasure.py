@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from items.batches import batches
-from participants.enrolment.opening import close_study
+from participants.enrolment.opening import mark_closed
 from participants.enrolment.places import lock_cohort
 from participants.models import (
     Enrolment,
@@ -196,7 +196,7 @@ def _due() -> QuerySet[StudyRules]:
 def _erase_identifiers(study: Study) -> None:
     if not _due().filter(study=study).update(identifiers_erased=True, scrubbed=False):
         return  # another server was first
-    close_study(study)
+    mark_closed(study)
     forget_identifiers(study)
     theirs = {"enrolment__respondent__cohort__study": study}
     codes = PrivateCode.objects.filter(**theirs)

@@ -3,11 +3,11 @@
 from items.banks import store_items
 from items.spec import Format, Grader, ItemSpec, Key, Stimulus
 from participants.consent.documents import publish_consent
-from participants.enrolment.opening import open_study
+from participants.enrolment.opening import obstacles
 from studies import design
 from studies.imports.results import ImportOptions, Results
 from studies.imports.store import import_results
-from studies.models import Block
+from studies.models import Block, Study
 from studies.protocol.presets import preset
 from studies.trial_table.values import Kind
 
@@ -47,7 +47,9 @@ def make_study(items=None, protocol="confidence-keep", slug="study", places=None
     cohort = design.add_cohort(study, "people", Kind.HUMAN)
     cohort.places = places
     cohort.save()
-    open_study(study)
+    assert not obstacles(study)
+    study.state = Study.State.OPEN
+    study.save(update_fields=["state"])
     return study
 
 

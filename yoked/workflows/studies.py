@@ -109,7 +109,10 @@ def remove_block(user: Actor, block: Block) -> None:
 def open_study(user: Actor, study: Study) -> None:
     """Let people take part, which fixes the blocks and the instructions."""
     was_open = begin_change(user, study).state == Study.State.OPEN
-    opening.open_study(study)
+    if missing := opening.obstacles(study):
+        raise InputError(f"Study {study.slug} cannot open yet. {' '.join(missing)}")
+    study.state = Study.State.OPEN
+    study.save(update_fields=["state"])
     if not was_open:
         record(study, user, Action.DESIGN, "Opened the study.")
 
@@ -117,7 +120,7 @@ def open_study(user: Actor, study: Study) -> None:
 @transaction.atomic
 def close_study(user: Actor, study: Study) -> None:
     was_open = begin_change(user, study).state == Study.State.OPEN
-    opening.close_study(study)
+    opening.mark_closed(study)
     if was_open:
         record(study, user, Action.DESIGN, "Closed the study.")
 

@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from participants.enrolment.opening import close_study
+from participants.enrolment.opening import mark_closed
 from studies.models import Cohort, Trial
 from studies.sql import Prepared
 from tests.support.builders import make_study, sums
@@ -60,7 +60,7 @@ def test_the_script_gets_the_page_that_a_reload_would():
 def test_whoever_finishes_as_the_study_closes_gets_their_code():
     study = make_study(sums(1), "answer-only")
     person = Person(study).begin()
-    close_study(study)
+    mark_closed(study)
     scripted(person, {"answer": "1"})
     assert "Your completion code" in person.page.text
 

@@ -13,7 +13,7 @@ from django.urls import reverse
 
 from participants.consent.documents import publish_consent
 from participants.consent.invitations import invite
-from participants.enrolment.opening import close_study
+from participants.enrolment.opening import mark_closed
 from participants.models import Enrolment, PrivateCode
 from studies.models import AuditEntry, Reply, Respondent
 from tests.participants.recruitment import people
@@ -106,7 +106,7 @@ def test_a_closed_study_sends_each_recruit_back_with_a_code(study):
     people.on_prolific(study.cohorts.get())
     begun = arriving(study, PROLIFIC).begin()
     reading = arriving(study, PROLIFIC.replace(people.pid(1), people.pid(2)))
-    close_study(study)
+    mark_closed(study)
     late = arriving(study, PROLIFIC.replace(people.pid(1), people.pid(3))).page
     for page, outcome in [
         (begun.submit(answer="7"), "left"),
