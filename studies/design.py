@@ -168,7 +168,7 @@ def check_free_cohort_name(study: Study, name: str) -> None:
         raise InputError(f"Study {study.slug} has a cohort called “{name}” already.")
 
 
-def add_cohort(study: Study, name: str, kind: Kind, *, simulated: bool = False) -> Cohort:
+def create_cohort(study: Study, name: str, kind: Kind, *, simulated: bool = False) -> Cohort:
     check_free_cohort_name(study, name)
     return study.cohorts.create(name=name.strip(), kind=kind, simulated=simulated)
 

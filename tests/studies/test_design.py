@@ -26,7 +26,7 @@ def draft(*blocks):
 
 
 def assigned(study, name, kind=Kind.HUMAN):
-    respondent = design.add_cohort(study, name, kind).respondents.create(name=name)
+    respondent = design.create_cohort(study, name, kind).respondents.create(name=name)
     assign_trials(respondent)
     return list(respondent.trials.order_by("position"))
 

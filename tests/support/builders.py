@@ -44,7 +44,7 @@ def make_study(items=None, protocol="confidence-keep", slug="study", places=None
     study = design.create_study(slug)
     design.save_block(Block(study=study, item_set=item_set), preset(protocol))
     publish_consent(study, "You may stop at any time.")
-    cohort = design.add_cohort(study, "people", Kind.HUMAN)
+    cohort = design.create_cohort(study, "people", Kind.HUMAN)
     cohort.places = places
     cohort.save()
     assert not obstacles(study)

@@ -152,7 +152,7 @@ def demo_study(advance: Callable[[int], None] = lambda count: None) -> Study:
 def _respondents(study: Study) -> list[tuple[Cohort, Simulated]]:
     respondents: list[tuple[Cohort, Simulated]] = []
     for name, typical in PEOPLE.items():
-        cohort, random = design.add_cohort(study, name, Kind.HUMAN, simulated=True), Random(name)
+        cohort, random = design.create_cohort(study, name, Kind.HUMAN, simulated=True), Random(name)
         for _ in range(COHORT_SIZE):
             profile = replace(
                 typical,
@@ -162,7 +162,7 @@ def _respondents(study: Study) -> list[tuple[Cohort, Simulated]]:
             person = f"simulated-{len(respondents) + 1:02}"
             respondents.append((cohort, Simulated(person, profile)))
     for name, profile in MODELS.items():
-        cohort = design.add_cohort(study, name, Kind.MODEL, simulated=True)
+        cohort = design.create_cohort(study, name, Kind.MODEL, simulated=True)
         respondents.append((cohort, Simulated(name, profile)))
     return respondents
 

@@ -58,7 +58,7 @@ def add_cohort(user: Actor, study: Study, given: Values) -> Cohort:
     """A cohort of people, with a link of its own."""
     begin_change(user, study)
     with fault_of("name"):
-        cohort = design.add_cohort(study, given["name"], Kind.HUMAN)
+        cohort = design.create_cohort(study, given["name"], Kind.HUMAN)
     _store_cohort(cohort, given)
     record(study, user, Action.DESIGN, f"Added the cohort “{cohort.name}”.")
     return cohort

@@ -12,7 +12,7 @@ from model_runs.providers import find_provider
 from model_runs.runner import reopen, run_model
 from model_runs.variants.passes import VariantPlan
 from studies.assignment import assign_trials
-from studies.design import add_cohort
+from studies.design import create_cohort
 from studies.jobs.models import Job
 from studies.models import Right, Study
 from studies.setting_fields import (
@@ -72,7 +72,7 @@ def add_run(user: Actor, study: Study, given: Values, *, any_provider: bool = Fa
     check_limits(run, run.model)
     if not study.blocks.exclude(protocol=None).exists():
         raise InputError(f"Study {study.slug} has no items to put to a model. Add a block.")
-    run.cohort = add_cohort(study, values.get("name") or _free_name(run), Kind.MODEL)
+    run.cohort = create_cohort(study, values.get("name") or _free_name(run), Kind.MODEL)
     run.job = Job.objects.create(kind=run_model.name, key=run.cohort_id, study=study)
     run.save()
     assign_trials(run.cohort.respondents.create(name=run.cohort.name), run.repeats)

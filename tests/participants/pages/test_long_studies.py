@@ -8,7 +8,7 @@ from items.spec import Role
 from participants.enrolment.places import holders
 from participants.models import Enrolment
 from studies.assignment import assign_trials
-from studies.design import add_cohort
+from studies.design import create_cohort
 from studies.models import Reply, Respondent
 from studies.protocol.presets import PRESETS
 from studies.trial_table.stored import trial_rows
@@ -115,7 +115,7 @@ def test_rotating_forms_cover_the_set_once_and_each_is_balanced():
 
 def test_trials_assigned_in_batches_are_numbered_without_gaps(monkeypatch):
     monkeypatch.setattr("items.batches.batches.__defaults__", (2,))
-    model = add_cohort(make_study(sums(5)), "m", Kind.MODEL).respondents.create(name="m")
+    model = create_cohort(make_study(sums(5)), "m", Kind.MODEL).respondents.create(name="m")
     assert [assign_trials(model, repeats) for repeats in (2, 2, 3)] == [10, 0, 5]
     trials = model.trials.order_by("position").values_list("position", "repeat")
     assert list(trials) == [(n + 1, n // 5 + 1) for n in range(15)]

@@ -4,7 +4,7 @@ from django.core import serializers
 
 from participants.consent.invitations import invite
 from participants.pages.visit import CODE_COOKIE
-from studies.design import add_cohort
+from studies.design import create_cohort
 from studies.models import Reply, Respondent
 from studies.trial_table.values import Kind
 from tests.support.builders import link_of, make_study, text_item
@@ -42,7 +42,7 @@ def test_pages_are_not_cached_and_allow_nothing_inline_or_from_elsewhere(client)
 
 def test_one_persons_page_and_code_work_for_nobody_else():
     study = make_study([text_item()])
-    add_cohort(study, "others", Kind.HUMAN)
+    create_cohort(study, "others", Kind.HUMAN)
     first, second = Person(study).begin(), Person(study).begin()
     assert "was not saved" in second.submit(answer="x", shown=first.page.hidden["shown"]).text
     assert not Reply.objects.exists()

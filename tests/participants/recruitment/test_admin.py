@@ -6,7 +6,7 @@ from django.urls import reverse
 from participants.models import CohortRules
 from participants.recruitment.models import BonusFile, Listing
 from participants.recruitment.recruiters import Arrival
-from studies.design import add_cohort
+from studies.design import create_cohort
 from studies.models import AuditEntry
 from studies.trial_table.values import Kind
 from tests.participants.recruitment import people
@@ -122,7 +122,7 @@ def test_ids_are_shown_on_request_to_those_allowed_and_on_record(cohort, client,
         assert "survey-80551" not in page and ("Show recruiters' ids" in page) == allowed
         assert ("survey-80551" in client.get(url(tool, cohort) + "&ids=1").text) == allowed
 
-    listed = people.on_prolific(add_cohort(cohort.study, "adults", Kind.HUMAN)).cohort
+    listed = people.on_prolific(create_cohort(cohort.study, "adults", Kind.HUMAN)).cohort
     people.finish(people.join(listed, people.from_prolific(1)))
     client.post(url("bonuses", cohort), {"make": ""})
     file = {"file": BonusFile.objects.get(recruiter="prolific").pk}

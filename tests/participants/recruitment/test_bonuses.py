@@ -21,15 +21,10 @@ from participants.recruitment.bonus_files import (
     payments,
     put_back,
 )
-from participants.recruitment.bonus_terms import (
-    bonus_terms,
-    promise_bonus,
-    remove_bonus,
-    set_bonus,
-)
+from participants.recruitment.bonus_terms import bonus_terms, promise_bonus, remove_bonus, set_bonus
 from participants.recruitment.models import Bonus, BonusScheme
 from participants.recruitment.recruiters import Arrival
-from studies.design import add_cohort
+from studies.design import create_cohort
 from studies.models import Grade, Respondent
 from studies.protocol.fields import ANSWER, ATTRIBUTION, Response
 from studies.rewards import Rule
@@ -110,7 +105,7 @@ def test_previews_simulations_and_the_screened_out_get_none_and_the_excluded_are
     preview, excluded = finish(join(cohort)), finish(join(cohort))
     Respondent.objects.filter(enrolment=preview).update(preview=True)
     Respondent.objects.filter(enrolment=excluded).update(excluded="Too fast")
-    finish(join(add_cohort(cohort.study, "made up", Kind.HUMAN, simulated=True)))
+    finish(join(create_cohort(cohort.study, "made up", Kind.HUMAN, simulated=True)))
     finish(join(cohort)).respondent.trials.all().delete()
     assert [earning.enrolment for earning in earnings(scheme)] == [excluded]
 

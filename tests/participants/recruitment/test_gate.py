@@ -13,7 +13,7 @@ from participants.recruitment.listings import remove_listing
 from participants.recruitment.models import Recruit
 from participants.recruitment.prolific import KEEP_KEYS_SECONDS, PAUSE_SECONDS
 from participants.recruitment.recruiters import Arrival, BadArrival
-from studies.design import add_cohort
+from studies.design import create_cohort
 from studies.models import Respondent
 from studies.trial_table.stored import trial_table
 from studies.trial_table.values import Kind
@@ -136,7 +136,7 @@ def test_keys_outlast_an_outage_for_a_day(signed, prolific, monkeypatch):
 
 
 def test_one_id_holds_one_place_in_a_study_and_gets_that_cohorts_code(cohort):
-    second = add_cohort(cohort.study, "second", Kind.HUMAN)
+    second = create_cohort(cohort.study, "second", Kind.HUMAN)
     people.on_prolific(cohort)
     people.on_prolific(second, completed_code="OTHER")
     enrolment = finish(join(cohort, from_prolific(1)))
@@ -149,7 +149,7 @@ def test_one_id_holds_one_place_in_a_study_and_gets_that_cohorts_code(cohort):
 
 
 def test_two_sona_sites_may_use_one_code_for_two_people(cohort):
-    second = add_cohort(cohort.study, "second", Kind.HUMAN)
+    second = create_cohort(cohort.study, "second", Kind.HUMAN)
     for each, school in ((cohort, "north"), (second, "south")):
         people.on_sona(each, f"https://{school}.sona-systems.com/?experiment_id=1&credit_token=t")
     arrival = Arrival("sona", "1234")
@@ -160,7 +160,7 @@ def test_two_sona_sites_may_use_one_code_for_two_people(cohort):
 
 def test_of_two_racing_joins_one_wins(transactional_db):
     first = people.cohort_of(make_study())
-    second = add_cohort(first.study, "second", Kind.HUMAN)
+    second = create_cohort(first.study, "second", Kind.HUMAN)
 
     def race(cohort):
         try:
@@ -227,7 +227,7 @@ def test_ids_stay_out_of_the_data_and_can_be_forgotten(cohort):
 
 def test_listings_keep_their_settings_through_an_upgrade(transactional_db):
     first = people.cohort_of(make_study())
-    second = add_cohort(first.study, "second", Kind.HUMAN)
+    second = create_cohort(first.study, "second", Kind.HUMAN)
     before = ("recruitment", "0001_initial")
     old = MigrationExecutor(connection).migrate([before]).apps.get_model("recruitment", "Listing")
     sona = {"experiment_id": "12", "credit_token": "t"}

@@ -15,7 +15,7 @@ from participants.recruitment.bonus_files import download, make_bonus_files
 from participants.recruitment.bonus_terms import set_bonus
 from participants.recruitment.models import Recruit
 from participants.recruitment.prolific.submissions import read_export, reconcile
-from studies.design import add_cohort
+from studies.design import create_cohort
 from studies.models import Reply, Respondent
 from studies.rewards import Rule
 from studies.trial_table.values import Kind
@@ -174,7 +174,7 @@ def test_a_link_that_prolific_did_not_sign_reaches_nobodys_place(cohort, prolifi
 
 
 def test_the_link_of_a_second_cohort_leads_back_to_the_first(cohort, prolific):
-    other = add_cohort(cohort.study, "second", Kind.HUMAN)
+    other = create_cohort(cohort.study, "second", Kind.HUMAN)
     Recruited(prolific.send(url_of(people.on_prolific(cohort)), pid(1))).begin().finish()
     url = url_of(people.on_prolific(other, completed_code="C6OTHER"))
     assert Recruited(prolific.send(url, pid(1))).way_back == PROLIFIC_EXIT + CODES["completed"]

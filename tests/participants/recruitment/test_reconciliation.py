@@ -12,7 +12,7 @@ from participants.recruitment.prolific.submissions import (
     read_export,
     reconcile,
 )
-from studies.design import add_cohort
+from studies.design import create_cohort
 from studies.team import set_exclusion
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
@@ -85,7 +85,7 @@ def test_a_person_with_two_submissions(cohort):
 
 
 def test_another_cohorts_people_are_not_missing_from_the_file(cohort):
-    second = add_cohort(cohort.study, "second", Kind.HUMAN)
+    second = create_cohort(cohort.study, "second", Kind.HUMAN)
     people.on_prolific(second)
     people.finish(join(cohort, from_prolific(1)))
     people.finish(join(second, from_prolific(2)))
