@@ -41,13 +41,13 @@ STUDY_TOOLS: list[StudyTool] = []
 
 
 def study_tool(
-    name: str, label: str = "", *, changes: bool = False, needs: Right = Right.READ
+    name: str, label: str = "", *, needs: Right = Right.READ
 ) -> Callable[[StudyView], StudyView]:
     """Serve a view at `study/<id>/NAME/`, as `admin:study-NAME`, to those with the right that it
-    `needs`. A POST to a tool for readers, and one that `changes` things, needs Right.CHANGE."""
+    `needs`. A POST to a tool for readers needs Right.CHANGE."""
 
     def register(view: StudyView) -> StudyView:
-        STUDY_TOOLS.append(StudyTool(name, view, label, Right.CHANGE if changes else needs))
+        STUDY_TOOLS.append(StudyTool(name, view, label, needs))
         return view
 
     return register

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 
 from participants.pages.timing import whole_number
 from studies.jobs.models import Job
-from studies.models import Study
+from studies.models import Right, Study
 from tablefiles.cells import storable
 from yoked.web.base import change_url, for_page, refusals_shown, study_page, study_tool
 from yoked.workflows import result_imports
@@ -33,7 +33,7 @@ class ResultsForm(ResultImportForm):
         return f"the line “{value}” under Columns" if value else "“Columns”"
 
 
-@study_tool("import-results", "Import results", changes=True)
+@study_tool("import-results", "Import results", needs=Right.CHANGE)
 def import_page(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST" or "job" in request.GET:
         with refusals_shown(request):

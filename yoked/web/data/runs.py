@@ -15,7 +15,7 @@ from model_runs.models import LIMITS, Run
 from model_runs.providers import provider_names
 from model_runs.status import estimate, outcomes_of, progress_of
 from studies.jobs.models import Job
-from studies.models import Study, Trial
+from studies.models import Right, Study, Trial
 from yoked.web.base import (
     RecordPages,
     StudyFilter,
@@ -126,7 +126,7 @@ class RunPages(RecordPages, WorkflowPages):
         return redirect(change_url(run.study))
 
 
-@study_tool("judge", "Model judge", changes=True)
+@study_tool("judge", "Model judge", needs=Right.CHANGE)
 def judge_page(request: HttpRequest, study: Study) -> HttpResponse:
     action = request.POST.get("action")
     if action == "pause":
@@ -172,7 +172,7 @@ def _choose_judge(
     return study_page(request, study, "judge_estimate.html", title="Model judge", **context)
 
 
-@study_tool("judge-panel", changes=True)
+@study_tool("judge-panel", needs=Right.CHANGE)
 def judge_panel(request: HttpRequest, study: Study) -> HttpResponse:
     """The page's script fetches this while the judge is at work."""
     appointment = appointment_of(study)

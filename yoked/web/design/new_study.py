@@ -13,7 +13,7 @@ from items.builtin import FORMS, HUMAN_SUBSET
 from items.files.reading import read_item_table, read_items
 from model_runs.providers import provider_names
 from participants.consent.documents import template_text
-from studies.models import MAX_PLACES, Study
+from studies.models import MAX_PLACES, Right, Study
 from studies.protocol.presets import DEFAULT_PRESET
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
@@ -152,7 +152,7 @@ def guide(pages: Pages, request: HttpRequest) -> HttpResponse:
     return pages.page(request, "new_study.html", title="New study", **context)
 
 
-@study_tool("copy", changes=True)
+@study_tool("copy", needs=Right.CHANGE)
 @require_POST
 def copy(request: HttpRequest, study: Study) -> HttpResponse:
     with refusals_shown(request):

@@ -81,7 +81,7 @@ def participants(request: HttpRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_tool("cohort", changes=True)
+@study_tool("cohort", needs=Right.CHANGE)
 def cohort_page(request: HttpRequest, study: Study) -> HttpResponse:
     cohort = chosen_cohort(request, study)
     form = SettingsForm(request, COHORT_RULES, cohort_settings(cohort), fixed_in_cohort(cohort))
@@ -109,7 +109,7 @@ class ConsentTextForm(SettingsForm):
     )
 
 
-@study_tool("consent", "Consent", changes=True)
+@study_tool("consent", "Consent", needs=Right.CHANGE)
 def consent(request: HttpRequest, study: Study) -> HttpResponse:
     before = current_consent(study)
     terms = own_terms(before) if before else {"text": template_text()}
@@ -149,13 +149,13 @@ def _consent_page(request: HttpRequest, study: Study, form: ConsentTextForm) -> 
     return study_page(request, study, "consent.html", title="Consent", form=form, **context)
 
 
-@study_tool("consent-record", changes=True)
+@study_tool("consent-record", needs=Right.CHANGE)
 def consent_record(request: HttpRequest, study: Study) -> HttpResponse:
     table = export_text(request.user, study, "The consent record.", lambda: consent_csv(study))
     return HttpResponse(table, CSV, headers=attachment(f"{study.slug}-consent.csv"))
 
 
-@study_tool("preview", changes=True)
+@study_tool("preview", needs=Right.CHANGE)
 @require_POST
 def preview(request: HttpRequest, study: Study) -> HttpResponse:
     cohort = chosen_cohort(request, study)

@@ -31,7 +31,7 @@ class ExportForm(forms.Form):
     file = forms.FileField()
 
 
-@study_tool("recruitment", "Recruitment", changes=True)
+@study_tool("recruitment", "Recruitment", needs=Right.CHANGE)
 def recruitment(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         cohort = _cohort(study, request.POST.get("cohort"))
@@ -56,7 +56,7 @@ def recruitment(request: HttpRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_tool("listing", changes=True)
+@study_tool("listing", needs=Right.CHANGE)
 @sensitive_post_parameters()
 def listing(request: HttpRequest, study: Study) -> HttpResponse:
     cohort, service = _cohort(study, request.GET.get("cohort")), request.GET.get("service", "")
@@ -82,7 +82,7 @@ def listing(request: HttpRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_tool("reconcile", changes=True)
+@study_tool("reconcile", needs=Right.CHANGE)
 def check_export(request: HttpRequest, study: Study) -> HttpResponse:
     require(request.user, Right.IDENTITIES, study)
     try:
@@ -145,7 +145,7 @@ def _overview(request: HttpRequest, cohort: Cohort) -> dict[str, Any]:
     }
 
 
-@study_tool("bonuses", "Bonuses", changes=True)
+@study_tool("bonuses", "Bonuses", needs=Right.CHANGE)
 def bonuses(request: HttpRequest, study: Study) -> HttpResponse:
     scheme = BonusScheme.objects.filter(study=study).first()
     form = BonusForm(request.POST or None, initial=_initial(scheme))

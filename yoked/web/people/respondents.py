@@ -227,7 +227,7 @@ class InviteForm(forms.Form):
     after = forms.IntegerField(widget=forms.HiddenInput)
 
 
-@study_tool("invitations", changes=True)
+@study_tool("invitations", needs=Right.CHANGE)
 def invitations(request: HttpRequest, study: Study) -> HttpResponse:
     cohort, document = chosen_cohort(request, study), current_consent(study)
     if request.method == "POST":
@@ -253,7 +253,7 @@ def invitations(request: HttpRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_tool("recruit-code", changes=True)
+@study_tool("recruit-code", needs=Right.CHANGE)
 def code_for_recruit(request: HttpRequest, study: Study) -> HttpResponse:
     """A new private code for someone who is known only by their recruiter's id."""
     require(request.user, Right.IDENTITIES, study)
