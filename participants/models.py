@@ -343,5 +343,9 @@ def study_rules(study: Study) -> StudyRules:
     return getattr(study, "participant_rules", None) or StudyRules(study_id=study.pk)
 
 
+def cohorts_with_link(study: Study) -> list[Cohort]:
+    return [cohort for cohort in study.cohorts.select_related("rules") if cohort.has_link]
+
+
 def cohort_rules(cohort: Cohort) -> CohortRules:
     return getattr(cohort, "rules", None) or CohortRules(cohort_id=cohort.pk)

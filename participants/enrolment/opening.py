@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from participants.consent.documents import current_consent, template_text
-from participants.models import StudyRules, cohort_rules
+from participants.models import StudyRules, cohort_rules, cohorts_with_link
 from studies.assignment import scored_families
 from studies.design import deliverable_slots, design_warnings
 from studies.models import Respondent, Study
@@ -21,7 +21,7 @@ def obstacles(study: Study) -> list[str]:
     checks = {
         "Add a block with items that people can answer.": slots,
         "Write a consent text.": current_consent(study),
-        "Add a cohort of people.": any(cohort.has_link for cohort in study.cohorts.all()),
+        "Add a cohort of people.": cohorts_with_link(study),
         "Use fewer rotating forms than there are items.": (
             (rules.forms or 0) <= len(scored_families(slots))
         ),
@@ -35,7 +35,7 @@ def obstacles(study: Study) -> list[str]:
 def study_warnings(study: Study) -> list[str]:
     """Protocols and settings for people that work, but probably not as the researcher expects."""
     document, found = current_consent(study), design_warnings(study)
-    cohorts = [each for each in study.cohorts.select_related("rules") if each.has_link]
+    cohorts = cohorts_with_link(study)
     if cohorts and document and document.text == template_text():
         found.append("The consent text is the template. Put your approved one under Consent.")
     for cohort in cohorts:

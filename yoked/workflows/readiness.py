@@ -12,7 +12,7 @@ from model_runs.prompts import Message, conversation
 from model_runs.providers import provider_names
 from model_runs.status import estimate
 from participants.enrolment.opening import obstacles, study_warnings
-from participants.models import cohort_rules, study_rules
+from participants.models import cohort_rules, cohorts_with_link, study_rules
 from participants.recruitment.bonus_terms import written
 from participants.recruitment.models import BonusScheme
 from studies.design import Slot, deliverable_slots
@@ -66,7 +66,7 @@ class Readiness:
 
 def readiness(study: Study) -> Readiness:
     slots = deliverable_slots(study, Kind.HUMAN)
-    cohorts = [each for each in study.cohorts.select_related("rules") if each.has_link]
+    cohorts = cohorts_with_link(study)
     warnings = [*_missing_keys(study), *study_warnings(study)]
     warnings += [
         f"Provider “{name}” is not set up on this site, so its runs cannot start."

@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from participants.enrolment.opening import study_warnings
+from participants.models import cohorts_with_link
 from tablefiles.table import read_file
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import note
@@ -35,5 +36,5 @@ class Command(YokedCommand):
         note([*notes, *study_warnings(study)])
         state = "open" if options["open"] else "a draft, until you open it in the admin"
         self.stdout.write(f"Created study {study.slug}. It is {state}.")
-        for cohort in (each for each in study.cohorts.all() if each.has_link):
+        for cohort in cohorts_with_link(study):
             self.stdout.write(f"Participant link: {participant_link(cohort)} ({cohort})")

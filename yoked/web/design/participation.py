@@ -4,7 +4,7 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
@@ -51,8 +51,8 @@ _HEADING_FROM = {
 _FOLDED_TERMS = {"Translations": TRANSLATIONS, "Minors": ("guardian_text", "assent_text")}
 
 
-def chosen_cohort(request: HttpRequest, study: Study) -> Cohort:
-    cohort = study.cohorts.filter(pk=whole_number(request.GET.get("cohort", "")) or 0).first()
+def chosen_cohort(given: QueryDict, study: Study) -> Cohort:
+    cohort = study.cohorts.filter(pk=whole_number(given.get("cohort", "")) or 0).first()
     if cohort is None or not cohort.has_link:
         raise Http404("This study has no such cohort of people.")
     return cohort
@@ -83,7 +83,7 @@ def participants(request: HttpRequest, study: Study) -> HttpResponse:
 
 @study_tool("cohort", needs=Right.CHANGE)
 def cohort_page(request: HttpRequest, study: Study) -> HttpResponse:
-    cohort = chosen_cohort(request, study)
+    cohort = chosen_cohort(request.GET, study)
     form = SettingsForm(request, COHORT_RULES, cohort_settings(cohort), fixed_in_cohort(cohort))
     if form.is_valid():
         with refusals_on(form):
@@ -158,7 +158,7 @@ def consent_record(request: HttpRequest, study: Study) -> HttpResponse:
 @study_tool("preview", needs=Right.CHANGE)
 @require_POST
 def preview(request: HttpRequest, study: Study) -> HttpResponse:
-    cohort = chosen_cohort(request, study)
+    cohort = chosen_cohort(request.GET, study)
     if not (current_consent(study) and _slots(study)):
         messages.error(request, "A preview needs a consent text and items that people can answer.")
         return redirect(change_url(study))

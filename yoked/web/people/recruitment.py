@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.debug import sensitive_post_parameters
 
+from participants.models import cohorts_with_link
 from participants.pages.timing import whole_number
 from participants.recruitment import bonus_files
 from participants.recruitment.bonus_terms import BonusForm, bonus_terms, rounded, written
@@ -22,6 +23,7 @@ from studies.models import Cohort, Right, Study
 from studies.team import may, require
 from tablefiles.errors import InputError
 from yoked.web.base import CSV, refusals_on, refusals_shown, study_page, study_tool
+from yoked.web.design.participation import chosen_cohort
 from yoked.workflows import recruitment as workflows
 from yoked.workflows.downloads import attachment
 from yoked.workflows.links import participant_link
@@ -34,7 +36,7 @@ class ExportForm(forms.Form):
 @study_tool("recruitment", "Recruitment", needs=Right.CHANGE)
 def recruitment(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
-        cohort = _cohort(study, request.POST.get("cohort"))
+        cohort = chosen_cohort(request.POST, study)
         if "retry" in request.POST:
             workflows.retry_credits(request.user, cohort)
             messages.success(request, "The service will be asked again.")
@@ -43,7 +45,7 @@ def recruitment(request: HttpRequest, study: Study) -> HttpResponse:
                 workflows.remove_listing(request.user, cohort)
                 messages.success(request, f"{cohort} uses no service now.")
         return redirect(request.path)
-    cohorts = [_overview(request, cohort) for cohort in study.cohorts.all() if cohort.has_link]
+    cohorts = [_overview(request, cohort) for cohort in cohorts_with_link(study)]
     return study_page(
         request,
         study,
@@ -59,7 +61,7 @@ def recruitment(request: HttpRequest, study: Study) -> HttpResponse:
 @study_tool("listing", needs=Right.CHANGE)
 @sensitive_post_parameters()
 def listing(request: HttpRequest, study: Study) -> HttpResponse:
-    cohort, service = _cohort(study, request.GET.get("cohort")), request.GET.get("service", "")
+    cohort, service = chosen_cohort(request.GET, study), request.GET.get("service", "")
     if service not in recruiters():
         raise Http404
     row = Listing.objects.filter(cohort=cohort, recruiter=service).first()
@@ -111,13 +113,6 @@ def ids_context(request: HttpRequest, study: Study, where: str) -> dict[str, boo
         workflows.show_ids(request.user, study, where)
     offered = allowed and Recruit.objects.filter(study=study).exists()
     return {"may_see_ids": allowed, "offer_ids": offered, "show_ids": shown}
-
-
-def _cohort(study: Study, id: str | None) -> Cohort:
-    for cohort in study.cohorts.all():
-        if str(cohort.pk) == id and cohort.has_link:
-            return cohort
-    raise Http404
 
 
 def _study_url(request: HttpRequest, listing: Listing) -> str:

@@ -229,7 +229,7 @@ class InviteForm(forms.Form):
 
 @study_tool("invitations", needs=Right.CHANGE)
 def invitations(request: HttpRequest, study: Study) -> HttpResponse:
-    cohort, document = chosen_cohort(request, study), current_consent(study)
+    cohort, document = chosen_cohort(request.GET, study), current_consent(study)
     if request.method == "POST":
         with refusals_shown(request):
             if slips := _act(request, cohort):
@@ -258,7 +258,7 @@ def code_for_recruit(request: HttpRequest, study: Study) -> HttpResponse:
     """A new private code for someone who is known only by their recruiter's id."""
     require(request.user, Right.IDENTITIES, study)
     if request.method == "POST":
-        cohort, person_id = chosen_cohort(request, study), request.POST.get("person_id", "")
+        cohort, person_id = chosen_cohort(request.GET, study), request.POST.get("person_id", "")
         with refusals_shown(request):
             return private_code_page(request, people.find_recruit(request.user, cohort, person_id))
     return redirect("admin:study-recruitment", study.pk)

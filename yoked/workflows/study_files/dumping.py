@@ -5,7 +5,7 @@ from collections.abc import Callable
 from analysis.models import AnalysisPlan
 from items.models import Bank
 from participants.consent.documents import current_consent, own_terms
-from participants.models import study_rules
+from participants.models import cohorts_with_link, study_rules
 from participants.recruitment.models import BonusScheme
 from studies.design import wordings_of
 from studies.models import Study
@@ -32,7 +32,7 @@ def design_of(study: Study, written_out: Callable[[Bank], bool] = lambda _: True
         raise InputError(f"Study {study.slug} has no block of items of its own to describe.")
     consent = current_consent(study)
     plan = AnalysisPlan.objects.filter(study=study).first()
-    cohorts = [cohort_settings(each) for each in study.cohorts.all() if each.has_link]
+    cohorts = [cohort_settings(each) for each in cohorts_with_link(study)]
     runs = [run_settings(run) for run in study.runs.select_related("cohort")]
     return schema.Design(
         slug=study.slug,
