@@ -16,7 +16,7 @@ from studies.keys import study_keys
 from studies.models import Study, Trial
 from studies.protocol.fields import ANSWER, RATING, option_choices
 from studies.trial_table.replies import Outcome, Verdict, cells_of
-from studies.trial_table.stored import TableItem, answered_trials, of_items, table_items
+from studies.trial_table.stored import Items, TableItem, answered_trials, of_items, table_items
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind, Status
 from yoked.web.base import RecordPages, StudyFilter, study_page, study_tool
@@ -88,9 +88,7 @@ class TrialPages(RecordPages):
         return cast(bool | None, trial.right)
 
     def get_urls(self) -> list[Any]:
-        urls = super().get_urls()
-        page = self.route("change", self.detail)
-        return [page, *urls]
+        return [self.route("change", self.detail), *super().get_urls()]
 
     def detail(self, request: HttpRequest, trial: Trial) -> HttpResponse:
         stimulus = trial.entry.version.stimulus
@@ -120,7 +118,6 @@ _SIDES = {
     (Kind.HUMAN, True): "Simulated people",
     (Kind.MODEL, True): "Simulated models",
 }
-Items = dict[tuple[int, int], TableItem]
 
 
 @study_tool("answers", "Answers side by side")

@@ -159,7 +159,7 @@ def consent_record(request: HttpRequest, study: Study) -> HttpResponse:
 @require_POST
 def preview(request: HttpRequest, study: Study) -> HttpResponse:
     cohort = chosen_cohort(request.GET, study)
-    if not (current_consent(study) and _slots(study)):
+    if not (current_consent(study) and deliverable_slots(study, Kind.HUMAN)):
         messages.error(request, "A preview needs a consent text and items that people can answer.")
         return redirect(change_url(study))
     discard_old_previews()
@@ -199,10 +199,6 @@ def step_page(request: HttpRequest, study: Study) -> HttpResponse:
 def people(request: HttpRequest, study: Study) -> HttpResponse:
     table = export_text(request.user, study, "The people table.", lambda: people_csv(study))
     return HttpResponse(table, CSV, headers=attachment(f"{study.slug}-people.csv"))
-
-
-def _slots(study: Study) -> list[Slot]:
-    return deliverable_slots(study, Kind.HUMAN)
 
 
 def _head_counts(cohort: Cohort) -> dict[str, int]:
