@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
-from items.banks import check_slug, entries_of, freeze
+from items.banks import entries_of, freeze
 from items.models import ItemSet, SetEntry
 from items.spec import Role, Scoring
 from studies.keys import study_keys, take_keys
@@ -45,14 +45,6 @@ def find_study(slug: str) -> Study:
     if study is None:
         known = ", ".join(Study.objects.values_list("slug", flat=True)[:20])
         raise InputError(f"There is no study “{slug}”. Studies: {known or 'none yet'}.")
-    return study
-
-
-def create_study(slug: str) -> Study:
-    check_slug(slug, "a study")
-    study, created = Study.objects.get_or_create(slug=slug, defaults={"title": slug})
-    if not created:
-        raise InputError(f"A study called “{slug}” exists already. Choose another name.")
     return study
 
 

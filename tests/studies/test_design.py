@@ -8,7 +8,7 @@ from items.builtin import find_set
 from items.spec import ItemSpec, Key, Role, Stimulus
 from studies import design
 from studies.assignment import assign_trials
-from studies.models import Block
+from studies.models import Block, Study
 from studies.protocol.presets import preset
 from studies.trial_table.stored import table_items
 from studies.trial_table.values import Kind
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.django_db
 
 
 def draft(*blocks):
-    study = design.create_study("draft")
+    study = Study.objects.create(slug="draft", title="draft")
     for item_set, protocol in blocks:
         design.save_block(Block(study=study, item_set=item_set), preset(protocol))
     return study

@@ -41,7 +41,7 @@ def sums(count):
 def make_study(items=None, protocol="confidence-keep", slug="study", places=None):
     """An open study of one block, with one cohort of people called "people"."""
     item_set = store_items(f"{slug}-bank", items or [choice_item()]).item_set
-    study = design.create_study(slug)
+    study = Study.objects.create(slug=slug, title=slug)
     design.save_block(Block(study=study, item_set=item_set), preset(protocol))
     publish_consent(study, "You may stop at any time.")
     cohort = design.create_cohort(study, "people", Kind.HUMAN)

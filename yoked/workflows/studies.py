@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
+from items.banks import check_slug
 from items.models import ItemSet
 from participants.enrolment import opening
 from studies import design
@@ -45,7 +46,10 @@ def create_study(
     """An empty draft, which the user owns."""
     if user and not (user.is_active and getattr(user, "is_staff", False)):
         raise PermissionDenied("Only staff may create a study.")
-    study = design.create_study(slug)
+    check_slug(slug, "a study")
+    study, created = Study.objects.get_or_create(slug=slug)
+    if not created:
+        raise InputError(f"A study called “{slug}” exists already. Choose another name.")
     assign(study, checked_values({"title": title or slug, "instructions": instructions}, STUDY))
     if seed is not None:
         study.seed = seed

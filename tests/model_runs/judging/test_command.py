@@ -9,7 +9,7 @@ from model_runs.judging.answers import judge_of
 from model_runs.judging.models import Appointment, Judge, JudgeCall
 from model_runs.judging.notes import report_notes
 from studies import design
-from studies.models import Block, Grade, Respondent
+from studies.models import Block, Grade, Respondent, Study
 from studies.protocol.presets import preset
 from studies.signals import respondent_erased
 from tablefiles.errors import InputError
@@ -61,7 +61,7 @@ def test_two_judges_are_never_mixed(study, judge, chat):
 
 
 def test_a_study_has_no_say_in_the_grades_of_another_with_the_same_judge(study, judge, chat):
-    second = design.create_study("second")
+    second = Study.objects.create(slug="second", title="second")
     design.save_block(
         Block(study=second, item_set=study.blocks.get().item_set), preset("confidence")
     )

@@ -6,13 +6,13 @@ from django.db.migrations.executor import MigrationExecutor
 
 from model_runs.judging.models import JudgeCall
 from studies import design
-from studies.models import Block
+from studies.models import Block, Study
 from studies.protocol.presets import preset
 from tests.support.answering import exported, model
 
 
 def test_shared_calls_are_copied_to_their_studies(transactional_db, study, judge, chat):
-    second = design.create_study("second")
+    second = Study.objects.create(slug="second", title="second")
     block = Block(study=second, item_set=study.blocks.get().item_set)
     design.save_block(block, preset("confidence"))
     model(study, "both", ocean="Pacific no. 0"), model(study, "one", ocean="Pacific no. 1")

@@ -19,10 +19,10 @@ from items.models import AnswerKey, Bank, ItemVersion, SetEntry
 from items.spec import Grader, Key
 from model_runs.judging.answers import digest_of, free_keys
 from model_runs.judging.manual import record_verdict
-from studies.design import create_study, find_study, save_block
+from studies.design import find_study, save_block
 from studies.grading import grades_behind, regrade, regrade_lately_answered
 from studies.keys import differing_keys, keys_of_study, use_keys
-from studies.models import Block, Grade, Trial
+from studies.models import Block, Grade, Study, Trial
 from studies.protocol.presets import preset
 from tablefiles.errors import InputError
 from tests.support.answering import exported, history, model, person
@@ -42,7 +42,7 @@ def staff(name):
 
 
 def study_of(user, slug, role="owner"):
-    study = create_study(slug)
+    study = Study.objects.create(slug=slug, title=slug)
     save_block(Block(study=study, item_set=Bank.objects.get().current_set), preset("answer-only"))
     study.memberships.create(user=user, role=role)
     return study
