@@ -1,5 +1,6 @@
 """Import an item file in the admin: upload, check the preview and the columns, then store."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
@@ -77,12 +78,10 @@ class Preview:
     regrading: list[str] = field(default_factory=list)
     error: str = ""
 
-    def mapping_rows(self, main: bool) -> list[dict[str, Any]]:
+    def _rows(self, names: Iterable[str]) -> list[dict[str, Any]]:
         """A choice is sent as the column's place, since a name may hold what a form would alter."""
         rows = []
-        for name, description in FIELDS.items():
-            if (name in MAIN_FIELDS) != main:
-                continue
+        for name in names:
             guess, chosen = self.guessed.get(name, ""), self.chosen.get(name)
             choices = [
                 (str(place), " ".join(column.split()), chosen == column)
@@ -92,7 +91,7 @@ class Preview:
             rows.append(
                 {
                     "name": name,
-                    "description": description,
+                    "description": FIELDS[name],
                     "guess": " ".join(guess.split()),
                     "unused": chosen == "",
                     "choices": choices,
@@ -103,11 +102,11 @@ class Preview:
 
     @property
     def main_rows(self) -> list[dict[str, Any]]:
-        return sorted(self.mapping_rows(True), key=lambda row: MAIN_FIELDS.index(row["name"]))
+        return self._rows(MAIN_FIELDS)
 
     @property
     def other_rows(self) -> list[dict[str, Any]]:
-        return self.mapping_rows(False)
+        return self._rows(name for name in FIELDS if name not in MAIN_FIELDS)
 
 
 def try_import(
