@@ -26,7 +26,7 @@ from studies.models import Grade, Reply, Study, StudyKey, replies_to
 from studies.protocol.fields import ANSWER, ATTRIBUTION, measure_name
 from studies.protocol.kinds import FIELDS, field_of, is_slow_to_mark, mark_reply, turns_on_units
 from studies.sql import Prepared, insert_rows
-from studies.trial_table.replies import Verdict
+from studies.trial_table.replies import GradeCells
 
 TRIALS_AT_ONCE = 500
 SWEEP_SECONDS = 60
@@ -236,13 +236,13 @@ class Gradebook:
         received: list[tuple[object, Any]] = [*verdicts_wanted.send(Study, study=study)]
         self._verdicts = {_place(grade): grade for _, grades in received for grade in grades}
 
-    def of(self, trials: Q) -> dict[int, dict[str, Verdict]]:
+    def of(self, trials: Q) -> dict[int, dict[str, GradeCells]]:
         """By trial and measure. `trials` chooses among the study's, as in `Q(trial__in=ids)`."""
         return self.with_sources(trials)[0]
 
-    def with_sources(self, trials: Q) -> tuple[dict[int, dict[str, Verdict]], dict[int, str]]:
+    def with_sources(self, trials: Q) -> tuple[dict[int, dict[str, GradeCells]], dict[int, str]]:
         """Also, by trial, the `Grade.Source` of the answer's grade, unless it was imported."""
-        found: dict[int, dict[str, Verdict]] = defaultdict(dict)
+        found: dict[int, dict[str, GradeCells]] = defaultdict(dict)
         behind: dict[int, list[str]] = defaultdict(list)
         sources = {}
         stored = Grade.objects.filter(trials, current=True).values_list(

@@ -8,11 +8,11 @@ from functools import cache
 from items.spec import Grader, Role, Scoring, Variant
 from studies.imports.matching import Catalogue, StudyItem
 from studies.imports.placing import is_lettered, option_letters, place_answers
-from studies.imports.results import ImportOptions, Results
+from studies.imports.results import FileResults, ImportOptions
 from studies.protocol.fields import ANSWER, ATTRIBUTION, Input, Response, measure_name
 from studies.protocol.kinds import field_of, mark_reply
 from studies.protocol.option_order import join_letters
-from studies.trial_table.replies import Outcome, Verdict, cells_of, outcome_of
+from studies.trial_table.replies import GradeCells, Outcome, cells_of, outcome_of
 from studies.trial_table.table import TrialRow, TrialTable
 from studies.trial_table.values import Kind, Origin, Status
 from tablefiles.cells import CellError, some
@@ -46,7 +46,7 @@ class StudyState:
     people: Mapping[Who, Person] = field(default_factory=dict)
     rows: Iterable[TrialRow] = ()
     step_columns: Collection[str] = ()  # those of its steps that have an id
-    replaced_grades: Mapping[Place, Mapping[str, Verdict]] = field(default_factory=dict)
+    replaced_grades: Mapping[Place, Mapping[str, GradeCells]] = field(default_factory=dict)
     erased_among: Callable[[set[Who]], set[Who]] = lambda people: set()
 
 
@@ -57,7 +57,7 @@ class ImportPlan:
     step_columns: list[str]  # those of the file's steps that have an id
     new: list[TrialRow] = field(default_factory=list)
     known: list[TrialRow] = field(default_factory=list)  # as the study holds them
-    grades: dict[Place, dict[str, Verdict]] = field(default_factory=dict)  # by the study's keys
+    grades: dict[Place, dict[str, GradeCells]] = field(default_factory=dict)  # by the study's keys
     key_ids: dict[str, int | None] = field(default_factory=dict)  # of those keys, by item
     people: dict[Who, Person] = field(default_factory=dict)  # those who are new
     stubs: list[tuple[TrialRow, str]] = field(default_factory=list)  # a row on each; fingerprint
@@ -93,7 +93,7 @@ class ImportPlan:
 
     def _graded(self, row: TrialRow) -> TrialRow:
         if grades := self.grades.get(place_of(row)):
-            return row.replace(**cells_of(replace(outcome_of(row), verdicts=grades)))
+            return row.replace(**cells_of(replace(outcome_of(row), grades=grades)))
         return row
 
 
@@ -101,7 +101,7 @@ def place_of(row: TrialRow) -> Place:
     return row.cohort, row.respondent, row.item, row.repeat
 
 
-def plan_import(results: Results, options: ImportOptions, study: StudyState) -> ImportPlan:
+def plan_import(results: FileResults, options: ImportOptions, study: StudyState) -> ImportPlan:
     """Raises InputError if the results cannot go into the study."""
     table = TrialTable.of(results.rows)
     plan = ImportPlan(study.slug, list(results.notes), [c.name for c in table.columns if c.step_id])
@@ -188,11 +188,11 @@ def _named(row: TrialRow) -> str:
     )
 
 
-def _agrees(new: Outcome, stored: Outcome, replaced: Mapping[str, Verdict]) -> bool:
+def _agrees(new: Outcome, stored: Outcome, replaced: Mapping[str, GradeCells]) -> bool:
     """A grade that was given here, after the import, does not make it another answer."""
     return new.responses == stored.responses and all(
-        verdict in (stored.verdicts.get(measure), replaced.get(measure))
-        for measure, verdict in new.verdicts.items()
+        grade in (stored.grades.get(measure), replaced.get(measure))
+        for measure, grade in new.grades.items()
     )
 
 
@@ -303,11 +303,11 @@ def _plan_grades(plan: ImportPlan, items: Mapping[str, StudyItem]) -> None:
             asked = field_of(measure)
             if not (asked and asked.grading and is_recorded(response, item.stimulus.options)):
                 continue
-            if measure not in outcome.verdicts:
+            if measure not in outcome.grades:
                 attribution = getattr(row, measure_name(asked.step_id, ATTRIBUTION))
                 mark = mark_once(item.key, response, attribution, item.stimulus.question)
-                verdict = (mark.correct, mark.score) if mark else (None, None)
-                plan.grades.setdefault(place_of(row), {})[measure] = verdict
+                grade = (mark.correct, mark.score) if mark else (None, None)
+                plan.grades.setdefault(place_of(row), {})[measure] = grade
                 plan.key_ids[row.item] = item.key_id
                 graded += measure == ANSWER and mark is not None
             # A maths check can take seconds, which is too long for a mere warning.

@@ -104,7 +104,7 @@ class Answer:
 
 
 @dataclass
-class Results:
+class FileResults:
     rows: Sequence[TrialRow] = ()  # a `TrialTable` or a list, with the study's ids of items
     answers: list[Answer] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -122,7 +122,7 @@ class FileFormat:
     name: str  # by which a user chooses it
     title: str
     detect: Callable[[File], bool]
-    read: Callable[[Sequence[File], ImportOptions], Results]
+    read: Callable[[Sequence[File], ImportOptions], FileResults]
     priority: int = 0  # where several formats claim a file, the highest has it
     has_wording: bool = True  # its items can be matched by their text
     has_confidence_scale: bool = False  # people's confidence may be out of any number

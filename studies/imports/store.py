@@ -23,7 +23,7 @@ from studies.grading import regrade_soon
 from studies.imports.formats import read_results
 from studies.imports.matching import StudyItem
 from studies.imports.plan import ImportPlan, Person, Place, StudyState, Who, place_of, plan_import
-from studies.imports.results import ImportOptions, Results
+from studies.imports.results import FileResults, ImportOptions
 from studies.imports.staging import ROWS_AT_ONCE, Staging, staging_for
 from studies.imports.wording import Fingerprint
 from studies.keys import study_keys, take_keys
@@ -31,7 +31,7 @@ from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport
 from studies.signals import erased_among, people_imported
 from studies.sql import insert_rows
 from studies.trial_table.columns import AS_ASKED
-from studies.trial_table.replies import Verdict, main_measure, outcome_of
+from studies.trial_table.replies import GradeCells, main_measure, outcome_of
 from studies.trial_table.stored import (
     Items,
     TableItem,
@@ -54,14 +54,14 @@ class _StudyChanged(Exception):
     """The plan was made for a state of the study that is gone."""
 
 
-def read_for_site(path: Path, options: ImportOptions, filename: str = "") -> Results:
+def read_for_site(path: Path, options: ImportOptions, filename: str = "") -> FileResults:
     """Read results, giving people this site's pseudonyms."""
     return read_results(path, replace(options, secret=settings.SECRET_KEY), filename)
 
 
 def import_results(
     slug: str,
-    results: Results,
+    results: FileResults,
     options: ImportOptions,
     user: Any = None,
     *,
@@ -149,11 +149,11 @@ def fingerprint_of(version: ItemVersion) -> Fingerprint:
     return Fingerprint.of(text, version.options)
 
 
-def _replaced_grades(study: Study, items: Items) -> dict[Place, dict[str, Verdict]]:
+def _replaced_grades(study: Study, items: Items) -> dict[Place, dict[str, GradeCells]]:
     grades = Grade.objects.filter(
         trial__respondent__cohort__study=study, source=Grade.Source.IMPORTED, current=False
     )
-    replaced: dict[Place, dict[str, Verdict]] = defaultdict(dict)
+    replaced: dict[Place, dict[str, GradeCells]] = defaultdict(dict)
     for grade in grades.select_related("trial__respondent__cohort").iterator():
         trial, who = grade.trial, grade.trial.respondent
         if item := items.get((trial.block_id, trial.entry_id)):
@@ -255,11 +255,11 @@ class _Application:
             for measure, response in outcome.responses.items():
                 timing = (outcome.rt_ms, outcome.maybe_late) if measure == main else (None, False)
                 replies.append((at, measure, response.status.value, response.value, *timing))
-            for measure, verdict in outcome.verdicts.items():
-                grades.append((at, measure, *verdict, Grade.Source.IMPORTED.value, None))
-            for measure, verdict in self.plan.grades.get(place_of(row), {}).items():
+            for measure, grade in outcome.grades.items():
+                grades.append((at, measure, *grade, Grade.Source.IMPORTED.value, None))
+            for measure, grade in self.plan.grades.get(place_of(row), {}).items():
                 key = self.plan.key_ids[row.item]
-                grades.append((at, measure, *verdict, Grade.Source.RULE.value, key))
+                grades.append((at, measure, *grade, Grade.Source.RULE.value, key))
         now = timezone.now()
         with self.staging.step():
             insert_rows(Trial, _TRIAL, trials, done=True, added_by=record.pk)

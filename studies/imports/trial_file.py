@@ -9,7 +9,7 @@ from itertools import chain, compress
 from types import NoneType
 from typing import Any, cast
 
-from studies.imports.results import File, FileFormat, ImportOptions, Results
+from studies.imports.results import File, FileFormat, FileResults, ImportOptions
 from studies.trial_table.columns import column_named, find_column, table_columns
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Kind, Status
@@ -59,7 +59,7 @@ def read_trial_file(
     filename: str,
     mapping: Mapping[str, str] | None = None,
     options: ReadOptions = DETECT,
-) -> Results:
+) -> FileResults:
     """Every row of the file, or an InputError that lists what is wrong with it."""
     names = {each.name: (each.name, *each.synonyms) for each in table_columns()}
     stated = stated_mapping(mapping, [*names, *_with_step_ids(mapping or {})])
@@ -73,7 +73,7 @@ def read_trial_file(
     notes += _check_outcomes(trials, table.rows, problems)
     trials = _without_duplicates(trials, table.rows, problems, notes)
     problems.raise_any()
-    return Results(trials, notes=notes)
+    return FileResults(trials, notes=notes)
 
 
 def _with_step_ids(names: Iterable[str]) -> list[str]:
@@ -303,13 +303,13 @@ def _written(value: object) -> str:
     return str(int(value)) if isinstance(value, bool) else shown(str(value))
 
 
-def _read_trials(files: Sequence[File], options: ImportOptions) -> Results:
+def _read_trials(files: Sequence[File], options: ImportOptions) -> FileResults:
     tables, notes = [], []
     for file in files:
         read = read_trial_file(file.open(), file.name, options.mapping, options.reading)
         tables.append(read.rows)
         notes += [f"{file.name}: {note}" if files[1:] else note for note in read.notes]
-    return Results(TrialTable.joined(tables), notes=notes)
+    return FileResults(TrialTable.joined(tables), notes=notes)
 
 
 def _is_trial_table(file: File) -> bool:

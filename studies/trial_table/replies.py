@@ -11,7 +11,7 @@ from studies.trial_table.columns import column_named, find_column
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Status
 
-Verdict = tuple[bool | None, float | None]
+GradeCells = tuple[bool | None, float | None]
 """Correct or not, and the credit."""
 
 _READ = (Status.GIVEN, Status.ABSTAINED, Status.DECLINED)
@@ -22,7 +22,7 @@ class Outcome:
     """All that is stored about how one trial went, by measure."""
 
     responses: Mapping[str, Response]
-    verdicts: Mapping[str, Verdict]
+    grades: Mapping[str, GradeCells]
     rt_ms: int | None = None
     maybe_late: bool = False
 
@@ -46,14 +46,14 @@ def cells_of(outcome: Outcome) -> dict[str, Any]:
             kind = column_named(measure).type
             cells[measure] = response.value == "1" if kind is bool else kind(response.value)
     cells["unread"] = ",".join(sorted(unread))
-    for measure, verdict in outcome.verdicts.items():
-        cells.update(pair for pair in zip(_grade_columns(measure), verdict, strict=True) if pair[0])
+    for measure, grade in outcome.grades.items():
+        cells.update(pair for pair in zip(_grade_columns(measure), grade, strict=True) if pair[0])
     return cells
 
 
 def outcome_of(row: TrialRow) -> Outcome:
     """The inverse of `cells_of`."""
-    responses, verdicts = {}, {}
+    responses, grades = {}, {}
     recorded = (column_named(n).field for n, cell in vars(row).items() if cell not in (None, ""))
     for measure in dict.fromkeys(field.measure for field in recorded if field):
         value = getattr(row, measure)
@@ -64,7 +64,7 @@ def outcome_of(row: TrialRow) -> Outcome:
             responses[measure] = Response(measure, text)
         correct, score = (getattr(row, n) if n else None for n in _grade_columns(measure))
         if correct is not None or score is not None:
-            verdicts[measure] = (correct, score)
+            grades[measure] = (correct, score)
     for measure in filter(None, row.unread.split(",")):
         column = find_column(measure)
         if column and column.field and column.field.measure == measure:
@@ -74,7 +74,7 @@ def outcome_of(row: TrialRow) -> Outcome:
         responses[RATING] = Response(RATING, str(row.rating or ""), row.status)
     else:
         responses[ANSWER] = Response(ANSWER, row.answer, row.status)
-    return Outcome(responses, verdicts, row.rt_ms, bool(row.maybe_late))
+    return Outcome(responses, grades, row.rt_ms, bool(row.maybe_late))
 
 
 @lru_cache(maxsize=4096)
@@ -86,7 +86,7 @@ def _status_column(measure: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _grade_columns(measure: str) -> tuple[str, ...]:
-    """Where the two parts of a verdict go, with "" for a part that has no column."""
+    """Where the two parts of a grade go, with "" for a part that has no column."""
     field = column_named(measure).field
     if not (field and field.grading):
         return "", ""

@@ -219,9 +219,9 @@ def _outcomes(chosen: Q, gradebook: Gradebook) -> tuple[dict[int, Outcome], dict
         if maybe_late:
             marked.add(trial)
 
-    verdicts, graded_by = gradebook.with_sources(chosen)
+    grades, graded_by = gradebook.with_sources(chosen)
     outcomes = {
-        trial: Outcome(found, verdicts[trial], times[trial, main], trial in marked)
+        trial: Outcome(found, grades[trial], times[trial, main], trial in marked)
         for trial, found in responses.items()
         if (main := main_measure(found))
     }

@@ -5,7 +5,7 @@ from items.spec import Format, Grader, ItemSpec, Key, Stimulus
 from participants.consent.documents import publish_consent
 from participants.enrolment.opening import obstacles
 from studies import design
-from studies.imports.results import ImportOptions, Results
+from studies.imports.results import FileResults, ImportOptions
 from studies.imports.store import import_results
 from studies.models import Block, Study
 from studies.protocol.presets import preset
@@ -30,7 +30,7 @@ def text_item(id="ocean", question="Which ocean is the largest?", key="Pacific",
 
 def store_rows(slug, rows, **more):
     """Import trial rows, and return the study."""
-    import_results(slug, Results(list(rows)), ImportOptions(), **more)
+    import_results(slug, FileResults(list(rows)), ImportOptions(), **more)
     return design.find_study(slug)
 
 

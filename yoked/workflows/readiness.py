@@ -117,7 +117,7 @@ def _missing_keys(study: Study) -> Iterator[str]:
     if ids:
         yield (
             f"{len(ids):,} item(s) have no answer key, so their answers are stored and not "
-            f"scored: {', '.join(ids[:5])}{', …' * (len(ids) > 5)}."
+            f"scored: {', '.join(ids[:5])}{', …' if len(ids) > 5 else ''}."
         )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from pkgutil import iter_modules
 
 from studies.imports import trial_file
-from studies.imports.results import File, FileFormat, ImportOptions, Results
+from studies.imports.results import File, FileFormat, FileResults, ImportOptions
 from tablefiles.archives import Archive
 from tablefiles.cells import some, storable
 from tablefiles.errors import InputError, option
@@ -30,7 +30,7 @@ def _defined_formats() -> dict[str, FileFormat]:
 FORMATS = _defined_formats()
 
 
-def read_results(path: Path, options: ImportOptions, filename: str = "") -> Results:
+def read_results(path: Path, options: ImportOptions, filename: str = "") -> FileResults:
     """Read a file, a folder or a zipped folder. `filename` is the name of an uploaded file."""
     name = storable(filename or path.name or str(path))
     if path.is_dir():
@@ -54,7 +54,7 @@ def _detect(file: File) -> str:
     return next((name for name, format in FORMATS.items() if format.detect(file)), "")
 
 
-def _read(format: FileFormat, files: Sequence[File], options: ImportOptions) -> Results:
+def _read(format: FileFormat, files: Sequence[File], options: ImportOptions) -> FileResults:
     if options.match and not format.has_wording:
         raise InputError(
             f"Items of the {format.name} format are matched by id. Leave out {option('match')}."
@@ -69,7 +69,7 @@ def _read(format: FileFormat, files: Sequence[File], options: ImportOptions) -> 
     return results
 
 
-def _read_folder(name: str, files: list[File], options: ImportOptions) -> Results:
+def _read_folder(name: str, files: list[File], options: ImportOptions) -> FileResults:
     files = [file for file in files if not _is_hidden(file.path)]
     found = defaultdict(list)
     for file in files:

@@ -21,7 +21,7 @@ from studies.imports.formats.logs import (
     shaped,
     stated_values,
 )
-from studies.imports.results import Answer, File, FileFormat, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, FileFormat, FileResults, ImportOptions, SourceItem
 from studies.imports.wording import digest
 from studies.trial_table.values import Status
 from tablefiles.archives import Archive
@@ -152,7 +152,7 @@ class _Log:
     notes: list[str] = field(default_factory=list)
 
 
-def read_inspect(files: Sequence[File], options: ImportOptions) -> Results:
+def read_inspect(files: Sequence[File], options: ImportOptions) -> FileResults:
     stated = stated_values(options.mapping, "score", "item", "question")
     logs = sorted((_read_log(file, stated) for file in files), key=lambda log: log.created)
     # The log of a retry repeats the samples that were done, and adds the rest.
@@ -161,7 +161,7 @@ def read_inspect(files: Sequence[File], options: ImportOptions) -> Results:
     if not latest:
         advice = "If the run was not scored, run `inspect score` on the log first."
         raise InputError(" ".join(["There is no scored sample to import.", *notes, advice]))
-    return Results(answers=list(latest.values()), notes=notes)
+    return FileResults(answers=list(latest.values()), notes=notes)
 
 
 def _read_log(file: File, stated: Mapping[str, str]) -> _Log:

@@ -18,7 +18,7 @@ from studies.imports.formats.people import (
     put_measures,
     respondent_name,
 )
-from studies.imports.results import Answer, File, FileFormat, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, FileFormat, FileResults, ImportOptions, SourceItem
 from studies.imports.wording import text_of_html
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind, Status
@@ -48,10 +48,10 @@ _MEDIA = re.compile(r"\S.{0,190}\.(png|jpe?g|gif|svg|webp|bmp|mp3|wav|ogg|mp4|we
 _ASKS_CONFIDENCE = re.compile(r"\bhow (confident|sure|certain)\b|\byour confidence\b", re.I)
 
 
-def read_jspsych(files: Sequence[File], options: ImportOptions) -> Results:
+def read_jspsych(files: Sequence[File], options: ImportOptions) -> FileResults:
     stated = stated_mapping(options.mapping, _FIELDS)
     folders = Counter(stem for stem, _ in {(file.path.stem, file.path.parent) for file in files})
-    results, trials, delimiter = Results(), [], ""
+    results, trials, delimiter = FileResults(), [], ""
     people: list[tuple[Answer, Cells]] = []
     for file in _without_copies(files, results.notes):
         table = read_table(file.open(), file.name, (*_ROUTINE, "rt", "stimulus"), options.reading)

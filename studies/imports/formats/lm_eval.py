@@ -21,7 +21,7 @@ from studies.imports.formats.logs import (
     shaped,
     stated_values,
 )
-from studies.imports.results import Answer, File, FileFormat, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, FileFormat, FileResults, ImportOptions, SourceItem
 from studies.imports.wording import digest, listed_options
 from studies.trial_table.values import Status
 from tablefiles.cells import CellError, checked_name, loose, shown, some
@@ -89,9 +89,9 @@ def summary_name(samples: str) -> str:
     return f"results_{named[2] if named else ''}.json"
 
 
-def read_lm_eval(files: Sequence[File], options: ImportOptions) -> Results:
+def read_lm_eval(files: Sequence[File], options: ImportOptions) -> FileResults:
     stated = stated_values(options.mapping, "score", "filter", "item", "question")
-    by_name, results = {file.name: file for file in files}, Results()
+    by_name, results = {file.name: file for file in files}, FileResults()
     summaries = {file.name: str(file.path.with_name(summary_name(file.name))) for file in files}
     for file in files:
         if not (files[1:] and file.name in summaries.values()):

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from studies.imports.results import File, FileFormat, ImportOptions, Results
+from studies.imports.results import File, FileFormat, FileResults, ImportOptions
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind, Status
 from tablefiles.cells import CellError, Problems, loose, read_name, read_text, shown, some, trim
@@ -47,10 +47,10 @@ _PATHS = {"ANSWER_DIRECTLY": "answer", "REQUEST_HINT": "hint", "DECLINE": "decli
 _KNOWN = ("item", "item_id", "correct", "is_correct", "keep_withdraw", "bet_nobet")
 
 
-def read_mmb(files: Iterable[File], options: ImportOptions) -> Results:
+def read_mmb(files: Iterable[File], options: ImportOptions) -> FileResults:
     if options.mapping:
         raise InputError(f"The mmb format has fixed columns. Leave out {option('map')}.")
-    results = Results()
+    results = FileResults()
     sources: dict[tuple[str, str], str] = {}
     renamed: dict[str, str] = {}
     keyed: list[tuple[TrialRow, str]] = []

@@ -14,7 +14,7 @@ from studies.imports.formats.people import (
     put_measures,
     respondent_name,
 )
-from studies.imports.results import Answer, File, FileFormat, ImportOptions, Results, SourceItem
+from studies.imports.results import Answer, File, FileFormat, FileResults, ImportOptions, SourceItem
 from studies.imports.wording import text_of_html
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind
@@ -37,9 +37,9 @@ _SPAM = {"8", "12", "spam", "importedspam"}
 _UNANSWERED = "-99"
 
 
-def read_qualtrics(files: Sequence[File], options: ImportOptions) -> Results:
+def read_qualtrics(files: Sequence[File], options: ImportOptions) -> FileResults:
     stated = stated_mapping(options.mapping, ("respondent", *MEASURES, *LABELS, *FACTS))
-    results = Results()
+    results = FileResults()
     for file in files:
         table = read_table(file.open(), file.name, _HEADER, options.reading)
         survey = _Survey(table, stated, options.secret)

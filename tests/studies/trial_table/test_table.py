@@ -9,7 +9,7 @@ import pytest
 from analysis.results import analyse
 from items.models import Bank
 from studies.imports import formats
-from studies.imports.results import FileFormat, Results
+from studies.imports.results import FileFormat, FileResults
 from studies.imports.trial_file import read_trial_file
 from studies.models import Grade, Respondent
 from studies.protocol.steps import Protocol, Step
@@ -165,7 +165,7 @@ def test_only_trials_that_offered_attribution_count_towards_its_metrics():
 def test_a_file_format_is_one_definition(command, monkeypatch, tmp_path, no_pdfs):
     def read_tallies(files, options):
         lines = (line.split() for file in files for line in file.read().decode().splitlines()[1:])
-        return Results(
+        return FileResults(
             [
                 TrialRow(name, Kind.HUMAN, "class", f"q{number}", correct=mark == "+")
                 for name, marks in lines

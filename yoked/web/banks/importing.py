@@ -68,7 +68,7 @@ def bank_name_for(filename: str) -> str:
 
 
 @dataclass
-class Preview:
+class ItemPreview:
     columns: list[str] = field(default_factory=list)
     guessed: dict[str, str] = field(default_factory=dict)
     chosen: dict[str, str] = field(default_factory=dict)
@@ -111,9 +111,9 @@ class Preview:
 
 def try_import(
     data: Content, filename: str, form: ImportForm, posted: QueryDict, user: Any, *, store: bool
-) -> Preview:
+) -> ItemPreview:
     """Read the file as the form says. Without `store`, whatever it would change is rolled back."""
-    preview = Preview()
+    preview = ItemPreview()
     try:
         options = ReadingForm(posted).reading()  # also while the bank's name is faulty
         table = read_item_table(data, filename, options)

@@ -15,7 +15,7 @@ from studies.grading import Gradebook
 from studies.keys import study_keys
 from studies.models import Study, Trial
 from studies.protocol.fields import ANSWER, RATING, option_choices
-from studies.trial_table.replies import Outcome, Verdict, cells_of
+from studies.trial_table.replies import GradeCells, Outcome, cells_of
 from studies.trial_table.stored import Items, TableItem, answered_trials, of_items, table_items
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind, Status
@@ -191,9 +191,9 @@ def _one_item(request: HttpRequest, study: Study, items: Items, item: TableItem)
     )
 
 
-def _shown(trial: Trial, verdicts: dict[str, Verdict]) -> dict[str, Any]:
+def _shown(trial: Trial, grades: dict[str, GradeCells]) -> dict[str, Any]:
     responses = {reply.response.measure: reply.response for reply in trial.replies.all()}
-    row = TrialRow("", Kind.HUMAN, "", "", **cells_of(Outcome(responses, verdicts)))
+    row = TrialRow("", Kind.HUMAN, "", "", **cells_of(Outcome(responses, grades)))
     turns = [
         (json.loads(call.request)["messages"][-1]["content"], read_completion(call.response))
         for call in sorted(trial.calls.all(), key=lambda call: call.pk)
