@@ -259,7 +259,9 @@ def _check_outcomes(trials: TrialTable, rows: list[FileRow], problems: Problems)
     if doubtful := list(compress(rows, unread_but_correct)):
         notes.append(f"Marked correct although the status is not 'given': {some_rows(doubtful)}.")
     if all(trials.equals(name, None).all() for name in ("correct", "score", "rating")):
-        notes.append("No row has a value for correct, score or rating, so nothing can be scored.")
+        notes.append(
+            "No row has a correct, score or rating, so only a study's keys can score them."
+        )
     return notes
 
 

@@ -126,7 +126,8 @@ class StudyJudge(InStudy, APIView):  # type: ignore[misc]
         """Choose the judge and have it grade the waiting answers, or resume that."""
         given = validated(JudgeSerializer, request.data)
         # A misspelt cap must not pass for no cap.
-        if unknown := set(request.data) - set(JudgeSerializer().fields):
+        settings = {name for name, field in JudgeSerializer().fields.items() if not field.read_only}
+        if unknown := set(request.data) - settings:
             raise InputError(f"There is no setting “{min(unknown)}”. Use: {', '.join(LIMITS)}.")
         planned = judge.plan_appointment(request.user, self.study, **given.pop("judge"), **given)
         judge.appoint(request.user, planned)

@@ -192,6 +192,7 @@ class TestJudge:
         url, named = "/api/v1/studies/study/judge/", {"provider": "mock", "model": "arbiter"}
         assert api.get(url).status_code == 404
         assert "max_costs" in api.post(url, named | {"max_costs": 1}, "json").data["detail"]
+        assert "no setting “cost”" in api.post(url, named | {"cost": 1}, "json").data["detail"]
         started = api.post(url, named | PRICES | {"max_cost": 0.4}, "json").data
         assert started["waiting"] == "Waiting for a worker to take it up."
         work_on_due_jobs()

@@ -191,7 +191,7 @@ def test_abstaining_can_be_right_on_an_unanswerable_item():
     ("changes", "note"),
     [
         ([{"status": "truncated", "correct": 1}], "status is not 'given': row 2"),
-        ([{"acc": 1}], "nothing can be scored"),
+        ([{"acc": 1}], "only a study's keys can score them"),
         ([{}, {"cohort": "Students"}], "differ only in case"),
         ([{"kind": "model"}, {"kind": "model", "respondent": "p2"}], "count as one model"),
     ],

@@ -178,6 +178,8 @@ def test_who_may_not_change_a_study_changes_nothing(study, role):
     for url in routes(study):
         if re.fullmatch(r"/admin/items/itemset/\d+/copy/", url) and role == "analyst":
             continue  # whoever may read items may make a set of their own from them
+        if url == f"/admin/studies/study/{study.pk}/release/" and role == "analyst":
+            continue  # a download, which whoever may read the data may have
         response = client.post(f"{url}?cohort={cohort}", form)
         refused = [response, client.put(url)] if url.startswith("/api/") else [response]
         assert all(each.status_code < 500 for each in refused), url

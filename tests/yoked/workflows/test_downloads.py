@@ -66,7 +66,8 @@ def fetch(request, study, admin_client, admin_user, command, tmp_path):
             return text_of(out.read_bytes())
         query = {"free_text": "true"} if format == "release" else {"format": format}
         if request.param == "admin":
-            response = admin_client.get(reverse(f"admin:study-{tool}", args=[study.pk]), query)
+            send = admin_client.post if format == "release" else admin_client.get
+            response = send(reverse(f"admin:study-{tool}", args=[study.pk]), query)
         else:
             api = APIClient(headers={"Authorization": f"Bearer {new_token(admin_user, 'test')}"})
             response = api.get(f"/api/v1/studies/study/{tool}/", query)

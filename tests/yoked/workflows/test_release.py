@@ -297,10 +297,11 @@ def test_the_statement_is_made_in_the_admin_and_the_api_too(admin_client, admin_
         reverse("admin:study-release", args=[study.pk]),
         "/api/v1/studies/study/release/",
     )
-    refusal = admin_client.get(page, follow=True).text
+    assert admin_client.get(page, {"consent_covers_publication": "true"}).status_code == 405
+    refusal = admin_client.post(page, follow=True).text
     assert "To state that, use “I state" in refusal and STATEMENT in refusal
     assert "consent_covers_publication=true" in api.get(endpoint).text
-    for client, address in ((admin_client, page), (api, endpoint)):
-        response = client.get(address, {"consent_covers_publication": "true"})
+    for send, address in ((admin_client.post, page), (api.get, endpoint)):
+        response = send(address, {"consent_covers_publication": "true"})
         assert b"".join(response.streaming_content).startswith(b"PK")
     assert study.audit_entries.filter(actor="admin", detail__contains=STATEMENT).count() == 2

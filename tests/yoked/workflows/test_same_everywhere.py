@@ -51,7 +51,8 @@ class FrontEnds:
         self.page = f"/admin/studies/study/{self.study.pk}/"
 
     def export(self, values, what="export"):
-        yield self.told(self.client.get(f"{self.page}{what}/", values, follow=True))
+        send = self.client.post if what == "release" else self.client.get
+        yield self.told(send(f"{self.page}{what}/", values, follow=True))
         yield self.told(self.client.get(f"{API}{what}/", values))
         format = {"format": "release"} if what == "release" else {}
         yield self.cli("export", "study", "--out", self.folder / "out", *flags(format | values))

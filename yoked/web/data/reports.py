@@ -10,6 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
+from django.views.decorators.http import require_POST
 
 from analysis.database.revision import revision_id
 from analysis.models import KeptResults, OutsideColumn
@@ -172,9 +173,11 @@ def export(request: HttpRequest, study: Study) -> HttpResponseBase:
     return _export_file(request, study, export_table, TableForm(request.GET))
 
 
-@study_tool("release")
+@study_tool("release", needs=Right.KNOW)  # the workflow checks that they may read
+@require_POST
 def release(request: HttpRequest, study: Study) -> HttpResponseBase:
-    return _export_file(request, study, zip_release, ReleaseForm(request.GET))
+    """By POST, so that following a link cannot make the statement on consent in someone's name."""
+    return _export_file(request, study, zip_release, ReleaseForm(request.POST))
 
 
 def _export_file(
