@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
+from items.banks import note_growth
 from items.batches import batches
 from items.models import AnswerKey, SetEntry
 from items.spec import Key
@@ -35,6 +36,7 @@ def take_keys(study: Study, like: Study | None = None) -> None:
         new = offered.filter(~Exists(owned), version__in=entries.values("version"))
         rows = list(new.values_list("version", "pk"))
         insert_rows(StudyKey, ("version", "key"), rows, study=study.pk)
+        note_growth(len(rows), StudyKey)
 
 
 def use_keys(study: Study, key_ids: Iterable[int]) -> int:

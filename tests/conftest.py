@@ -32,6 +32,8 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_collection_modifyitems(config, items):
     def uses_database(item):
+        if group_of(item) == "pytorch":  # these are slow, and only read a bank
+            return False
         return item.get_closest_marker("django_db") or DATABASE_FIXTURES & set(item.fixturenames)
 
     if config.getoption("--database-only"):

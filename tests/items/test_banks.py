@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from django.db import connection
 
 from items.banks import freeze, specs_of, store_items
 from items.builtin import build_form, find_set
@@ -81,3 +82,11 @@ def test_a_new_seed_or_size_is_a_bank_of_its_own():
     ]
     with pytest.raises(InputError, match="size of awareness-153 is fixed"):
         build_form("awareness-153", size=10)
+
+
+def test_a_large_bank_is_stored_whole_and_postgresql_knows_its_size(db):
+    assert store_items("large", sums(1000)).item_set.entries.count() == 1000
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT reltuples FROM pg_class WHERE relname = 'items_setentry'")
+            assert cursor.fetchone() == (1000,)

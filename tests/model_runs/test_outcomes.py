@@ -122,7 +122,9 @@ class TestRereading:
 
         def run(reading):
             with monkeypatch.context() as patch:
-                patch.setattr("model_runs.parsing.parse_number_answer", reading)
+                patch.setattr(
+                    "model_runs.parsing.parse_number_answer", lambda text, _: reading(text)
+                )
                 run_model()
 
         return run
