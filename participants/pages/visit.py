@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from enum import Enum, auto
-from functools import cached_property, wraps
+from functools import cached_property, lru_cache, wraps
 from typing import Any
 from uuid import UUID
 
@@ -192,8 +192,7 @@ class Visit:
         return format_html(template, csrf_input(self.request), self.subject)
 
     def _sign(self, *parts: str) -> str:
-        salt = f"subject/{self.cohort.uuid}"
-        return salted_hmac(salt, "/".join(parts), algorithm="sha256").hexdigest()[:32]
+        return _signature(settings.SECRET_KEY, self.cohort.uuid, "/".join(parts))
 
     # Changing who is here
 
@@ -281,6 +280,11 @@ class Visit:
     @property
     def here(self) -> str:
         return self.request.path + (f"?subject={self.subject}" if self.personal else "")
+
+
+@lru_cache(maxsize=4096)  # a step asks for the same one four times
+def _signature(secret: str, cohort_id: UUID, text: str) -> str:
+    return salted_hmac(f"subject/{cohort_id}", text, secret, algorithm="sha256").hexdigest()[:32]
 
 
 def find_visit(

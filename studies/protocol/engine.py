@@ -30,25 +30,17 @@ class Prompt:
     fields: tuple[Field, ...]
 
 
-def next_step(protocol: Protocol, stimulus: Stimulus, replies: Replies) -> Prompt | None:
+def next_step(protocol: Protocol, item: Stimulus, replies: Replies) -> Prompt | None:
     """What to ask now, or None when the trial is complete."""
-    prompts = prompts_so_far(protocol, stimulus, replies)
-    return next((prompt for prompt in prompts if prompt.step.measure not in replies), None)
+    for step, shown in _steps_so_far(protocol, item, replies):
+        if step.measure not in replies:
+            return _prompt(step, item, shown)
+    return None
 
 
 def prompts_so_far(protocol: Protocol, item: Stimulus, replies: Replies) -> Iterator[Prompt]:
     """The steps already answered, each as it was shown, and then the current one."""
-    shown = replace(item, hint="") if item.hint else item
-    for step in protocol.steps:
-        if not _applies(step, item, replies):
-            continue
-        kind = step.definition
-        visible = kind.shows(shown) if kind.shows else shown
-        yield Prompt(step, visible, fields_of(step, item, shown))
-        if step.measure not in replies:
-            return
-        if kind.changes_item:
-            shown = kind.changes_item(shown, item, replies[step.measure].value)
+    return (_prompt(step, item, shown) for step, shown in _steps_so_far(protocol, item, replies))
 
 
 def fields_of(step: Step, item: Stimulus, shown: Stimulus | None = None) -> tuple[Field, ...]:
@@ -77,6 +69,26 @@ def on_offer(protocol: Protocol, item: Stimulus) -> Iterator[str]:
 def _is_skipped(step: Step, item: Stimulus) -> bool:
     need = step.definition.need
     return bool(need and need.skips_step and not need.met(item))
+
+
+def _steps_so_far(
+    protocol: Protocol, item: Stimulus, replies: Replies
+) -> Iterator[tuple[Step, Stimulus]]:
+    """Each with the item as the steps before it have left it."""
+    shown = replace(item, hint="") if item.hint else item
+    for step in protocol.steps:
+        if not _applies(step, item, replies):
+            continue
+        yield step, shown
+        if step.measure not in replies:
+            return
+        if changes_item := step.definition.changes_item:
+            shown = changes_item(shown, item, replies[step.measure].value)
+
+
+def _prompt(step: Step, item: Stimulus, shown: Stimulus) -> Prompt:
+    shows = step.definition.shows
+    return Prompt(step, shows(shown) if shows else shown, fields_of(step, item, shown))
 
 
 def _applies(step: Step, item: Stimulus, replies: Replies) -> bool:
