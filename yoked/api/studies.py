@@ -17,12 +17,12 @@ from studies.keys import differing_keys
 from studies.models import Cohort, Respondent, Study
 from tablefiles.errors import InputError
 from yoked.api.base import InStudy, validated
+from yoked.workflows.design.participation import add_cohort, change_cohort, cohort_settings
+from yoked.workflows.design.readiness import readiness
+from yoked.workflows.design.studies import close_study, open_study
 from yoked.workflows.keys import adopt_keys
 from yoked.workflows.links import participant_link
-from yoked.workflows.participation import add_cohort, change_cohort, cohort_settings
 from yoked.workflows.people import exclude
-from yoked.workflows.readiness import readiness
-from yoked.workflows.studies import close_study, open_study
 from yoked.workflows.study_files import schema
 from yoked.workflows.study_files.dumping import design_of
 from yoked.workflows.study_files.loading import load_design

@@ -24,8 +24,8 @@ from studies.protocol.presets import DEFAULT_PRESET
 from studies.replies import ShownTrial, Submission, shown_trials, store_replies
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
-from yoked.workflows.participation import add_cohort, set_consent
-from yoked.workflows.studies import create_study, open_study, set_block
+from yoked.workflows.design.participation import add_cohort, set_consent
+from yoked.workflows.design.studies import create_study, open_study, set_block
 
 _NORMAL = NormalDist()
 

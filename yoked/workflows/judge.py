@@ -19,8 +19,8 @@ from studies.models import Right, Study
 from studies.setting_fields import assign, checked_values, values_of
 from studies.team import Action, Actor, record, require
 from tablefiles.errors import InputError
+from yoked.workflows.design.studies import begin_change
 from yoked.workflows.runs import RUN
-from yoked.workflows.studies import begin_change
 
 JUDGE = {name: RUN[name] for name in ("provider", "model", *LIMITS)}
 VERDICT_TOKENS = 60

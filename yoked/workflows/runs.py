@@ -28,7 +28,7 @@ from studies.setting_fields import (
 from studies.team import Action, Actor, record, require
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError, option
-from yoked.workflows.studies import begin_change, record_changes
+from yoked.workflows.design.studies import begin_change, record_changes
 
 BATCH = "batch-file"
 """In place of a provider, for a run whose requests travel in files. No variable can name it."""

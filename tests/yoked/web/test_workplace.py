@@ -16,8 +16,8 @@ from tests.analysis.made_up import person
 from tests.support.builders import choice_item, make_study, store_rows, sums
 from tests.support.forms import study_form
 from tests.support.person import Page, Person
-from yoked.workflows.participation import change_cohort
-from yoked.workflows.readiness import readiness
+from yoked.workflows.design.participation import change_cohort
+from yoked.workflows.design.readiness import readiness
 from yoked.workflows.study_files.dumping import design_of
 from yoked.workflows.study_files.loading import load_design
 

@@ -17,7 +17,8 @@ from tablefiles.errors import InputError
 from tests.support.builders import make_study, text_item
 from tests.support.forms import study_form
 from tests.support.person import Person
-from yoked.workflows import accounts, judge, participation, plans, runs, studies
+from yoked.workflows import accounts, judge, runs
+from yoked.workflows.design import participation, plans, studies
 from yoked.workflows.study_files.loading import copy_study, load_design
 from yoked.workflows.study_files.schema import Design, checked
 

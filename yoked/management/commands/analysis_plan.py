@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from analysis.database.plans import saved_plan
 from studies.design import find_study
 from yoked.management.base import YokedCommand, add_settings, given_settings
-from yoked.workflows.plans import PLAN, plan_summary, set_plan
+from yoked.workflows.design.plans import PLAN, plan_summary, set_plan
 
 
 class Command(YokedCommand):

@@ -15,9 +15,9 @@ from tablefiles.delimited import decode
 from tablefiles.table import read_file
 from yoked.management.base import YokedCommand, add_settings, given_settings
 from yoked.management.terminal import note
+from yoked.workflows.design.participation import COHORT, add_cohort, set_consent
+from yoked.workflows.design.studies import create_study, open_study, set_block
 from yoked.workflows.links import participant_link
-from yoked.workflows.participation import COHORT, add_cohort, set_consent
-from yoked.workflows.studies import create_study, open_study, set_block
 
 _COHORT_OPTIONS = {name: field for name, field in COHORT.items() if name != "name"}
 

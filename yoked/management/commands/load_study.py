@@ -9,8 +9,8 @@ from participants.models import cohorts_with_link
 from tablefiles.table import read_file
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import note
+from yoked.workflows.design.studies import open_study
 from yoked.workflows.links import participant_link
-from yoked.workflows.studies import open_study
 from yoked.workflows.study_files.loading import load_design
 from yoked.workflows.study_files.schema import EXAMPLES, example, read_design
 

@@ -10,7 +10,7 @@ from analysis.power.precision import Basis, assumed
 from studies.design import find_study
 from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
-from yoked.workflows.readiness import assumed_for, pilot_of
+from yoked.workflows.design.readiness import assumed_for, pilot_of
 
 WIDTH = 100
 

@@ -30,8 +30,7 @@ from studies.team import may
 from studies.trial_table.values import Kind
 from yoked.web.base import CSV, change_url, refusals_on, study_page, study_tool
 from yoked.web.design.study_forms import SettingsForm
-from yoked.workflows.downloads import attachment, export_text
-from yoked.workflows.participation import (
+from yoked.workflows.design.participation import (
     COHORT_RULES,
     PARTICIPANTS,
     change_cohort,
@@ -41,7 +40,8 @@ from yoked.workflows.participation import (
     set_consent,
     set_participant_rules,
 )
-from yoked.workflows.readiness import PreviewStep, preview_steps
+from yoked.workflows.design.readiness import PreviewStep, preview_steps
+from yoked.workflows.downloads import attachment, export_text
 
 _HEADING_FROM = {
     "language": "Joining",

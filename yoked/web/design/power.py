@@ -15,8 +15,14 @@ from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from yoked.web.base import refusals_on, study_page, study_tool
 from yoked.web.design.study_forms import SettingsForm
-from yoked.workflows.plans import PLAN, plan_settings, plan_summary, primary_metrics, set_plan
-from yoked.workflows.readiness import assumed_for, pilot_of
+from yoked.workflows.design.plans import (
+    PLAN,
+    plan_settings,
+    plan_summary,
+    primary_metrics,
+    set_plan,
+)
+from yoked.workflows.design.readiness import assumed_for, pilot_of
 
 if TYPE_CHECKING:
     from analysis.power.precision import Basis

@@ -38,8 +38,8 @@ from yoked.web.base import (
 from yoked.web.data.runs import run_panel
 from yoked.web.design import study_forms as rows
 from yoked.web.design.new_study import guide
-from yoked.workflows.readiness import Readiness, readiness
-from yoked.workflows.studies import (
+from yoked.workflows.design.readiness import Readiness, readiness
+from yoked.workflows.design.studies import (
     STUDY,
     change_study,
     close_study,

@@ -27,10 +27,10 @@ from studies.team import Actor, banks_for, may
 from studies.trial_table.values import Kind
 from yoked.web.base import changes_in, link, list_url, refusals_in_row
 from yoked.workflows.accounts import MEMBER, change_team
+from yoked.workflows.design.participation import COHORT, add_cohort, change_cohort, remove_cohort
+from yoked.workflows.design.studies import BLOCK, remove_block, set_block
 from yoked.workflows.links import participant_link
-from yoked.workflows.participation import COHORT, add_cohort, change_cohort, remove_cohort
 from yoked.workflows.runs import RUN, add_run
-from yoked.workflows.studies import BLOCK, remove_block, set_block
 
 
 def text_box(rows: int, example: str = "") -> forms.Textarea:

@@ -13,7 +13,7 @@ from participants.recruitment.bonus_terms import bonus_terms
 from studies.keys import keys_of_study
 from studies.models import Study
 from studies.trial_table.stored import TableItem
-from yoked.workflows.readiness import preview_steps
+from yoked.workflows.design.readiness import preview_steps
 from yoked.workflows.release.codebook import DataTable, variables
 from yoked.workflows.release.trials import OpenItem
 from yoked.workflows.study_files.dumping import design_of

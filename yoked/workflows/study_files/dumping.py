@@ -11,10 +11,10 @@ from studies.design import wordings_of
 from studies.models import Study
 from studies.setting_fields import values_of
 from tablefiles.errors import InputError
-from yoked.workflows.participation import PARTICIPANTS, cohort_settings
-from yoked.workflows.plans import plan_settings
+from yoked.workflows.design.participation import PARTICIPANTS, cohort_settings
+from yoked.workflows.design.plans import plan_settings
+from yoked.workflows.design.studies import BLOCK
 from yoked.workflows.runs import run_settings
-from yoked.workflows.studies import BLOCK
 from yoked.workflows.study_files import schema
 from yoked.workflows.study_files.block_items import described
 

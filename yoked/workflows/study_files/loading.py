@@ -17,11 +17,11 @@ from studies.protocol.steps import Protocol
 from studies.setting_fields import SettingError
 from studies.team import Actor, require
 from tablefiles.errors import InputError, word_options
-from yoked.workflows.participation import add_cohort, set_consent, set_participant_rules
-from yoked.workflows.plans import set_plan
+from yoked.workflows.design.participation import add_cohort, set_consent, set_participant_rules
+from yoked.workflows.design.plans import set_plan
+from yoked.workflows.design.studies import BLOCK, create_study, set_block
 from yoked.workflows.recruitment import set_bonus
 from yoked.workflows.runs import add_run
-from yoked.workflows.studies import BLOCK, create_study, set_block
 from yoked.workflows.study_files.block_items import item_set_for, numbered
 from yoked.workflows.study_files.dumping import design_of
 from yoked.workflows.study_files.schema import Design, WordingDesign

@@ -17,10 +17,10 @@ from studies.setting_fields import Settings, type_of
 from tablefiles.cells import storage_fault
 from tablefiles.delimited import decode
 from tablefiles.errors import InputError
-from yoked.workflows.participation import COHORT, PARTICIPANTS
-from yoked.workflows.plans import PLAN
+from yoked.workflows.design.participation import COHORT, PARTICIPANTS
+from yoked.workflows.design.plans import PLAN
+from yoked.workflows.design.studies import BLOCK
 from yoked.workflows.runs import RUN
-from yoked.workflows.studies import BLOCK
 
 EXAMPLES = ("awarenessbench", "monitoring-battery", "ua-bench", "rlcr")
 

@@ -23,7 +23,7 @@ from studies.setting_fields import (
 )
 from studies.team import Action, Actor, record
 from tablefiles.errors import InputError
-from yoked.workflows.studies import begin_change, record_changes
+from yoked.workflows.design.studies import begin_change, record_changes
 
 _ASSIGNMENT = re.compile(r"(.+?)\s*=\s*(\d*\.?\d+)")
 

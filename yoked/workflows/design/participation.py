@@ -33,7 +33,7 @@ from studies.setting_fields import (
 from studies.team import Action, Actor, record
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
-from yoked.workflows.studies import begin_change, record_changes
+from yoked.workflows.design.studies import begin_change, record_changes
 
 COHORT_RULES = settings_of(CohortRules)
 COHORT = settings_of(Cohort, "kind") | COHORT_RULES
