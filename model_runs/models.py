@@ -16,6 +16,9 @@ MAX_REPEATS = 100
 MAX_CONCURRENCY = 256
 DEFAULT_CONCURRENCY = 8
 DEFAULT_TOKEN_CEILING = 64_000
+DIRECT_MARKUP = 2
+"""A request outside a batch costs this many times the prices of one inside it."""
+
 CAPS = ("max_cost", "max_total_tokens")
 BATCH = "batch-file"
 """In place of a provider, for a run whose requests travel in files. No provider has this name."""
@@ -64,6 +67,11 @@ class ModelJob(models.Model):
     @property
     def cost(self) -> float | None:
         return self.cost_of(self.input_tokens, self.output_tokens)
+
+    @property
+    def markup(self) -> int:
+        """How many times its prices the next request costs."""
+        return 1
 
     @property
     def capped(self) -> bool:
@@ -132,6 +140,9 @@ class Run(ModelJob):
         db_default=False,
         help_text="At OpenAI this halves the price, and each step of a trial can take 24 hours.",
     )
+    direct_tokens = models.JSONField(
+        null=True, editable=False, help_text="Input and output, once it has turned to batches."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -148,6 +159,18 @@ class Run(ModelJob):
     @property
     def ceiling(self) -> int:
         return self.max_tokens or DEFAULT_TOKEN_CEILING
+
+    @property
+    def markup(self) -> int:
+        """A run in batches begins with a few direct requests."""
+        return DIRECT_MARKUP if self.batch and self.direct_tokens is None else 1
+
+    @property
+    def cost(self) -> float | None:
+        asked, said = self.input_tokens, self.output_tokens
+        direct_asked, direct_said = self.direct_tokens or (asked, said)
+        extra = DIRECT_MARKUP - 1 if self.batch else 0
+        return self.cost_of(asked + extra * direct_asked, said + extra * direct_said)
 
     @cached_property
     def respondent_id(self) -> int:
@@ -173,6 +196,9 @@ class Round(models.Model):
     is_out = models.BooleanField(default=True)
     cancel_wanted = models.BooleanField(default=False)
     next_size = models.PositiveIntegerField(null=True, help_text="If this one was too large.")
+    note = models.TextField(blank=True, help_text="Why it leaves requests to later rounds.")
+    after_call = models.PositiveBigIntegerField(default=0, help_text="Its calls have higher ids.")
+    lost = models.PositiveIntegerField(default=0, help_text="Replies that were deleted unread.")
 
     class Meta:
         ordering = ["id"]

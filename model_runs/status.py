@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Max, Q, Sum
 
 from items.spec import LETTERS
 from model_runs.chat.attachments import MOST_TOKENS
@@ -11,7 +11,7 @@ from model_runs.chat.completion import CHARACTERS_PER_TOKEN
 from model_runs.chat.limits import money
 from model_runs.chat.params import param_lines
 from model_runs.chat.prices import price_note, suggested_cap
-from model_runs.models import Run
+from model_runs.models import DIRECT_MARKUP, Run
 from model_runs.prompts import conversation
 from studies.models import Protocol, Reply
 from studies.protocol.fields import ANSWER, SPREAD, Input, probability_measure, probability_of
@@ -91,7 +91,8 @@ def cap_for(run: Run, expected: RunEstimate, at_least: float = 0) -> float | Non
     each = 2 * CHARACTERS_PER_TOKEN * expected.input_tokens / max(1, expected.calls)
     sample = shown_trials(run.trials.order_by("position")[:_SAMPLE])
     each += MOST_TOKENS * sum(len(shown.stimulus.media) for shown in sample) / max(1, len(sample))
-    whole_round = run.cost_of(expected.trials * each, expected.trials * run.ceiling)
+    requests = max(expected.trials, DIRECT_MARKUP)
+    whole_round = run.cost_of(requests * each, requests * run.ceiling)
     return suggested_cap(run, to_spend, whole_round)
 
 
@@ -126,6 +127,8 @@ def outcomes_of(run: Run) -> list[str]:
             lines.append(f"{measure.replace('_', ' ')}: {', '.join(tally)}")
     if again := run.calls.filter(attempt__gt=1, set_aside=False).count():
         lines.append(f"asked once more after an unreadable reply: {again:,}")
+    if run.batch and (lost := run.rounds.aggregate(lost=Sum("lost"))["lost"]):
+        lines.append(f"replies paid for, but deleted at the provider before collection: {lost:,}")
     statuses = {status for _, status in counts}
     if Status.TRUNCATED in statuses:
         lines.append(

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from heapq import nlargest
 from typing import Any
 
 from django.db import transaction
@@ -15,7 +16,15 @@ from model_runs.chat.attachments import as_sent
 from model_runs.chat.completion import Exchange, Request, limit_parameter, reply_limit
 from model_runs.chat.cut_off import with_retake
 from model_runs.chat.faults import PARAMETERS, Fault, Remedy, outcome_of_response
-from model_runs.chat.limits import cap_message, count_calls, fits, most_spend, reply_room, spent_by
+from model_runs.chat.limits import (
+    Spend,
+    cap_message,
+    count_calls,
+    fits,
+    most_spend,
+    reply_room,
+    spent_by,
+)
 from model_runs.chat.shortening import unless_shortened
 from model_runs.models import Run
 from model_runs.providers import Provider
@@ -71,15 +80,16 @@ def check_cap_on_batches(run: Run) -> None:
 
 
 def request_lines(
-    run: Run, most: int = MAX_REQUESTS, among: QuerySet[Trial] | None = None
+    run: Run, notes: list[str], most: int = MAX_REQUESTS, among: QuerySet[Trial] | None = None
 ) -> Iterator[str]:
-    """The next request of every unfinished trial, as far as one file and the caps allow."""
+    """The next request of every unfinished trial, as far as one file and the caps allow. If a cap
+    holds some back, that is added to `notes`."""
     check_cap_on_batches(run)
     check_may_ask(run.cohort)
-    unfinished = (run.trials if among is None else among).filter(done=False).order_by("position")
-    size, spent = 0, spent_by(run)
+    ready = _unfinished(run.trials if among is None else among, most)
+    count, size, spent = 0, 0, spent_by(run)
     flags = "".join(str(int(name in run.refused_parameters)) for name in PARAMETERS)
-    for batch in batches(list(unfinished.values_list("pk", flat=True)[:most])):
+    for batch in batches(ready):
         for turn in advance(model_trials(run.trials.filter(pk__in=batch).order_by("position"))):
             body = request_for(run, turn, run.refused_parameters)
             if retake := turn.retake:
@@ -88,10 +98,15 @@ def request_lines(
                 body |= limit_parameter(int(min(retake.limit, room)), run.refused_parameters)
             call = most_spend(run, body)
             if not fits(run, spent + call):
-                if size:
-                    return
-                raise InputError(cap_message(run, spent, call))
-            spent += call
+                if not count:
+                    raise InputError(cap_message(run, spent, call))
+                notes.append(
+                    f"The cap has room for only {count:,} of the {len(ready):,} requests that are "
+                    "ready, since each is reserved at the most that it could cost. The rest take "
+                    "further rounds. For fewer rounds, raise the cap."
+                )
+                return
+            count, spent = count + 1, spent + call
             request = {"method": "POST", "url": "/v1/chat/completions", "body": as_sent(body)}
             custom_id = f"{_custom_id(run, turn)}.{flags}.{turn.take}.{reply_limit(body) or 0}"
             line = json.dumps({"custom_id": custom_id, **request}) + "\n"
@@ -99,6 +114,22 @@ def request_lines(
             if size > MAX_BYTES:
                 return
             yield line
+
+
+def most_paid_for(run: Run, count: int, round_size: int) -> Spend:
+    """The most that this many unread requests of the last round have cost. Their trials still
+    wait at the same step, so the dearest of those that wait are a bound."""
+    spends = []
+    for batch in batches(_unfinished(run.trials, round_size)):
+        for turn in advance(model_trials(run.trials.filter(pk__in=batch))):
+            body = request_for(run, turn, run.refused_parameters)
+            spends.append(most_spend(run, body, turn.retake.limit if turn.retake else None))
+    tokens = sum(nlargest(count, (each.tokens for each in spends)))
+    return Spend(count, tokens, sum(nlargest(count, (each.cost for each in spends))))
+
+
+def _unfinished(trials: QuerySet[Trial], most: int) -> list[int]:
+    return list(trials.filter(done=False).order_by("position").values_list("pk", flat=True)[:most])
 
 
 @transaction.atomic

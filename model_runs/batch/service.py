@@ -11,34 +11,42 @@ from datetime import timedelta
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
-from django.db.models import QuerySet
+from django.db.models import Count, F, Max, QuerySet, Sum
 from django.utils import timezone
 
 from items.batches import batches
-from model_runs.batch.files import MAX_REQUESTS, BatchOutput, read_output, request_lines
+from model_runs.batch.files import (
+    MAX_REQUESTS,
+    BatchOutput,
+    most_paid_for,
+    read_output,
+    request_lines,
+)
 from model_runs.chat.client import ChatClient
 from model_runs.chat.completion import Exchange
 from model_runs.chat.faults import PARAMETERS, TRYING_AGAIN, Remedy, classify
-from model_runs.chat.limits import count_calls, most_spend
+from model_runs.chat.limits import Spend, count_calls, most_spend
 from model_runs.models import Round, Run, Share
 from model_runs.providers import Provider, find_provider
 from model_runs.status import progress_of
 from studies.jobs.work import Later, Work
 from studies.models import Trial
 from tablefiles.errors import InputError
-from tablefiles.wording import counted
+from tablefiles.wording import agreeing, counted
 
 if TYPE_CHECKING:
     from openai.types import Batch
 
 POLL_SECONDS = 60
 DOUBT = timedelta(minutes=10)
-"""A request for a batch that got no answer may still take effect for this long."""
+"""A request for a batch that got no answer may still take effect for this long, and the output of
+a batch that has ended may still appear."""
 
 _CLOCK_SLACK = timedelta(days=1)
 _ENDED = ("completed", "failed", "expired", "cancelled")
 _TRIED_FIRST = 3  # requests of one kind, in case the first has a fault of its own
 _LINES_AT_ONCE = 200
+_CANCELLED_THERE = "Its batch was cancelled at the provider. Resume the run to go on."
 
 
 def work_on_round(work: Work, run: Run) -> None:
@@ -59,6 +67,10 @@ def work_on_round(work: Work, run: Run) -> None:
             raise Later(POLL_SECONDS, rounds.note_progress(sent, batch))
 
 
+class _FileGone(Exception):
+    """The provider knows the batch, but no longer has this file of it."""
+
+
 class _Rounds:
     def __init__(self, work: Work, run: Run, client: ChatClient) -> None:
         self.work, self.run, self.client = work, run, client
@@ -66,20 +78,33 @@ class _Rounds:
 
     def upload(self) -> Round | None:
         """A file costs nothing until a batch names it, so one that is lost does no harm."""
-        last = self.run.rounds.last()
-        if last is None:
+        run, last = self.run, self.run.rounds.last()
+        if run.direct_tokens is None:
             self.api.batches.list(limit=1)  # before anything is paid for: is there such an API?
             self._try_each_kind()
+            run.direct_tokens = [run.input_tokens, run.output_tokens]
+            with self.work.saving():
+                run.save(update_fields=["direct_tokens"])
         most, count = last.next_size if last and last.next_size else MAX_REQUESTS, 0
+        notes: list[str] = []
         with TemporaryFile() as file:
-            for line in request_lines(self.run, most):
+            for line in request_lines(run, notes, most):
                 count += bool(file.write(line.encode()))
             if not count:
                 return None
             file.seek(0)
             uploaded = self.api.files.create(file=("yoked.jsonl", file), purpose="batch")
+        if last and last.lost:
+            lost = agreeing(last.lost, "[reply was|replies were]")
+            notes.append(
+                f"Of the round before, {lost} deleted at the provider before Yoked could collect "
+                "them. Those requests are asked again, and both times count against the cap."
+            )
+        newest = run.calls.aggregate(id=Max("pk", default=0))["id"]
         with self.work.saving():
-            return self.run.rounds.create(file_id=uploaded.id, size=count)
+            return run.rounds.create(
+                file_id=uploaded.id, size=count, note=" ".join(notes), after_call=newest
+            )
 
     def batch_of(self, sent: Round) -> "Batch | None":
         """None if the run is being cancelled, and the provider has no batch of this round."""
@@ -102,18 +127,26 @@ class _Rounds:
         return (
             f"Provider {self.provider.name} has done {done} of {counted(sent.size, 'request')} in "
             f"round {self.run.rounds.count()}. A round can take 24 hours, and asks one step of "
-            "each trial."
-        )
+            f"each trial. {sent.note}"
+        ).strip()
 
     def read(self, sent: Round, batch: "Batch") -> None:
         """Reading a line twice adds nothing, so this can be cut short and begun again."""
         output, refused = BatchOutput(), list(self.run.refused_parameters)
-        for file_id in filter(None, [batch.output_file_id, batch.error_file_id]):
-            for text in self._download(file_id):
-                if self.work.stopping:
-                    return
-                with self.work.saving():
-                    output += read_output(self.run, text, f"Batch file {file_id}", self.provider)
+        counts = batch.request_counts
+        try:
+            if counts and counts.completed and not batch.output_file_id:
+                raise _FileGone
+            for file_id in filter(None, [batch.output_file_id, batch.error_file_id]):
+                for text in self._download(file_id):
+                    if self.work.stopping:
+                        return
+                    with self.work.saving():
+                        name = f"Batch file {file_id}"
+                        output += read_output(self.run, text, name, self.provider)
+        except _FileGone:
+            self._write_off(sent, batch)
+            return
         errors = (batch.errors and batch.errors.data) or []
         too_large = sent.size > 1 and any(each.code == "token_limit_exceeded" for each in errors)
         self.close(sent, next_size=sent.size // 2 if too_large else None)
@@ -121,7 +154,7 @@ class _Rounds:
         if sent.cancel_wanted:
             return
         if batch.status == "cancelled":
-            raise InputError("Its batch was cancelled at the provider. Resume the run to go on.")
+            raise InputError(_CANCELLED_THERE)
         if not (moved_on or too_large or batch.status == "expired"):
             causes = [*(each.message or each.code for each in errors), *output.failures]
             cause = self.provider.scrub(next(filter(None, causes), "It gave no reason."))[:500]
@@ -135,6 +168,48 @@ class _Rounds:
         if sent.cancel_wanted:
             self.work.job.cancel()
         self.work.progress(*progress_of(self.run))
+
+    def _write_off(self, sent: Round, batch: "Batch") -> None:
+        """Close a round whose files are gone, so that the next asks again for what was not read.
+        What the provider answered is paid for all the same."""
+        ended = batch.completed_at or batch.expired_at or batch.cancelled_at or 0
+        if timezone.now().timestamp() < ended + DOUBT.total_seconds():
+            raise Later(POLL_SECONDS, "The batch has ended. Waiting for its replies to appear.")
+        run, before = self.run, self.run.rounds.filter(pk__lt=sent.pk).last()
+        read = run.calls.filter(pk__gt=sent.after_call).aggregate(
+            calls=Count("pk"),
+            asked=Sum("input_tokens", default=0),
+            said=Sum("output_tokens", default=0),
+        )
+        answered = batch.request_counts.completed if batch.request_counts else sent.size
+        lost = max(0, answered - read["calls"])
+        most = most_paid_for(run, lost, sent.size) if lost and not batch.usage else None
+        with self.work.saving():
+            if most:
+                self._count_unanswered(most)
+            elif lost and (used := batch.usage):
+                Run.objects.filter(pk=run.pk).update(
+                    call_count=F("call_count") + lost,
+                    input_tokens=F("input_tokens") + max(0, used.input_tokens - read["asked"]),
+                    output_tokens=F("output_tokens") + max(0, used.output_tokens - read["said"]),
+                )
+            self._update(sent, lost=lost)
+            self.close(sent)
+        if sent.cancel_wanted:
+            return
+        if batch.status == "cancelled":
+            raise InputError(_CANCELLED_THERE)
+        # Or a provider that never gives its files would be asked, and paid, for ever.
+        if before and not (read["calls"] or run.calls.filter(pk__gt=before.after_call).exists()):
+            raise InputError(
+                f"Provider {self.provider.name} no longer has the files of the last batch, and the "
+                "batch before it brought no reply either. Resume the run to ask and pay once more."
+            )
+
+    def _count_unanswered(self, most: Spend) -> None:
+        Share.objects.create(
+            job=self.run.job, calls=most.calls, most_tokens=most.tokens, most_cost=most.cost
+        )
 
     def _find(self, sent: Round) -> "Batch | None":
         if sent.asked_at is None:
@@ -167,9 +242,16 @@ class _Rounds:
             raise
 
     def _download(self, file_id: str) -> Iterator[str]:
+        import openai
+
         with TemporaryFile() as file:
-            with self.api.files.with_streaming_response.content(file_id) as response:
-                file.writelines(response.iter_bytes())
+            try:
+                with self.api.files.with_streaming_response.content(file_id) as response:
+                    file.writelines(response.iter_bytes())
+            except openai.APIStatusError as error:
+                if error.status_code in (404, 410):
+                    raise _FileGone from None
+                raise
             file.seek(0)
             for lines in batches(file, _LINES_AT_ONCE):
                 yield b"".join(lines).decode(errors="replace")
@@ -192,7 +274,7 @@ class _Rounds:
     def _try(self, trials: QuerySet[Trial]) -> None:
         run, skipped = self.run, 0
         for _ in range(len(PARAMETERS) + _TRIED_FIRST):
-            lines = list(request_lines(run, skipped + 1, trials))[skipped:]
+            lines = list(request_lines(run, [], skipped + 1, trials))[skipped:]
             if not lines:
                 break
             line = json.loads(lines[0])
@@ -202,10 +284,9 @@ class _Rounds:
                 return
             if outcome.paid:
                 count_calls(run, [outcome.paid])
+                run.refresh_from_db()
             elif outcome.unanswered:
-                most = most_spend(run, line["body"])
-                lost = {"calls": 1, "most_tokens": most.tokens, "most_cost": 2 * most.cost}
-                Share.objects.create(job=run.job, **lost)
+                self._count_unanswered(most_spend(run, line["body"]))
             if outcome.remedy is Remedy.DROP_PARAMETER:
                 run.refused_parameters = sorted({*run.refused_parameters, outcome.parameter})
                 run.save(update_fields=["refused_parameters"])
@@ -223,9 +304,6 @@ class _Rounds:
         line = json.dumps({"custom_id": custom_id, "response": response})
         with self.work.saving():
             read_output(self.run, line, "The first reply", self.provider)
-            # Outside a batch it costs twice the run's prices, and the cap must count the rest.
-            rest = self.run.cost_of(exchange.input_tokens, exchange.output_tokens) or 0
-            Share.objects.create(job=self.run.job, most_cost=rest)
 
 
 @contextmanager

@@ -112,7 +112,7 @@ def most_spend(limits: ModelJob, request: Request, reply_tokens: int | None = No
     size += attachments.MOST_TOKENS * attachments.attached(request)
     asked = max(size, limits.longest_input)  # a server may add a prompt of its own
     said = (reply_limit(request) or 0) if reply_tokens is None else reply_tokens
-    return Spend(1, asked + said, limits.cost_of(asked, said) or 0)
+    return Spend(1, asked + said, limits.markup * (limits.cost_of(asked, said) or 0))
 
 
 def cap_message(limits: ModelJob, spent: Spend, next_call: Spend) -> str:
@@ -284,7 +284,8 @@ def reply_room(limits: ModelJob, taken: Spend, request: Request) -> float:
     if limits.max_total_tokens is not None:
         rooms.append(limits.max_total_tokens - total.tokens)
     if limits.max_cost is not None and limits.output_price:
-        rooms.append(round((limits.max_cost - total.cost) * 1e6 / limits.output_price, 6))
+        price = limits.markup * limits.output_price
+        rooms.append(round((limits.max_cost - total.cost) * 1e6 / price, 6))
     return min(rooms)
 
 

@@ -109,13 +109,14 @@ def test_a_call_is_stored_as_it_was_sent_whatever_was_refused_since(batch, tmp_p
     assert json.loads(Call.objects.get().request)["temperature"] == 0
 
 
-def test_a_round_holds_only_what_fits_under_the_cap(batch, tmp_path):
+def test_a_round_holds_only_what_fits_under_the_cap(batch, tmp_path, capsys):
     make_study(sums(9), "answer-only")
     requests, output = tmp_path / "requests.jsonl", tmp_path / "output.jsonl"
     cap = ("--input-price", 0, "--output-price", 20_000, "--max-cost", 1)
     with pytest.raises(InputError, match="needs --max-tokens"):
         batch("--out", requests, *cap)
     batch("--out", requests, *cap, "--max-tokens", 10)
+    assert "The cap has room for only 5 of the" in capsys.readouterr().err
     assert answer_batch(requests, output) == 5
     with pytest.raises(InputError, match=r"cap of 1\.00 is reached"):
         batch("--read", output, "--out", requests)

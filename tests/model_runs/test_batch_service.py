@@ -1,6 +1,7 @@
 """A run that goes through the Batch API by itself, against a strict stand-in."""
 
 import threading
+import time
 import zlib
 from datetime import timedelta
 
@@ -8,9 +9,10 @@ import pytest
 
 from benchmarks.servers import wait_for
 from model_runs.batch import service
-from model_runs.chat.limits import spent_by
+from model_runs.chat.limits import spent_by, usage_of
 from model_runs.models import Call, Round, Run
 from model_runs.states import state_of
+from model_runs.status import outcomes_of
 from studies.design import find_study
 from studies.jobs.models import Claim, Job
 from studies.jobs.work import work_on
@@ -24,6 +26,9 @@ from tests.support.builders import choice_item, make_study, sums
 from tests.support.chat_server import Raw, completion, error, perceiving, sensible
 from tests.support.jobs import work_on_due_jobs
 from yoked.workflows.runs import add_models, cancel_run, change_run, pause_run, plan_run, start_run
+
+DIME = {"input_price": 0, "output_price": 10_000}  # for a reply of 10 tokens
+DIME_A_CALL = DIME | {"max_tokens": 10}
 
 
 @pytest.fixture
@@ -60,6 +65,11 @@ def to_the_end(api):
 
 def sizes(api):
     return [len(api.lines_of(batch)) for batch in api.batches]
+
+
+def first_round(run):
+    run.direct_tokens = [0, 0]
+    return list(service.request_lines(run, []))
 
 
 def test_round_follows_round_and_each_reply_is_bought_once(api):
@@ -178,15 +188,66 @@ def test_a_wrong_provider_or_model_is_found_before_anything_is_bought(api, route
 
 
 def test_it_keeps_to_its_cap(api):
-    prices = {"input_price": 0, "output_price": 10_000}  # so that each call costs 0.10
     with pytest.raises(InputError, match="max_tokens"):
-        plan_run(None, make_study(slug="other"), "mock", "m", batch=True, max_cost=1, **prices)
-    run = start(20, max_cost=1, max_tokens=10, **prices)
+        plan_run(None, make_study(slug="other"), "mock", "m", batch=True, max_cost=1, **DIME)
+    run = start(20, max_cost=1, **DIME_A_CALL)
+    assert "room for only 8 of the 19 requests" in look().explanation
     assert to_the_end(api).label == "At its cap"
     paid = 0.2 * len(api.requests) + 0.1 * len(api.bought)
     assert paid == pytest.approx(1) == spent_by(Run.objects.get()).cost
     start_run(None, change_run(None, run, {"max_cost": 5}))
+    assert "cap" not in look().explanation
     assert (to_the_end(api).done, len(api.bought)) == (20, 19)
+
+
+@pytest.mark.parametrize(("cap", "sent"), [(0.19, 0), (0.2, 1)])
+def test_a_direct_request_is_reserved_and_shown_at_twice_the_price(api, cap, sent):
+    start(max_cost=cap, **DIME_A_CALL)
+    assert (to_the_end(api).label, len(api.requests), api.batches) == ("At its cap", sent, [])
+    assert Run.objects.get().cost == pytest.approx(0.2 * sent)
+
+
+@pytest.mark.parametrize(("cap", "sent"), [(0.19, 0), (0.39, 1), (0.4, 2)])
+def test_so_is_the_check_that_images_arrive(api, command, cap, sent):
+    command("load-study", "outlines", "--slug", "study")
+    api.script, limits = perceiving(lambda request: "A"), {"max_cost": cap, **DIME_A_CALL}
+    start_run(None, plan_run(None, find_study("study"), "mock", "m", batch=True, **limits))
+    assert (to_the_end(api).label, len(api.requests), api.batches) == ("At its cap", sent, [])
+    assert Run.objects.get().cost == pytest.approx(0.2 * sent)
+
+
+@pytest.mark.parametrize("tells_usage", [True, False])
+@pytest.mark.parametrize("read_before", [0, 1])
+def test_replies_that_were_deleted_unread_are_asked_again_and_paid_twice(
+    api, tells_usage, read_before
+):
+    api.tells_usage, run = tells_usage, start(max_cost=5, **DIME_A_CALL)
+    look(), pause_run(None, run), api.finish()
+    output = api.files[api.batches[0]["output_file_id"]].splitlines()
+    service.read_output(Run.objects.get(), "\n".join(output[:read_before]), "the start")
+    api.delete_output(), start_run(None, run)
+    lost = 4 - read_before
+    assert f"{lost} replies were deleted at the provider" in look().explanation
+    assert (to_the_end(api).label, sizes(api), len(rows())) == ("Finished", [4, lost], 5)
+    run = Run.objects.get()
+    assert spent_by(run).cost == pytest.approx(0.2 + 0.1 * len(api.bought))
+    assert ("may be charged for" in usage_of(run)) != tells_usage
+    assert f"deleted at the provider before collection: {lost}" in "".join(outcomes_of(run))
+
+
+def test_a_provider_that_never_gives_its_files_is_not_paid_for_ever(api):
+    start()
+    for _ in range(2):
+        look(), api.finish(), api.delete_output()
+    assert (look().label, sizes(api)) == ("Stopped", [4, 4])
+    assert "no longer has the files" in look().explanation
+
+
+def test_the_output_of_a_batch_that_has_just_ended_is_waited_for(api):
+    start()
+    look(), api.finish()
+    api.batches[0]["completed_at"], api.faults["GET files"] = int(time.time()), [Raw(404)]
+    assert (to_the_end(api).label, sizes(api)) == ("Finished", [4])
 
 
 def test_a_pause_leaves_the_batch_to_be_collected(api):
@@ -219,7 +280,7 @@ def test_openais_batches_are_priced_at_half_and_capped_for_a_whole_round(db, mon
         add_models(None, study, named, {"batch": True})
     (run,) = add_models(None, study, named, {"batch": True, "max_tokens": 4000})
     assert (run.input_price, run.output_price) == (1.25, 5)
-    assert len(list(service.request_lines(run))) == 50 and run.max_cost < 2
+    assert len(first_round(run)) == 50 and run.max_cost < 2
 
 
 def test_the_default_cap_has_room_for_a_whole_round_of_images(db, command, monkeypatch):
@@ -227,7 +288,7 @@ def test_the_default_cap_has_room_for_a_whole_round_of_images(db, command, monke
     command("load-study", "outlines", "--slug", "study")
     given = {"batch": True, "max_tokens": 500}
     (run,) = add_models(None, find_study("study"), [("hosted", "gpt-4o")], given)
-    assert len(list(service.request_lines(run))) == run.trials.count()
+    assert len(first_round(run)) == run.trials.count()
 
 
 def test_the_command_cancels_a_batch_without_a_server(transactional_db, api, command, monkeypatch):

@@ -20,7 +20,7 @@ class BatchServer(ChatServer):
         super().__init__()
         self.RequestHandlerClass = _BatchHandler
         self.files, self.batches, self.faults, self.bought = {}, [], {}, []
-        self.most_queued = 50_000
+        self.most_queued, self.tells_usage = 50_000, False
 
     def finish(self, status="completed", answered=None):
         """End the batch that is open. Requests past the first `answered` are left undone."""
@@ -42,6 +42,18 @@ class BatchServer(ChatServer):
             text = "".join(json.dumps(row) + "\n" for row in reversed(rows))
             batch[name] = self.keep(text) if rows else None
         batch["status"] = status
+        batch["request_counts"] |= {"completed": len(outputs), "failed": len(errors)}
+        if self.tells_usage:
+            used = [row["response"]["body"]["usage"] for row in outputs]
+            batch["usage"] = {
+                "input_tokens": sum(each["prompt_tokens"] for each in used),
+                "output_tokens": sum(each["completion_tokens"] for each in used),
+            }
+
+    def delete_output(self):
+        """As the provider does after 30 days."""
+        for name in ("output_file_id", "error_file_id"):
+            self.files[self.batches[-1][name]] = None
 
     def open_batches(self):
         return [each for each in self.batches if each["status"] in ("in_progress", "cancelling")]
@@ -92,7 +104,7 @@ class BatchServer(ChatServer):
             return self.upload(headers, body)
         if route == "batches":
             return self.create(json.loads(body)) if method == "POST" else self.page(**query)
-        if (found := re.fullmatch(r"files/(.+)/content", route)) and found[1] in self.files:
+        if (found := re.fullmatch(r"files/(.+)/content", route)) and self.files.get(found[1]):
             return Raw(200, self.files[found[1]], {"content-type": "application/octet-stream"})
         for batch in self.batches:
             if (method, route) == ("GET", f"batches/{batch['id']}"):

@@ -65,5 +65,7 @@ class Command(YokedCommand):
 
     def _write_requests(self, run: Run, out: Path) -> None:
         if run.state != Job.State.DONE:
-            write_text(out, request_lines(run))
+            notes: list[str] = []
+            write_text(out, request_lines(run, notes))
+            note(notes)
             self.stdout.write(f"Wrote {out}. Send it once, then give its output to --read.")
