@@ -357,6 +357,9 @@ class ResultImport(models.Model):
         default=dict, help_text="For each stored fact that it changed, the ids of the rows."
     )
     step_columns = models.JSONField(default=list, help_text="Those of its steps that have an id.")
+    unanswered = models.JSONField(
+        default=list, help_text="For each run of its logs: cohort, run, and trials with no result."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

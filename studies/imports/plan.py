@@ -8,7 +8,7 @@ from functools import cache
 from items.spec import Grader, Role, Scoring, Variant
 from studies.imports.matching import Catalogue, StudyItem
 from studies.imports.placing import ADDED, Unmatched, is_lettered, option_letters, place_answers
-from studies.imports.results import FileResults, ImportOptions
+from studies.imports.results import FileResults, ImportOptions, Unanswered
 from studies.imports.table_wording import check_ids, fingerprints_by_id, matched_by_text
 from studies.protocol.fields import ANSWER, ATTRIBUTION, Input, Response, measure_name
 from studies.protocol.kinds import field_of, mark_reply
@@ -78,6 +78,7 @@ class ImportPlan:
     worded: dict[str, str] = field(default_factory=dict)  # a first fingerprint, by item
     labelled: dict[str, dict[str, str]] = field(default_factory=dict)  # first LABELS, by item
     unmatched: list[Unmatched] = field(default_factory=list)
+    unanswered: list[Unanswered] = field(default_factory=list)
     number: int | None = None  # of the import, once the plan is applied
 
     @property
@@ -128,7 +129,7 @@ def place_of(row: TrialRow) -> Place:
 def plan_import(results: FileResults, options: ImportOptions, study: StudyState) -> ImportPlan:
     """Raises InputError if the results cannot go into the study."""
     table = TrialTable.of(results.rows)
-    plan = ImportPlan(study.slug, list(results.notes))
+    plan = ImportPlan(study.slug, list(results.notes), unanswered=results.unanswered)
     items = {item.label: item for item in study.items}
     stated = table.distinct("cohort", "respondent", "kind", "excluded", "may_publish")
     read = [*stated, *(answer.row for answer in results.answers), *results.people]

@@ -123,6 +123,14 @@ class Question(NamedTuple):
         return f"{self.context}\n{self.text}".strip()
 
 
+class Unanswered(NamedTuple):
+    """How many trials of one run in a log have no result, as when their requests failed."""
+
+    cohort: str
+    run: str
+    trials: int
+
+
 @dataclass
 class FileResults:
     rows: Sequence[TrialRow] = ()  # a `TrialTable` or a list, with the study's ids of items
@@ -131,6 +139,7 @@ class FileResults:
     # Rows that are no trials, but say whether their respondent is excluded or may be published.
     people: list[TrialRow] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)  # of `rows`, where the file has them
+    unanswered: list[Unanswered] = field(default_factory=list)  # for each run, even with none
 
     def __len__(self) -> int:
         return len(self.rows) + len(self.answers)

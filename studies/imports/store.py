@@ -1,6 +1,6 @@
 """Import results into a study: plan against what the study holds, and apply the plan."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -96,6 +96,17 @@ def import_results(
         with suppress(_StudyChanged), staging_for(slug) as staging:
             _Application(plan, outline, staging, user).apply(progress)
             return plan
+
+
+def unanswered_trials(study: Study) -> Counter[str]:
+    """By cohort, the trials that its imported logs have no result for. The log of a retry holds
+    the whole of its run, so the last import of a run counts."""
+    records = study.imports.values_list("unanswered", flat=True)
+    by_run = {(cohort, run): trials for record in records for cohort, run, trials in record}
+    totals: Counter[str] = Counter()
+    for (cohort, _), trials in by_run.items():
+        totals[cohort] += trials
+    return +totals
 
 
 def _outline(slug: str) -> list[object]:
@@ -292,6 +303,7 @@ class _Application:
         record.summary = " ".join([f"{len(plan.new):,} trials.", *named, *plan.changes])
         detail = f"Import {record.pk}: {plan.summary()}"
         record.actor = team.record(study, self.user, team.Action.IMPORT, detail).actor
+        record.unanswered = plan.unanswered
         record.save()
         plan.number = record.pk
         regrade_soon(study)  # a key may have changed meanwhile, or a verdict may apply

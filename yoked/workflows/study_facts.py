@@ -17,6 +17,7 @@ from model_runs.status import conditions_of, progress_of
 from participants.models import CohortRules, Enrolment, StudyRules
 from participants.recruitment.models import BonusScheme
 from studies.design import Slot, arms_of, in_arm
+from studies.imports.store import unanswered_trials
 from studies.models import Arm, Block, Protocol, Study
 from studies.protocol.engine import Prompt, fields_of
 from studies.protocol.fields import Input
@@ -101,11 +102,16 @@ def _steps(rules: Rules, slots: list[Slot]) -> list[StepFacts]:
 
 
 def _unfinished_runs(study: Study) -> list[str]:
-    return [
+    here = [
         f"The run of {run.cohort} is unfinished, with {progress.done:,} of {progress.total:,} "
         "trials done."
         for run in study.runs.select_related("cohort")
         if (progress := progress_of(run)).done < progress.total
+    ]
+    return here + [
+        f"The imported logs of {cohort} have no result for {counted(trials, 'trial')}, as when a "
+        "request failed. Such trials count as missing, not as wrong."
+        for cohort, trials in unanswered_trials(study).items()
     ]
 
 

@@ -21,7 +21,15 @@ from studies.imports.formats.logs import (
     shaped,
     stated_values,
 )
-from studies.imports.results import Answer, File, FileFormat, FileResults, ImportOptions, SourceItem
+from studies.imports.results import (
+    Answer,
+    File,
+    FileFormat,
+    FileResults,
+    ImportOptions,
+    SourceItem,
+    Unanswered,
+)
 from studies.imports.wording import digest
 from studies.trial_table.values import Status
 from tablefiles.archives import Archive
@@ -149,6 +157,8 @@ _STOPS = {
 @dataclass
 class _Log:
     created: str
+    run: tuple[str, str]  # its cohort, and a name that a retry keeps
+    scored: dict[tuple[str, int], bool] = field(default_factory=dict)  # by sample and epoch
     answers: list[Answer] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -162,14 +172,28 @@ def read_inspect(files: Sequence[File], options: ImportOptions) -> FileResults:
     if not latest:
         advice = "If the run was not scored, run `inspect score` on the log first."
         raise InputError(" ".join(["There is no scored sample to import.", *notes, advice]))
-    return FileResults(answers=list(latest.values()), notes=notes)
+    return FileResults(answers=list(latest.values()), notes=notes, unanswered=_unanswered(logs))
+
+
+def _unanswered(logs: Sequence[_Log]) -> list[Unanswered]:
+    runs: dict[tuple[str, str], dict[tuple[str, int], bool]] = defaultdict(dict)
+    for log in logs:
+        known = runs[log.run]
+        known |= {
+            sample: scored or known.get(sample, False) for sample, scored in log.scored.items()
+        }
+    return [Unanswered(*run, len(known) - sum(known.values())) for run, known in runs.items()]
 
 
 def _read_log(file: File, stated: Mapping[str, str]) -> _Log:
     header, samples = _open_log(file)
-    spec, log = header.eval, _Log(header.eval.created)
+    spec = header.eval
     run = spec.task_id or spec.run_id or digest(clean(spec.created or file.name))
     task = clean(spec.task).rpartition("/")[2]
+    source = f"{spec.model} {task} {run}"
+    log = _Log(
+        spec.created, (model_row(spec.model, run, task, 0, stated).cohort, digest(clean(source)))
+    )
     scorer = _scorer(file, samples, stated, log.notes)
     # A solver that shuffles reports letters in the sample's order, but showed another.
     explanations = (score.explanation or "" for each in samples for score in _scores(each).values())
@@ -178,6 +202,7 @@ def _read_log(file: File, stated: Mapping[str, str]) -> _Log:
     for sample in sorted(samples, key=lambda each: (str(each.id).zfill(20), each.epoch)):
         place = f"{file.name}, sample {clean(sample.id)}"
         score = _scores(sample).get(scorer)
+        log.scored.setdefault((str(sample.id), sample.epoch), False)
         # A provider's filter or limit comes with an error too, but it is the sample's outcome.
         stopped = any(each.stop_reason in _STOPS for each in sample.output.choices[:1])
         if sample.error or (sample.output.error and not stopped) or sample.invalidation:
@@ -187,7 +212,7 @@ def _read_log(file: File, stated: Mapping[str, str]) -> _Log:
         else:
             row = model_row(spec.model, run[:8], task, credit, stated)
             row.repeat = sample.epoch
-            source = f"{spec.model} {task} {run}"
+            log.scored[str(sample.id), sample.epoch] = True
             item = _item(sample, source, task, stated, place)
             log.answers.append(Answer(row, item, place, order_known=order_known))
             _put_reply(log.answers[-1], sample, score)

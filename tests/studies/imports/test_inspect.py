@@ -1,9 +1,15 @@
+import re
+
 import pytest
 
-from studies.models import Study
+from analysis.database.sources import read_sources
+from studies.models import ResultImport, Study
 from tablefiles.errors import InputError
 from tests.studies.imports.files import FRANCE, json_log, members, sample, zipped, zipped_with_zstd
 from tests.support.builders import make_study
+from yoked.web.base import study_url
+from yoked.workflows.result_imports import undo_import
+from yoked.workflows.study_facts import study_facts
 
 TWO = [sample("a", "One?", "C", "1"), sample("b", "Two?", "I", "3")]
 
@@ -166,3 +172,26 @@ def test_a_filtered_sample_is_refused_and_a_retry_adds_one_that_failed(load):
     load(json_log([filtered, sample("d", "Four?", error={"message": "timed out"})]))
     loaded = load(json_log([filtered, sample("d", "Four?")], created="2026-01-02"))
     assert loaded.values("item", "status") == [("c", "refused"), ("d", "given")]
+
+
+def test_samples_with_no_result_are_counted_until_a_retry_brings_it(load, tmp_path, admin_client):
+    def told():
+        study = Study.objects.get()
+        warnings = " ".join(study_facts(study, read_sources(study)).warnings)
+        page = admin_client.get(study_url(study, "models")).text
+        return re.findall(r"lab/small have no result for (\d+) |and (\d+) with no", warnings + page)
+
+    failed = [sample(id, f"{id}?", error={"message": "timed out"}) for id in "cd"]
+    load(json_log([*TWO, *failed, sample("e", "e?", float("nan"))]))
+    assert told() == [("3", ""), ("", "3")]
+    retry = [*TWO, *(sample(id, f"{id}?") for id in "cde")]
+    load(json_log(retry, created="2026-01-02"))
+    assert told() == []
+    undo_import(None, Study.objects.get(), ResultImport.objects.last().pk)
+    assert told() == [("3", ""), ("", "3")]
+
+    (folder := tmp_path / "logs").mkdir()
+    (folder / "a.json").write_text(json_log([*TWO, *failed], run="run2"))
+    (folder / "b.json").write_text(json_log(retry[:3], run="run2", created="2026-01-02"))
+    load(folder)
+    assert told() == [("4", ""), ("", "4")]

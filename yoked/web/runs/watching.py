@@ -24,6 +24,7 @@ from model_runs.status import (
     progress_of,
     unusable_replies,
 )
+from studies.imports.store import unanswered_trials
 from studies.jobs.models import Job
 from studies.models import Study
 from studies.trial_table.values import Kind
@@ -129,7 +130,11 @@ def models_page(request: HttpRequest, study: Study) -> HttpResponse:
     if not is_htmx(request):
         trials = Count("respondents__trials", filter=Q(respondents__preview=False))
         others = study.cohorts.filter(kind=Kind.MODEL, run=None)
-        context["others"] = others.annotate(trial_count=trials).order_by("pk")
+        unanswered = unanswered_trials(study)
+        context["others"] = [
+            (cohort, unanswered[cohort.name])
+            for cohort in others.annotate(trial_count=trials).order_by("pk")
+        ]
     return study_page(request, study, template, title="Models", **context)
 
 
