@@ -22,3 +22,8 @@ def option(name: str, value: str = "") -> str:
 def word_options(message: object, words: Callable[[str, str], str]) -> str:
     """Replace each option in a message by what `words` makes of its name and value."""
     return _OPTION.sub(lambda found: words(found[1], found[2]), str(message))
+
+
+def options_in(message: str) -> list[tuple[str, str]]:
+    """The name and the value of each option in a message."""
+    return _OPTION.findall(message)

@@ -1,8 +1,9 @@
-"""Find and check a trial file's factors, outcomes, ratings, advice and options' probabilities."""
+"""Find and check a file's factors, outcomes, scales, advice and options' probabilities."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from items.spec import Scoring
@@ -20,6 +21,7 @@ from studies.trial_table.table import TrialTable
 from tablefiles.cells import CellError, FileRow, Problems, case_notes, shown
 from tablefiles.errors import InputError, option
 from tablefiles.mapping import Source
+from tablefiles.numbers import NumberReader
 from tablefiles.table import FileTable
 from tablefiles.wording import counted
 
@@ -61,6 +63,36 @@ def full_mapping(options: ImportOptions) -> dict[str, str]:
             raise InputError(f"{option('rating_scale')}: {error}") from None
         mapping["rating_scale"] = f"={options.rating_scale}"
     return mapping
+
+
+def confidence_out_of(scale: float, numbers: NumberReader, cell: str) -> float | None:
+    """As a probability. A cell with a percent sign says its own scale."""
+    if cell.rstrip().endswith("%"):
+        return numbers.real(cell, 0, 1, percent=True)
+    value = numbers.real(cell, 0, scale)
+    return None if value is None else value / scale
+
+
+def check_confidence_scale(
+    scale: float, numbers: NumberReader, cells: Iterable[str], place: str, advice: str
+) -> None:
+    """Refuse numbers that cannot be out of `scale`, although none is above it."""
+    values = set()
+    for cell in set(cells):
+        with suppress(CellError):  # a percentage, or a fault that is reported when it is read
+            values.add(numbers.real(cell) or 0)
+    highest, whole = max(values, default=0), not any(value % 1 for value in values)
+    if scale > 1 and highest <= 1 and not whole:
+        raise InputError(
+            f"{place}: no confidence is above 1, so it is not out of {scale:g}. "
+            f"Leave out {option('confidence_scale')}. {advice}".strip()
+        )
+    if scale >= 50 and 0 < highest <= 11 and whole:
+        raise InputError(
+            f"{place}: no confidence is above {highest:g}, so these are points of a scale and "
+            f"not numbers out of {scale:g}. To store them as ratings, leave out "
+            f"{option('confidence_scale')}. {advice}".strip()
+        )
 
 
 def split_mapping(mapping: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:

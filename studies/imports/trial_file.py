@@ -1,14 +1,15 @@
 """Read and check a file that holds a trial table. It is the format assumed where no other fits."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from studies.imports import design_columns
 from studies.imports.results import File, FileFormat, FileResults, ImportOptions, Question
-from studies.protocol.fields import SPREAD
+from studies.protocol.fields import CONFIDENCE, SPREAD
 from studies.trial_table.columns import (
     FACTOR,
     OUTCOME,
@@ -64,6 +65,7 @@ def read_trial_file(
     mapping: Mapping[str, str] | None = None,
     options: ReadOptions = DETECT,
     derive: Derive | None = None,
+    confidence_scale: float | None = None,
 ) -> FileResults:
     """Every row of the file, or an InputError that lists what is wrong with it."""
     from tablefiles.by_column import read_by_column  # pyarrow is slow to import
@@ -77,7 +79,7 @@ def read_trial_file(
     sources = _sources(table, names | {name: (name,) for name in _steps_in(table)}, stated)
     sources |= design_columns.found_by_name(table, stated)
     problems, notes = Problems(filename), [*table.notes]
-    columns = _read_columns(table, sources, stated, options, problems, notes)
+    columns = _read_columns(table, sources, stated, options, confidence_scale, problems, notes)
     used = [source for name, source in sources.items() if name in columns]
     if derive:
         derived, derived_from = derive(table, problems)
@@ -209,6 +211,7 @@ def _read_columns(
     sources: dict[str, Source],
     stated: Collection[str],
     options: ReadOptions,
+    confidence_scale: float | None,
     problems: Problems,
     notes: list[str],
 ) -> "dict[str, Coded]":
@@ -225,7 +228,11 @@ def _read_columns(
     numbers = NumberReader(chain.from_iterable(numeric), table.delimiter, options.decimal)
     values = {}
     for name in [name for name in texts if not faults[name].count]:
-        read = _keeping_errors(column_named(name).reader(numbers), escaped=bool(table.delimiter))
+        read = column_named(name).reader(numbers)
+        if confidence_scale and _is_confidence(name):
+            _check_scale(table, texts["cohort"], texts[name], confidence_scale, numbers)
+            read = partial(design_columns.confidence_out_of, confidence_scale, numbers)
+        read = _keeping_errors(read, escaped=bool(table.delimiter))
         values[name] = texts[name]._replace(values=[*map(read, texts[name].values)])
         _report(name, sources[name].name, values[name], table.rows, faults[name])
     problems.raise_any()
@@ -243,6 +250,24 @@ def _read_columns(
             for status, path in zip(statuses, paths.cells(), strict=True)
         )
     return values
+
+
+def _is_confidence(name: str) -> bool:
+    field = column_named(name).field
+    return field is not None and field.name == CONFIDENCE
+
+
+def _check_scale(
+    table: FileTable, cohorts: "Coded", cells: "Coded", scale: float, numbers: NumberReader
+) -> None:
+    """For each cohort, since one table may have people's percentages and a model's fractions."""
+    by_cohort = defaultdict(list)
+    for cohort, cell in dict.fromkeys(zip(cohorts.cells(), cells.cells(), strict=True)):
+        by_cohort[cohort].append(cell)
+    advice = "Cohorts with different scales need a file each." if len(by_cohort) > 1 else ""
+    for cohort, own in by_cohort.items():
+        place = f"{table.filename}, cohort {shown(cohort)}"
+        design_columns.check_confidence_scale(scale, numbers, own, place, advice)
 
 
 def _empty_missing_names(texts: "dict[str, Coded]") -> None:
@@ -278,11 +303,11 @@ def _report(
 
 
 def _way_out(field: str, column: str) -> str:
-    if field == "confidence":
+    if _is_confidence(field):
         return (
             "Confidence is a probability. If the column holds ratings on another scale, "
-            f"read it with {option('map', f'confidence_rating={column}')}. "
-            f"If it holds percentages, read it with {option('map', f'confidence={{{column}}}%')}."
+            f"read it with {option('map', f'{field}_rating={column}')}. "
+            f"If it holds percentages, read it with {option('confidence_scale', '100')}."
         )
     if field.startswith(OUTCOME):
         return f"An outcome is a number. For a column of labels, use {option('factor', column)}."
@@ -435,7 +460,9 @@ def read_trial_files(
     tables, notes, questions = [], [], []
     mapping = design_columns.full_mapping(options)
     for file in files:
-        read = read_trial_file(file.open(), file.name, mapping, options.reading, derive)
+        read = read_trial_file(
+            file.open(), file.name, mapping, options.reading, derive, options.confidence_scale
+        )
         tables.append(read.rows)
         questions += read.questions
         notes += [f"{file.name}: {note}" if files[1:] else note for note in read.notes]
@@ -448,5 +475,11 @@ def _is_trial_table(file: File) -> bool:
 
 
 FORMAT = FileFormat(
-    "trials", "a trial table", _is_trial_table, read_trial_files, priority=1, has_design=True
+    "trials",
+    "a trial table",
+    _is_trial_table,
+    read_trial_files,
+    priority=1,
+    has_confidence_scale=True,
+    has_design=True,
 )

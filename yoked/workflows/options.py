@@ -196,7 +196,7 @@ class ResultImportForm(ReadingForm):
     confidence_scale = forms.FloatField(
         label="Confidence is out of",
         required=False,
-        help_text="For files such as Qualtrics' and jsPsych's: 100 if people gave a percentage.",
+        help_text="100 if it is a percentage, and empty if it is a probability from 0 to 1.",
     )
     confidence_question = forms.CharField(
         label="Confidence was asked with",

@@ -62,8 +62,7 @@ def read_files(format: FileFormat, files: Sequence[File], options: ImportOptions
             f"Items of the {format.name} format are matched by id. Leave out {option('match')}."
         )
     if options.confidence_scale and not format.has_confidence_scale:
-        titles = " and ".join(each.title for each in FORMATS.values() if each.has_confidence_scale)
-        raise InputError(f"{option('confidence_scale')} is for {titles}. Leave it out.")
+        raise InputError(f"{option('confidence_scale')} is not for {format.title}. Leave it out.")
     refused = {
         "factor": options.factors and not format.has_design,
         "outcome": options.outcomes and not format.has_design,

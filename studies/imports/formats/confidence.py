@@ -41,7 +41,7 @@ _NAME = re.compile(
 _NUMBER = re.compile(r"(?:^[-+])?\d+(?:[.,]\d+)?(?: ?%)?")
 _UNSURE = re.compile(r"guess|\bnot?\b|\bun(sure|certain|confident)|\blow|\bleast|doubt", re.I)
 _SURE = re.compile(r"sure|certain|confident|\bhigh|definite|\bvery|extreme|complete", re.I)
-_ADVICE = (
+LABELS_ADVICE = (
     "List the scale's labels in their order, as in "
     f"{option('confidence_labels', '50%,75%,100%')} or "
     f"{option('confidence_labels', 'Guess,Unsure,Sure')}, "
@@ -129,11 +129,13 @@ class Scale:
                 if labels
                 else "the file does not have the labels"
             )
-            raise CellError(f"{position} is only the position of a button, and {lacks}. {_ADVICE}")
+            raise CellError(
+                f"{position} is only the position of a button, and {lacks}. {LABELS_ADVICE}"
+            )
         if position not in map(str, range(len(levels))) or len(labels) not in (0, len(levels)):
             raise CellError(
                 f"button {position}, counted from 0, does not fit the {len(levels)} labels of "
-                f"the scale. {_ADVICE}"
+                f"the scale. {LABELS_ADVICE}"
             )
         field, number = levels[int(position)]
         return field, Settled(number)
@@ -151,24 +153,10 @@ class Scale:
             found = {c: self._by_label[_key(c)] for c in given if _key(c) in self._by_label}
         if unread := [shown(cell) for cell in given if cell not in found]:
             fault = "is not among the labels given" if self._levels else "names no single number"
-            raise InputError(f"{filename}: the confidence {some(unread, 7)} {fault}. {_ADVICE}")
+            raise InputError(
+                f"{filename}: the confidence {some(unread, 7)} {fault}. {LABELS_ADVICE}"
+            )
         return found
-
-
-def check_scale(values: Collection[float], scale: float, filename: str) -> None:
-    """Refuse numbers that cannot be out of `scale`, although none is above it."""
-    highest = max(values, default=0)
-    if scale > 1 and highest <= 1 and any(value % 1 for value in values):
-        raise InputError(
-            f"{filename}: no confidence is above 1, so it is not out of {scale:g}. "
-            f"Leave out {option('confidence_scale')}."
-        )
-    if scale >= 50 and 0 < highest <= 11 and not any(value % 1 for value in values):
-        raise InputError(
-            f"{filename}: no confidence is above {highest:g}, so these are points of a scale and "
-            f"not numbers out of {scale:g}. To store them as ratings, leave out "
-            f"{option('confidence_scale')}. {_ADVICE}"
-        )
 
 
 def _key(label: str) -> str:

@@ -4,11 +4,17 @@ import hmac
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from itertools import chain
 
-from studies.imports.design_columns import full_mapping, split_mapping
-from studies.imports.formats.confidence import Scale, Settled, check_scale
+from studies.imports.design_columns import (
+    check_confidence_scale,
+    confidence_out_of,
+    full_mapping,
+    split_mapping,
+)
+from studies.imports.formats.confidence import LABELS_ADVICE, Scale, Settled
 from studies.imports.results import Answer, ImportOptions
 from studies.trial_table.columns import FACTOR, OUTCOME, column_named
 from studies.trial_table.values import Status
@@ -122,9 +128,9 @@ def put_measures(
     notes, scale = [], options.confidence_scale
     readers = {name: column_named(name).reader(numbers) for name in fields}
     if scale:
-        points = [cell for cell in _column(trials, "confidence") if not cell.endswith("%")]
-        check_scale([value for value, _ in _values(points, numbers)], scale, filename)
-        readers["confidence"] = lambda cell: _share(cell, numbers, scale)
+        given = _column(trials, "confidence")
+        check_confidence_scale(scale, numbers, given, filename, LABELS_ADVICE)
+        readers["confidence"] = partial(confidence_out_of, scale, numbers)
     elif not _are_probabilities(_column(trials, "confidence"), numbers):
         fields["confidence"] = "confidence_rating"
         notes.append(
@@ -166,13 +172,6 @@ def _read_labels(trials: Sequence[tuple[Answer, Cells]], scale: Scale, filename:
     for cells in open_cells:
         if level := levels.get(cells.pop("confidence")):
             cells[level[0]] = level[1]
-
-
-def _share(cell: str, numbers: NumberReader, scale: float) -> float | None:
-    if cell.endswith("%"):
-        return numbers.real(cell, 0, 1, percent=True)
-    value = numbers.real(cell, 0, scale)
-    return None if value is None else value / scale
 
 
 def _values(cells: Iterable[str], numbers: NumberReader) -> Iterator[tuple[float, str]]:

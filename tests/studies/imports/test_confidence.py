@@ -249,3 +249,24 @@ def test_where_r_wrote_na_for_a_number_it_is_no_name_and_no_ungraded_answer(load
         ("NA", "NA", ""),
         ("NA", "", "recall"),
     ]
+
+
+TABLE = "respondent,kind,cohort,item,correct,confidence,second_answer,second_confidence\n"
+
+
+def test_a_trial_table_may_have_its_confidence_in_percent(load):
+    rows = "a,human,c,q1,1,80,x,95\na,human,c,q2,0,1,x,NA\na,human,c,q3,0,55%,x,20\n"
+    assert load(TABLE + rows, *PERCENT).values("confidence", "second_confidence") == [
+        (0.8, 0.95),
+        (0.01, None),
+        (0.55, 0.2),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("other", "refusal"),
+    [("0.8", "cohort .m.: no confidence is above 1"), ("4", "points of a scale"), ("101", "100")],
+)
+def test_a_cohort_on_another_scale_is_not_read_as_percentages(load, other, refusal):
+    with pytest.raises(InputError, match=refusal):
+        load(f"{TABLE}a,human,c,q1,1,80,,\nm,model,m,q1,1,{other},,\n", *PERCENT)

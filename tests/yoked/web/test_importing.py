@@ -108,12 +108,23 @@ def test_a_plain_table_is_matched_from_menus(page):
         "Are these people's answers or models'?"
     ]
     page.press("preview", column=lines[0], map=page.preview.context["form"]["map"].value())
-    assert "the line “confidence={confidence}%” under" in page.preview.context["error"]
-    chosen = page.preview.context["form"]["map"].value() + "\nconfidence={confidence}%"
-    page.press("preview", map=chosen)
-    page.press("store", map=chosen)
+    assert "Percentages, from 0 to 100" in page.preview.text
+    chosen = page.preview.context["form"]["map"].value()
+    assert "Percentages, from" not in page.press("percent", map=chosen)
+    page.press(
+        "store",
+        map=chosen,
+        confidence_scale=page.preview.context["form"]["confidence_scale"].value(),
+    )
     (row,) = trial_rows(page.study)
     assert (row.cohort, row.item, row.confidence) == ("participants", "france", 0.8)
+
+
+def test_confidence_that_is_no_probability_is_taken_as_ratings_at_a_press(page):
+    text = page.upload(table="respondent,kind,cohort,item,answer,Confidence\na,human,c,france,B,4")
+    (line,) = re.findall(r'name="column" value="(.*)">Ratings on another scale', text)
+    assert "points of a scale" in page.press("percent")
+    assert "4 (rating)" in page.press("column", column=line)
 
 
 def test_imported_answers_are_regraded_from_the_page(page):

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 
 from participants.pages.timing import whole_number
 from studies.models import Right, Study
-from tablefiles.errors import InputError
+from tablefiles.errors import InputError, options_in
 from tablefiles.readings import readings_of
 from tablefiles.table import read_file
 from yoked.web.base import CSV, for_page, refusals_shown, study_page, study_tool
@@ -50,6 +50,7 @@ _QUESTIONS: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "item": ("What says which item was answered?", {}),
 }
+_PERCENT = ("confidence_scale", "100")
 _USUAL = {"cohort", "confidence_scale", "confidence_question", "confidence_labels"}
 _USUAL |= {"numeric_answers", "map", "factor", "outcome", "rating_scale"}
 
@@ -109,6 +110,8 @@ def _act(request: HttpRequest, study: Study) -> HttpResponse:
         uploads = request.FILES.getlist("files")
         given = {"ticket": keep_files(uploads, user.pk)} if uploads else posted.dict()
         given.pop("csrfmiddlewaretoken", None)
+        if given.pop("percent", None) is not None:
+            given.update([_PERCENT])
         if given.pop("column", None) is not None:
             lines = [given.get("map", ""), *posted.getlist("column")]
             given["map"] = "\n".join(filter(None, lines))
@@ -131,8 +134,9 @@ def _preview_page(
         "If the file is misread": [field for field in fields if field.name not in _USUAL],
     }
     menus = _menus(preview) if preview else []
+    scales = _scales(preview, form) if preview else {}
     stuck = preview is None or bool(preview.error)
-    unfolded = [] if menus else list(sections) if stuck else ["Options"]
+    unfolded = [] if menus or scales else list(sections) if stuck else ["Options"]
     context: dict[str, Any] = {"title": f"Import {filename}", "form": form}
     context["readings"] = readings_of(path)
     context["sections"] = [
@@ -147,6 +151,7 @@ def _preview_page(
         context |= {
             "preview": preview,
             "menus": menus,
+            "scales": scales,
             "shown": _shown(form),
             "changed": "store" in given,
             "error": for_page(preview.error, ResultsForm),
@@ -164,6 +169,16 @@ def _menus(preview: Preview) -> list[tuple[str, dict[str, str]]]:
         answers = {f"{name}=={value}": words for value, words in constants.items()}
         menus.append((question, answers | {f"{name}={c}": f"The column “{c}”" for c in columns}))
     return menus
+
+
+def _scales(preview: Preview, form: ResultsForm) -> dict[str, Any]:
+    """The ways to read confidence that the preview's messages advise, to offer as buttons."""
+    advised = options_in(" ".join([preview.error, *preview.notes]))
+    lines = [value for name, value in advised if name == "map"]
+    ratings = [line for line in lines if line.partition("=")[0].endswith("confidence_rating")]
+    if _PERCENT not in advised or form["confidence_scale"].value():
+        return {}
+    return {"percent": True, "ratings": "\n".join(dict.fromkeys(ratings))}
 
 
 def _shown(form: ResultsForm) -> str:
