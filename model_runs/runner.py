@@ -3,6 +3,8 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 
+from django.utils import timezone
+
 from model_runs.chat.completion import Exchange, Request, Retake, reply_limit
 from model_runs.chat.sending import Questions, ask_model
 from model_runs.chat.shortening import EarlierTurn
@@ -17,12 +19,14 @@ from studies.jobs.models import Job
 from studies.jobs.work import Later, Work
 from studies.models import Respondent, Trial
 from studies.replies import AnsweredDifferently, Submission, mark_completed, store_replies
+from studies.sql import insert_rows, insertion, unless_stored
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
 from tablefiles.limits import MAX_NAME_LENGTH
 from tablefiles.wording import counted
 
 REFUSED_AT_START = 20
+_CALL = tuple(each.attname for each in Call._meta.fields if each.name not in ("id", "created_at"))
 
 
 def _can_help(job: Job) -> bool:
@@ -82,7 +86,8 @@ def close_if_finished(run: Run) -> None:
 
 def store_calls(calls: Sequence[Call]) -> None:
     # A conflict is the same call again, after a commit whose outcome was unknown.
-    Call.objects.bulk_create(calls, ignore_conflicts=True)
+    rows = [[getattr(call, name) for name in _CALL] for call in calls]
+    unless_stored(insertion(Call, _CALL, rows, created_at=timezone.now())).run()
 
 
 def read_calls(calls: Sequence[tuple[ModelTrial, Call]]) -> list[Turn]:
@@ -106,13 +111,13 @@ def advance(trials: Iterable[ModelTrial]) -> list[Turn]:
 
 
 class _Trials(Questions[Turn]):
-    keeps_retakes = True
+    keeps_retakes = reads_together = True
 
     def __init__(self, work: Work, run: Run) -> None:
         super().__init__()
         self.work, self.run = work, run
         self.held = HeldTrial.objects.filter(claim=work.claim)
-        self.stored: list[tuple[ModelTrial, Call]] = []  # last, and not read yet
+        self.stored: dict[Turn, Call] = {}  # and not read yet
         self.refusals: int | None = None if run.call_count else 0  # None after any other reply
 
     def take(self, count: int) -> list[Turn] | None:
@@ -121,9 +126,8 @@ class _Trials(Questions[Turn]):
             self.held.filter(trial__done=True).delete()
             free = self.run.trials.filter(done=False, held=None).order_by("position")
             trial_ids = list(free.values_list("pk", flat=True)[:count])
-            HeldTrial.objects.bulk_create(
-                HeldTrial(trial_id=pk, claim=self.work.claim) for pk in trial_ids
-            )
+            rows = [(pk,) for pk in trial_ids]
+            insert_rows(HeldTrial, ("trial",), rows, claim=self.work.claim.pk, problem="")
         if not trial_ids:
             return None
         return advance(model_trials(Trial.objects.filter(pk__in=trial_ids).order_by("position")))
@@ -138,11 +142,12 @@ class _Trials(Questions[Turn]):
         return earlier_turn(self.run, question)
 
     def store(self, answered: list[tuple[Turn, Exchange]]) -> None:
-        self.stored = [(turn.trial, new_call(self.run, turn, each)) for turn, each in answered]
-        store_calls([call for _, call in self.stored])
+        calls = {turn: new_call(self.run, turn, exchange) for turn, exchange in answered}
+        store_calls(list(calls.values()))
+        self.stored |= calls
 
     def read(self, answered: list[tuple[Turn, Exchange]]) -> list[Turn]:
-        turns = read_calls(self.stored)
+        turns = read_calls([(turn.trial, self.stored.pop(turn)) for turn, _ in answered])
         if self.refusals is not None:
             self._stop_if_all_refused([exchange for _, exchange in answered])
         return turns
@@ -168,7 +173,7 @@ def new_call(run: Run, turn: Turn, exchange: Exchange) -> Call:
     return Call(
         run=run,
         trial=turn.trial.shown.trial,
-        step=turn.prompt.step.measure,
+        step=str(turn.prompt.step.measure),
         attempt=turn.attempt,
         take=turn.take,
         set_aside=exchange.retake is not None,

@@ -34,7 +34,7 @@ class ModelTrial:
         (self.set_aside if call.set_aside else self.calls).append(call)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Turn:
     """A request that is still to be made."""
 
@@ -61,7 +61,7 @@ class Turn:
 
 
 def model_trials(trials: QuerySet[Trial]) -> list[ModelTrial]:
-    shown = shown_trials(trials.select_related("block"))
+    shown = shown_trials(trials)
     by_id = {each.trial.pk: ModelTrial(each) for each in shown}
     stored = Call.objects.filter(trial__in=list(by_id)).defer("request")
     for call in stored.order_by("attempt", "take"):

@@ -31,11 +31,11 @@ from studies.trial_table.values import Status
 from tablefiles.cells import storable
 
 _RELATED = ("block", "entry__version", "protocol")
-_SELDOM_NEEDED = ("protocol__definition", "as_asked", "entry__columns", "block__factors")
+_DEFINITION = "protocol__definition"  # each process reads it once
+_SELDOM_NEEDED = (_DEFINITION, "as_asked", "entry__columns", "block__factors")
 
 
 def _with_replies(**chosen: object) -> QuerySet[Trial]:
-    """A protocol's definition is read once in each process, so it is left out."""
     trials = Trial.objects.filter(**chosen).annotate(stored=FilteredRelation("replies"))
     related: tuple[str, ...] = (*_RELATED, "stored")
     return trials.select_related(*related).defer(*_SELDOM_NEEDED)
@@ -75,8 +75,12 @@ class ShownTrial:
 
 
 def shown_trials(trials: QuerySet[Trial]) -> list[ShownTrial]:
-    loaded = trials.select_related(*_RELATED).prefetch_related("replies")
-    return [_shown(trial, trial.replies.all()) for trial in loaded]
+    loaded = {each.pk: each for each in trials.select_related(*_RELATED).defer(_DEFINITION)}
+    stored: dict[int, list[Reply]] = defaultdict(list)
+    for reply in Reply.objects.filter(trial__in=list(loaded)):
+        reply.trial = loaded[reply.trial_id]
+        stored[reply.trial_id].append(reply)
+    return [_shown(trial, stored[pk]) for pk, trial in loaded.items()]
 
 
 def trial_at(respondent_id: int, position: int) -> ShownTrial | None:
@@ -100,7 +104,7 @@ def _shown(trial: Trial, replies: Iterable[Reply]) -> ShownTrial:
     return ShownTrial(trial, rules, stimulus, stored, Particulars(values, order))
 
 
-_DONE = "UPDATE studies_trial SET done = TRUE WHERE id = %s"
+_DONE = "UPDATE studies_trial SET done = TRUE WHERE id IN (%s)"
 _REPLY = ("trial", "measure", "status", "value", "raw", "server_ms", "client_ms", "maybe_late")
 
 
@@ -209,7 +213,7 @@ def _reply_values(row: Reply) -> tuple[object, ...]:
 def _finish(trials: list[Trial]) -> list[Write]:
     if not trials:
         return []
-    done = [Write(_DONE, [(trial.pk,) for trial in trials])]
+    done = [Write(_DONE, [(trial.pk,) for trial in trials], "%s")]
     ids: dict[int, list[int]] = defaultdict(list)
     for trial in trials:
         ids[trial.respondent_id].append(trial.pk)

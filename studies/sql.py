@@ -24,6 +24,7 @@ from django.db.models.sql import UpdateQuery
 
 M = TypeVar("M", bound=Model)
 ONE_STATEMENT = 8  # the most rows that are written together as one statement
+_LISTED_ROWS = 200
 _KEPT_CURSORS = 64  # for each connection
 
 
@@ -217,18 +218,25 @@ def impatient(seconds: float) -> Iterator[None]:
 
 
 class Write(NamedTuple):
-    """A statement, to be run once with each row of values."""
+    """A statement, to be run once with each row of values. If it can take a list of rows instead,
+    `listed` is the part of it that stands for one."""
 
     sql: str
     rows: Sequence[Sequence[Any]]
+    listed: str = ""
 
     def run(self) -> int:
         """Returns how many rows it changed."""
         if not self.rows:
             return 0
-        cursor = _cursor(connections[DEFAULT_DB_ALIAS], self.sql)
+        connection = connections[DEFAULT_DB_ALIAS]
+        cursor = _cursor(connection, self.sql)
         if len(self.rows) == 1:
             cursor.execute(self.sql, self.rows[0])
+        elif self.listed and connection.vendor == "sqlite" and len(self.rows) <= _LISTED_ROWS:
+            # Row by row, SQLite would hand the interpreter to another thread for each.
+            sql = self.sql.replace(self.listed, ", ".join([self.listed] * len(self.rows)))
+            cursor.execute(sql, [value for row in self.rows for value in row])
         else:
             cursor.executemany(self.sql, self.rows)
         return int(cursor.rowcount)
@@ -264,7 +272,13 @@ def insertion(
     connection = connections[DEFAULT_DB_ALIAS]
     field: Any = model._meta.get_field
     shared = [field(name).get_db_prep_save(value, connection) for name, value in same.items()]
-    return Write(_statement(model, (*fields, *same)), [(*row, *shared) for row in rows])
+    sql, listed = _statement(model, (*fields, *same))
+    return Write(sql, [(*row, *shared) for row in rows], listed)
+
+
+def unless_stored(insert: Write) -> Write:
+    """The same insertion, which leaves out a row that would break a unique constraint."""
+    return insert._replace(sql=f"{insert.sql} ON CONFLICT DO NOTHING")
 
 
 def insert_rows(
@@ -292,8 +306,9 @@ def copy_rows(
 
 
 @cache
-def _statement(model: Any, fields: tuple[str, ...]) -> str:
-    return f"INSERT INTO {_columns(model, fields)} VALUES ({', '.join(['%s'] * len(fields))})"
+def _statement(model: Any, fields: tuple[str, ...]) -> tuple[str, str]:
+    row = f"({', '.join(['%s'] * len(fields))})"
+    return f"INSERT INTO {_columns(model, fields)} VALUES {row}", row
 
 
 def _columns(model: Any, fields: tuple[str, ...]) -> str:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from model_runs.chat.attachments import as_sent
@@ -11,12 +11,13 @@ from model_runs.chat.completion import USUAL_PARAMETERS, Exchange, Request, repl
 from model_runs.chat.faults import Fault, Remedy, outcome_of_response
 from model_runs.providers import Provider
 
-if TYPE_CHECKING:  # openai takes a second to import, so only a client that is made does so
+if TYPE_CHECKING:  # openai takes a second to import, so only a run in batches does so
     import httpx2
     import openai
 
 USUAL_TIMEOUT = 600
 _TOKENS_A_SECOND = 30  # a request with a high limit gets the time to reach it at this pace
+_HEADERS = {"accept": "application/json", "accept-encoding": "gzip", "user-agent": "Yoked"}
 _ALLOWED_HEADERS = {
     "accept",
     "accept-encoding",
@@ -29,30 +30,38 @@ _ALLOWED_HEADERS = {
 
 
 class ChatClient:
-    """Safe to share between threads."""
+    """Safe to share between threads. Each request under way has an HTTP client to itself, since
+    one with many connections looks through them all, twice, for every request."""
 
     def __init__(self, provider: Provider) -> None:
         import httpx2
-        import openai
 
         self.provider = provider
-        self.api = openai.OpenAI(
-            base_url=provider.url,
-            api_key="set-per-request",
-            max_retries=0,
-            default_query={"api-version": provider.api_version} if provider.api_version else None,
-            http_client=httpx2.Client(
-                follow_redirects=False,
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-                event_hooks={"request": [self._prepare], "response": [_keep_deadline]},
-            ),
-        )
+        self._query = {"api-version": provider.api_version} if provider.api_version else None
+        self._url = httpx2.URL(f"{provider.url}/chat/completions", params=self._query)
+        self._certificates = httpx2.create_ssl_context()
+        self._opened: list[httpx2.Client] = []
+        self._idle = [self._open()]  # the first takes longest, as it imports the rest
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.api.close()
+        for http in self._opened:
+            http.close()
+
+    @cached_property
+    def api(self) -> "openai.OpenAI":
+        """For the Batch API. On a chat request, this library's own work would double the cost."""
+        import openai
+
+        return openai.OpenAI(
+            base_url=self.provider.url,
+            api_key="set-per-request",
+            max_retries=0,
+            default_query=self._query,
+            http_client=self._open(),
+        )
 
     def seconds_for(self, request: Request) -> float:
         """How long the whole of this request may take."""
@@ -69,24 +78,25 @@ class ChatClient:
 
     def send(self, request: Request) -> Exchange | Fault:
         import httpx2
-        import openai
 
         body = _for_openrouter(request) if self.provider.is_openrouter else request
-        timeout = httpx2.Timeout(self.seconds_for(request), connect=10)
+        timeout = httpx2.Timeout(self.seconds_for(request), connect=10).as_dict()
+        post = httpx2.Request(
+            "POST", self._url, headers=_HEADERS, json=as_sent(body), extensions={"timeout": timeout}
+        )
+        try:
+            http = self._idle.pop()
+        except IndexError:
+            http = self._open()
         started = time.monotonic()
         try:
-            response = self.api.post(
-                "/chat/completions",
-                body=as_sent(body),
-                cast_to=httpx2.Response,
-                options={"timeout": timeout},
-            )
-        except openai.APIStatusError as error:
-            response = error.response
-        except openai.APIConnectionError as error:
-            if isinstance(error.__cause__, httpx2.ReadTimeout):
-                return self.timed_out(request)
+            response = http.send(post)
+        except httpx2.ReadTimeout:
+            return self.timed_out(request)
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
             return self._unreachable(error)
+        finally:
+            self._idle.append(http)
         latency_ms = round(1000 * (time.monotonic() - started))
         status, headers = response.status_code, response.headers
         outcome = outcome_of_response(
@@ -96,21 +106,32 @@ class ChatClient:
             return replace(outcome, request=body)
         return outcome
 
+    def _open(self) -> "httpx2.Client":
+        import httpx2
+
+        http = httpx2.Client(
+            verify=self._certificates,
+            follow_redirects=False,
+            event_hooks={"request": [self._prepare], "response": [_keep_deadline]},
+        )
+        self._opened.append(http)
+        return http
+
     def _prepare(self, request: "httpx2.Request") -> None:
         request.extensions["deadline"] = time.monotonic() + request.extensions["timeout"]["read"]
-        # The library adds credentials from OPENAI_* variables to a request for any host.
+        # openai adds credentials from OPENAI_* variables to a request for any host.
         for name in set(request.headers) - _ALLOWED_HEADERS:
             del request.headers[name]
         request.headers.update(self.provider.key_headers())
 
-    def _unreachable(self, error: "openai.APIConnectionError") -> Fault:
+    def _unreachable(self, error: Exception) -> Fault:
         import httpx2
 
         never_sent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
         return Fault(
             Remedy.RETRY,
-            self.provider.unreachable(str(error.__cause__ or "") or error.message),
-            unanswered=not isinstance(error.__cause__, never_sent),
+            self.provider.unreachable(str(error) or "Connection error"),
+            unanswered=not isinstance(error, never_sent),
         )
 
 

@@ -294,7 +294,10 @@ def _stored(limits: ModelJob) -> QuerySet[ModelJob]:
 
 
 def _total(spends: Iterable[Spend]) -> Spend:
-    return sum(spends, Spend())
+    calls, tokens, cost = 0, 0, 0.0
+    for each in spends:
+        calls, tokens, cost = calls + each.calls, tokens + each.tokens, cost + each.cost
+    return Spend(calls, tokens, cost)
 
 
 def _answered(rows: list[ModelJob]) -> Spend:

@@ -20,6 +20,7 @@ from tablefiles.errors import InputError
 from tablefiles.wording import counted
 
 TICK_SECONDS = 0.5
+LULL_SECONDS = 0.01
 PATIENCE_AT_EXIT_SECONDS = 120
 """How long a process that is asked to stop waits for the database, to store paid replies."""
 
@@ -32,6 +33,10 @@ class Questions(ABC, Generic[Q]):
     keeps_retakes = False
     """Whether it stores a cut-off reply and asks again itself. Otherwise it never sees one that
     is asked again."""
+
+    reads_together = False
+    """Whether replies may wait to be read with later ones. No slot is refilled during a reading,
+    and much of its work is the same for one reply or many."""
 
     def __init__(self) -> None:
         self.failures: list[str] = []
@@ -101,6 +106,7 @@ class _Loop(Generic[Q]):
     ) -> None:
         self.work, self.questions, self.sender, self.allowance = work, questions, sender, allowance
         self.unstored: list[tuple[Q, Exchange]] = []
+        self.unread: list[tuple[Q, Exchange]] = []  # stored
         self.error: Exception | None = None  # the first; nothing more is sent after it
         self.exhausted = False  # no further question was there when we last looked
         self.next_tick = 0.0
@@ -141,7 +147,9 @@ class _Loop(Generic[Q]):
 
     @property
     def _finished(self) -> bool:
-        return not self._unsettled and (self._halted or (self.exhausted and not self.sender.held))
+        if self._unsettled or self.unread:
+            return False
+        return self._halted or (self.exhausted and not self.sender.held)
 
     def _step(self) -> None:
         sender = self.sender
@@ -151,8 +159,11 @@ class _Loop(Generic[Q]):
         self._store_and_send()
         if self._finished:
             return
-        self.unstored, given_up = sender.collect(TICK_SECONDS)
+        self.unstored, given_up = sender.collect(LULL_SECONDS if self.unread else TICK_SECONDS)
+        is_lull = not self.unstored
         self._store_and_send()
+        if is_lull:
+            self._read()
         for question, problem in given_up:
             self.questions.give_up(question, problem)
 
@@ -167,7 +178,8 @@ class _Loop(Generic[Q]):
         ):
             raise Later(0)  # an administrator has changed it, so start afresh
         allowance.refresh(sender.refused)
-        wanted = sender.held if self.exhausted else allowance.limits.concurrency
+        left = sender.held + len(self.unread)
+        wanted = left if self.exhausted else allowance.limits.concurrency
         wait = allowance.take_slots(wanted, sender.in_flight, sender.closed_until - now)
         sender.closed_until = max(sender.closed_until, now + wait)
         self.exhausted = False
@@ -186,7 +198,7 @@ class _Loop(Generic[Q]):
 
     def _store_and_send(self) -> None:
         """A slot is used again only once its reply is stored, so a kill costs no more than the
-        slots. Replies are read after that, while the next requests are under way."""
+        slots."""
         sender, allowance, answered = self.sender, self.allowance, self.unstored
         read_first = answered and self.questions.unreadable  # these replies may end the job
         hold_back = self.work.stopping or self._halted or read_first
@@ -217,6 +229,11 @@ class _Loop(Generic[Q]):
         self.unstored, sender.paid, sender.unanswered = [], [], []
         sender.send(allowed)
         allowance.reserved = sender.in_flight
-        if answered:
-            for question in self.questions.read(answered):
-                sender.add(question, first=True)
+        self.unread += answered
+        if not self.questions.reads_together or len(self.unread) >= allowance.slots // 4:
+            self._read()
+
+    def _read(self) -> None:
+        answered, self.unread = self.unread, []
+        for question in self.questions.read(answered) if answered else ():
+            self.sender.add(question, first=True)
