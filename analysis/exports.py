@@ -17,11 +17,11 @@ from items.batches import batches
 from items.spec import Role
 from studies.models import Study, Trial
 from studies.trial_table.columns import Column, file_types
+from studies.trial_table.items import table_items
 from studies.trial_table.stored import (
     answered_trials,
     assigned_trials,
     study_columns,
-    table_items,
     trial_batches,
 )
 from studies.trial_table.table import TrialRow, TrialTable
@@ -123,7 +123,7 @@ def sheet_of(study: Study, selection: Selection) -> Sheet:
         for cohort, name, simulated, excluded, repeat in found.distinct()
         if selection.everything or (cohort, name) not in by_plan
     ]
-    ids = {item.label: item.slot.match[0] for item in items.values()}
+    ids = {item.label: item.spec.id for item in items.values()}
     # An id that is asked in two ways has two labels, whose rows come mixed.
     alike = groupby(chain.from_iterable(parts), lambda row: ids[row.item])
     rows = chain.from_iterable(sorted(own, key=attrgetter("item")) for _, own in alike)

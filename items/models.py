@@ -1,12 +1,15 @@
 """Stored items: banks, immutable versions, answer keys and the sets that studies use."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import Field, fields, replace
 from enum import EnumType, StrEnum
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, TypeVar, get_origin
 
 from django.conf import settings
 from django.db import models
+from django.db.models.functions import Cast
 
 from items.media import MediaFile
 from items.spec import FACTOR, PLACEMENT, Grader, ItemSpec, Key, Stimulus, Variant, columns_of
@@ -60,6 +63,41 @@ def _values(row: models.Model, fields: Iterable[Field[Any]]) -> dict[str, Any]:
             value = field.type(value)
         values[field.name] = tuple(value) if isinstance(value, list) else value
     return values
+
+
+class FieldReader:
+    """Reads some fields of many items, several times as fast as their rows can be made. Pass
+    `selected` to `values_list`, and those cells of each row to `values`."""
+
+    def __init__(self, fields: Sequence[Field[Any]], through: str = "") -> None:
+        self._names = [field.name for field in fields]
+        self._readers: dict[str, Callable[[Any], Any]] = {}
+        self.selected: list[Any] = []
+        for field in fields:
+            listed = get_origin(field.type) is tuple
+            path = through + field.name
+            self.selected.append(Cast(path, models.TextField()) if listed else path)
+            if listed or isinstance(field.type, EnumType):
+                self._readers[field.name] = cache(_from_json if listed else field.type)  # type: ignore[arg-type]
+
+    def values(self, cells: Sequence[Any]) -> dict[str, Any]:
+        values = dict(zip(self._names, cells, strict=True))
+        for name, read in self._readers.items():
+            values[name] = read(values[name])
+        return values
+
+
+def _from_json(text: str) -> tuple[Any, ...]:
+    value = json.loads(text)
+    return tuple(sorted(value.items()) if isinstance(value, dict) else value)
+
+
+def named_values(item: "SetEntry | ItemSpec") -> dict[str, str]:
+    """What a step's `{name}` or a block's factor can name: the item's labels and own columns.
+    A factor also goes by its bare name."""
+    labels = {name: text for name in _LABELS if (text := getattr(item, name))}
+    columns = dict(item.columns)
+    return labels | {name.removeprefix(FACTOR): text for name, text in columns.items()} | columns
 
 
 class Bank(models.Model):
@@ -257,11 +295,7 @@ class SetEntry(models.Model):
 
     @property
     def values(self) -> dict[str, str]:
-        """What a step's `{name}` or a block's factor can name: the item's labels and own columns.
-        A factor also goes by its bare name."""
-        labels = {name: text for name in _LABELS if (text := getattr(self, name))}
-        bare = {name.removeprefix(FACTOR): text for name, text in self.columns.items()}
-        return {**labels, **bare, **self.columns}
+        return named_values(self)
 
 
 class Rewrite(models.Model):

@@ -223,3 +223,5 @@ def columns_of(*parts: type) -> list[Field[Any]]:
 
 PLACEMENT = [each for each in columns_of(ItemSpec) if each.name != "id"]
 """The fields that a set gives an item, which may differ from one set to another."""
+(OWN_COLUMNS,) = (each for each in fields(ItemSpec) if each.name == "columns")
+"""A set holds an item's further columns too."""

@@ -2,16 +2,19 @@
 
 import io
 import json
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import (
     Aggregate,
     BigIntegerField,
     Case,
+    Count,
     F,
     JSONField,
     Model,
@@ -25,9 +28,12 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
+    from numpy.typing import NDArray
 
 UNITS, NO_UNITS = 2**62, -1
+_SEPARATOR = "\x1f"
 _ROWS_IN_A_STATEMENT = 50
 _CACHE_KILOBYTES = 32_000
 
@@ -43,29 +49,74 @@ def among(field: str, ids: Sequence[int]) -> Q:
     return Q(**{f"{field}__in": RawSQL(listed, [json.dumps(list(ids))])})
 
 
-class _AsJson(Aggregate):
-    """All values of a column, as the text of a JSON list. Flags are 1 or 0."""
+class _Joined(Aggregate):
+    """All values of a column as one text. Flags are 1 or 0, and a null is empty."""
 
-    name = "AsJson"
-    function = "json_group_array"
+    name = "Joined"
+    template = "group_concat(coalesce(%(expressions)s, ''), '%(separator)s')"
     output_field = TextField()
 
     def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         is_flag = self.get_source_fields()[0].get_internal_type() == "BooleanField"  # type: ignore[union-attr]
-        value = "(%(expressions)s)::int" if is_flag else "%(expressions)s"
-        return self.as_sql(compiler, connection, template=f"json_agg({value})::text")
+        value = "(%(expressions)s)::int" if is_flag else "(%(expressions)s)"
+        template = f"string_agg(coalesce({value}::text, ''), '%(separator)s')"
+        return self.as_sql(compiler, connection, template=template)
 
 
 def read_columns(rows: QuerySet[Any], **types: type[int] | type[str]) -> "pa.Table":
-    """These fields of the rows, in no order. SQLite rounds floats in JSON: see `in_units`."""
+    """These fields of the rows, in no order. A null text is empty. SQLite rounds floats when it
+    writes them as text: see `in_units`."""
     import pyarrow as pa
 
-    lists = rows.aggregate(**{f"all_{name}": _AsJson(name) for name in types}).values()
-    arrays = (
-        pa.array(json.loads(text or "[]"), pa.int64() if kind is int else pa.string())
-        for kind, text in zip(types.values(), lists, strict=True)
-    )
-    return pa.table([*arrays], [*types])
+    for separator in (_SEPARATOR, f"<{secrets.token_hex(8)}>"):  # if someone typed the first
+        joined = {f"all_{name}": _Joined(name, separator=separator) for name in types}
+        count, *found = rows.aggregate(count_of_rows=Count("*"), **joined).values()
+        texts = [text or "" for text in found]
+        if all(text.count(separator) == max(count - 1, 0) for text in texts):
+            break
+    columns = zip(texts, types.values(), strict=True)
+    return pa.table([_split(text, separator, count, kind) for text, kind in columns], [*types])
+
+
+def _split(text: str, separator: str, count: int, kind: type) -> "pa.Array":
+    import pyarrow as pa
+    from pyarrow import compute
+
+    first = text[: text.find(separator) + len(separator)]
+    alike = count > 1 and len(first) * count == len(text) + len(separator)
+    if alike := alike and text + separator == first * count:
+        text = first.removesuffix(separator)
+    values = compute.split_pattern(pa.array([text], pa.string()), separator).flatten()[:count]
+    if kind is int:
+        if (empty := compute.equal(values, "")).true_count:
+            values = compute.if_else(empty, None, values)
+        values = values.cast("int64")
+    return pa.repeat(values[0], count) if alike else values
+
+
+def ids_in_order(rows: QuerySet[Any]) -> "NDArray[np.int64]":
+    """The rows' ids, all as of one moment."""
+    import numpy as np
+
+    try:
+        ordered, parameters = rows.values(listed=F("pk")).query.sql_with_params()
+    except EmptyResultSet:
+        return np.zeros(0, dtype=np.int64)
+    query = f"SELECT group_concat(listed) FROM ({ordered})"  # SQLite keeps the order for it
+    if connection.vendor == "postgresql":
+        query = f"SELECT array_to_string(ARRAY({ordered}), ',')"
+    with connection.cursor() as cursor:
+        cursor.execute(query, parameters)
+        return np.fromstring(cursor.fetchone()[0] or "", dtype=np.int64, sep=",")
+
+
+def positions_in(known: "NDArray[np.int64]", wanted: Any) -> "NDArray[np.intp]":
+    """The position of each wanted id among the known ones, or -1."""
+    import numpy as np
+    import pyarrow as pa
+    from pyarrow import compute
+
+    return np.asarray(compute.index_in(wanted, pa.array(known)).fill_null(-1), dtype=np.intp)
 
 
 def in_units(field: str) -> Case:

@@ -1,13 +1,13 @@
 """Store a study's design: its blocks, their protocols and its cohorts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from django.db import transaction
 
 from items.banks import entries_of, freeze
-from items.models import ItemSet, SetEntry
-from items.spec import FACTOR, Scoring
+from items.models import ItemSet, SetEntry, named_values
+from items.spec import FACTOR, ItemSpec, Scoring
 from studies.keys import take_keys
 from studies.models import Arm, Block, Cohort, Protocol, Study
 from studies.protocol import steps
@@ -46,12 +46,16 @@ class Slot:
 
     @property
     def factors(self) -> dict[str, str]:
-        """The item's level of each of its own factors, and of those that its block names."""
-        columns = self.entry.columns.items()
-        own = {name.removeprefix(FACTOR): text for name, text in columns if name.startswith(FACTOR)}
-        values = self.entry.values if self.block.factors else {}
-        named = (name for name in self.block.factors if name in values)
-        return own | {name.removeprefix(FACTOR): values[name] for name in named}
+        return factor_levels(self.block, self.entry)
+
+
+def factor_levels(block: Block, item: SetEntry | ItemSpec) -> dict[str, str]:
+    """The item's level of each of its own factors, and of those that its block names."""
+    columns = dict(item.columns).items()
+    own = {name.removeprefix(FACTOR): text for name, text in columns if name.startswith(FACTOR)}
+    values = named_values(item) if block.factors else {}
+    named = (name for name in block.factors if name in values)
+    return own | {name.removeprefix(FACTOR): values[name] for name in named}
 
 
 def find_study(slug: str) -> Study:
@@ -150,15 +154,24 @@ def slots_of(study: Study) -> list[Slot]:
 
 
 def slots_of_block(block: Block) -> list[Slot]:
-    special = {protocol.name: protocol for protocol in block.item_protocols.all()}
-    slots = []
-    for entry in entries_of(block.item_set):
-        protocol = block.protocol
-        if protocol and (name := _needed_preset(entry.protocol, entry.scoring, protocol.rules)):
-            followed = special.get(f"{name} + {protocol.name}") if entry.follow_ups else None
-            protocol = followed or special[name]
-        slots.append(Slot(block, entry, protocol))
-    return slots
+    protocol_of = protocols_in(block)
+    return [
+        Slot(block, entry, protocol_of(entry.protocol, entry.scoring, entry.follow_ups))
+        for entry in entries_of(block.item_set)
+    ]
+
+
+def protocols_in(block: Block) -> Callable[[str, str, bool], Protocol | None]:
+    """What gives an item's protocol in this block, from its protocol, scoring and follow_ups."""
+    own, special = block.protocol, {each.name: each for each in block.item_protocols.all()}
+
+    def protocol_of(asked: str, scoring: str, follow_ups: bool) -> Protocol | None:
+        if not (own and (name := _needed_preset(asked, scoring, own.rules))):
+            return own
+        followed = special.get(f"{name} + {own.name}") if follow_ups else None
+        return followed or special[name]
+
+    return protocol_of
 
 
 def protocol_for(
@@ -186,17 +199,16 @@ def arms_of(study: Study) -> Sequence[Arm | None]:
 
 
 def in_arm(slots: Sequence[Slot], arm: Arm | None) -> list[Slot]:
-    """With the arm's protocol in place of a block's own. An item that needs another keeps that."""
+    if not (arm and arm.protocol):
+        return list(slots)
+    return [replace(s, protocol=protocol_in_arm(s.block, s.protocol, arm)) for s in slots]
 
-    def varied(slot: Slot) -> Slot:
-        own = (
-            slot.protocol if slot.protocol and slot.protocol.pk == slot.block.protocol_id else None
-        )
-        return (
-            replace(slot, protocol=arm.protocol) if arm and own and arm.replaces(own.name) else slot
-        )
 
-    return [*map(varied, slots)] if arm and arm.protocol else list(slots)
+def protocol_in_arm(block: Block, protocol: Protocol | None, arm: Arm | None) -> Protocol | None:
+    """The arm's protocol in place of a block's own. An item that needs another keeps that."""
+    if arm and protocol and protocol.pk == block.protocol_id and arm.replaces(protocol.name):
+        return arm.protocol
+    return protocol
 
 
 def check_cohort_name(name: str) -> None:

@@ -303,7 +303,7 @@ class Gradebook:
 
     def by_column(self, trial_ids: Sequence[int]) -> "pa.Table":
         """A row for each grade of these trials, with its trial, measure, correct, score and source.
-        Only an answer's source is certain, and an imported grade has none."""
+        Only an answer's source is certain, and that of an imported grade is empty."""
         import pyarrow as pa
         from pyarrow import compute
 
@@ -329,7 +329,7 @@ class Gradebook:
             return grades
         found, sources = self.with_sources(among("trial", [*unsettled]))
         worked_out = [
-            dict(zip(_STANDING, (trial, measure, *grade, sources.get(trial)), strict=True))
+            dict(zip(_STANDING, (trial, measure, *grade, sources.get(trial, "")), strict=True))
             for trial, own in found.items()
             for measure, grade in own.items()
         ]

@@ -2,12 +2,14 @@
 then on they are its own: a change in the bank does not move them."""
 
 from collections.abc import Iterable
+from dataclasses import fields
+from functools import cache
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from items.batches import batches
-from items.models import AnswerKey, SetEntry
+from items.models import AnswerKey, FieldReader, SetEntry
 from items.planner import note_growth
 from items.spec import Key
 from studies.models import Study, StudyKey
@@ -21,7 +23,10 @@ def study_keys(study: Study) -> QuerySet[AnswerKey]:
 
 def keys_of_study(study: Study) -> dict[int, Key]:
     """By version id."""
-    return {row.version_id: row.key for row in study_keys(study)}
+    reader = FieldReader(fields(Key))
+    key_of = cache(lambda cells: Key(**reader.values(cells)))
+    rows = study_keys(study).values_list("version", *reader.selected)
+    return {row[0]: key_of(row[1:]) for row in rows}
 
 
 @transaction.atomic

@@ -8,12 +8,11 @@ from functools import cached_property
 
 from items.spec import LETTERS, Key
 from studies.imports.matching import StudyItem
-from studies.imports.store import fingerprint_of
-from studies.keys import keys_of_study
+from studies.imports.store import fingerprint_of_item
 from studies.models import Study
 from studies.protocol.option_order import join_letters
 from studies.trial_table.columns import DIGEST_LENGTH, Holds
-from studies.trial_table.stored import TableItem
+from studies.trial_table.items import TableItem
 from studies.trial_table.table import TrialTable
 
 _PLACE = ("dimension", "function", "scoring")
@@ -45,18 +44,17 @@ class Asked:
 
     @property
     def id(self) -> str:
-        return self.item.slot.match[0]
+        return self.item.spec.id
 
     @cached_property
     def wording(self) -> StudyItem:
-        version = self.item.slot.entry.version
-        stimulus = version.stimulus if self.key else None
-        return StudyItem(self.item.label, self.id, fingerprint_of(version), stimulus)
+        stimulus = self.item.spec.stimulus if self.key else None
+        return StudyItem(self.item.label, self.id, fingerprint_of_item(self.item), stimulus)
 
     def compared_with(self, other: "Asked") -> Way:
         """`other` was named earlier, so it is a stub only if this is one."""
         if self.key and other.key:
-            same = (self.item.slot.match, self.key) == (other.item.slot.match, other.key)
+            same = (self.item.match, self.key) == (other.item.match, other.key)
             return Way.EXACT if same else Way.DIFFERS
         if self.wording.texts and other.wording.texts:
             if not other.wording.is_worded(self.wording.fingerprint):
@@ -82,10 +80,6 @@ class Catalogue:
         self._by_id: defaultdict[str, list[Asked]] = defaultdict(list)
         self._by_text: defaultdict[str, list[Asked]] = defaultdict(list)
         every = [each for own in self._of_study.values() for each in own]
-        if len(items) == 1:
-            for each in every:
-                self._name(each, None)
-            return
         # What is known best comes first, so that it gives the others their name and their labels.
         every.sort(key=lambda a: (not a.key, not a.wording.texts, not a.digests, a.study.slug))
         wordings = Counter((each.study, each.wording.fingerprint.in_any_order) for each in every)
@@ -146,20 +140,20 @@ class Catalogue:
         cells = []
         for label, *place in table.lines(("item", *_PLACE)):
             first = own[label].alike[0].item
-            if first.slot.entry.dimension or first.slot.entry.function:
-                place = [first.slot.entry.dimension, first.slot.entry.function, first.scoring]
+            if first.spec.dimension or first.spec.function:
+                place = [first.spec.dimension, first.spec.function, first.scoring]
             cells.append(dict(zip(_PLACE, place, strict=True), item=own[label].name))
         orders = {label: order for label, each in own.items() if (order := _other_order(each))}
         return _relettered(table, orders).updated(TrialTable.of_cells(cells))
 
 
 def _asked(study: Study, items: Iterable[TableItem], table: TrialTable) -> list[Asked]:
-    keys, stated = keys_of_study(study), defaultdict(set)
+    stated = defaultdict(set)
     for label, digest in table.groups("item", "wording"):
         stated[label].add(digest)
     return [
-        Asked(study, item, keys[version.pk], {version.digest[:DIGEST_LENGTH]})
-        if (version := item.slot.entry.version).digest
+        Asked(study, item, item.key, {item.digest[:DIGEST_LENGTH]})
+        if item.digest
         else Asked(study, item, None, stated[item.label] - {""})
         for item in items
     ]

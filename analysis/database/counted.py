@@ -10,7 +10,8 @@ from analysis.data.inputs import rules_of
 from analysis.database.plans import plan_of
 from items.spec import Role
 from studies.models import Study, Trial
-from studies.trial_table.stored import Items, answered_trials, trial_batches
+from studies.trial_table.items import Items
+from studies.trial_table.stored import answered_trials, trial_batches
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError

@@ -11,8 +11,9 @@ from studies.protocol.engine import on_offer
 from studies.protocol.fields import Response
 from studies.trial_table.columns import find_column
 from studies.trial_table.design_facts import answer_types
+from studies.trial_table.items import TableItem, distinct_items, table_items
 from studies.trial_table.replies import Outcome, cells_of
-from studies.trial_table.stored import TableItem, study_columns, table_items
+from studies.trial_table.stored import study_columns
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind, Origin
 from tablefiles.wording import counted
@@ -65,8 +66,8 @@ def _made_up_trials(studies: Sequence[Study]) -> "Trials | None":
     facts = {}
     for number, (item, measures, offered) in enumerate(_kinds_of_trial(studies)):
         rows += _made_up(name := str(number), item, measures, offered)
-        if item.slot.protocol:
-            facts[name] = ItemFacts(item.slot.entry.version.stimulus.options)
+        if item.protocol:
+            facts[name] = ItemFacts(item.spec.stimulus.options)
     if not rows:
         return None
     # Some columns come from the items or an arm, and not from the replies to a block's own steps.
@@ -94,11 +95,10 @@ def too_many(study: Study, min_items: int) -> str:
 
 def _scored(study: Study) -> list[TableItem]:
     """The items that people get, or all if they get none."""
-    items = {item.label: item for item in table_items(study).values()}.values()
-    scored = [item for item in items if item.slot.entry.role == Role.SCORED]
+    scored = [item for item in distinct_items(table_items(study)) if item.spec.role == Role.SCORED]
     if study.cohorts.filter(imported=True, kind=Kind.HUMAN).exists():
         return scored
-    return [item for item in scored if item.slot.for_people] or scored
+    return [item for item in scored if item.for_people] or scored
 
 
 def _kinds_of_trial(studies: Sequence[Study]) -> Iterable[tuple[TableItem, tuple[str, ...], str]]:
@@ -110,13 +110,12 @@ def _kinds_of_trial(studies: Sequence[Study]) -> Iterable[tuple[TableItem, tuple
         )
         imported = tuple(replies.values_list("measure", flat=True).distinct())
         for item in _scored(study):
-            slot = item.slot
-            like = item.scoring, item.answerable, len(slot.entry.version.options), slot.entry.level
-            if slot.protocol:
-                offered = tuple(on_offer(slot.protocol.rules, slot.entry.version.stimulus))
+            like = item.scoring, item.answerable, len(item.spec.stimulus.options), item.spec.level
+            if item.protocol:
+                offered = tuple(on_offer(item.protocol.rules, item.spec.stimulus))
                 kinds[like, offered] = item, offered, ",".join(offered)
             if imported:
-                kinds[like, imported, slot.protocol] = item, imported, ""
+                kinds[like, imported, item.protocol] = item, imported, ""
     return kinds.values()
 
 

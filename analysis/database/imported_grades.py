@@ -9,43 +9,45 @@ from functools import cache
 import numpy as np
 
 from analysis.data.disputes import CREDIT_DIGITS, VERDICTS, credit_of, disputed, graded_answers
-from analysis.database.catalogue import Asked
 from analysis.stats.estimators import Flags
 from studies.imports.plan import is_recorded
 from studies.protocol.fields import ANSWER, Response
 from studies.protocol.kinds import mark_reply
+from studies.trial_table.items import TableItem
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Origin
 
 
 def with_disputes(
-    table: TrialTable, items: Mapping[str, Asked], imported: Collection[str]
+    table: TrialTable, items: Mapping[str, TableItem], imported: Collection[str]
 ) -> TrialTable:
     """`imported` names cohorts. Someone who is excluded puts nobody else's grade in doubt."""
     counted = table.equals("excluded", "")
     found = np.zeros(len(table), dtype=bool) if counted.all() else disputed(table)
     found[counted] = disputed(table.only(counted))
     found |= _against_keys(table, items, imported, counted)
-    return table.with_columns(disputed=[each or None for each in found.tolist()])
+    return table.updated(TrialTable.of_coded({"disputed": ([None, True], found.view(np.int8))}))
 
 
 def _against_keys(
-    table: TrialTable, items: Mapping[str, Asked], imported: Collection[str], counted: Flags
+    table: TrialTable, items: Mapping[str, TableItem], imported: Collection[str], counted: Flags
 ) -> Flags:
     """The imported grades that the key would change, on items where a known grader marks others.
     Cohorts that all keep their imported grades are compared as they were published."""
 
     @cache
     def by_key(name: str, answer: str) -> float | None:
-        key, version = items[name].key, items[name].item.slot.entry.version
+        key, shown = items[name].key, items[name].spec.stimulus
         response = Response(ANSWER, answer)
-        if not (key and is_recorded(response, version.options)):
+        if not (key and is_recorded(response, shown.options)):
             return None
-        mark = mark_reply(key, response, "", version.question)
+        mark = mark_reply(key, response, "", shown.question)
         return round(mark.score, CREDIT_DIGITS) if mark else None
 
+    known: Flags = table.where("grader", bool) & counted
+    if not known.any():
+        return known
     item, real = table.coded("item")[1], ~table.equals("origin", Origin.SIMULATED)
-    known = table.where("grader", bool) & counted
     beside_known = np.isin(item, item[known & real]) | (~real & np.isin(item, item[known]))
     verdicts = table.only(table.where("grader", VERDICTS.__contains__))
     overruled = set(verdicts.lines(("item", "answer")))

@@ -18,10 +18,11 @@ from analysis.database.returners import returners
 from analysis.models import OutsideColumn
 from items.media import without_files
 from items.models import Bank
-from items.spec import Format, Key
+from items.spec import Format
 from studies.models import Respondent, Study
 from studies.signals import flagged_in
-from studies.trial_table.stored import TableItem, table_items, trial_table
+from studies.trial_table.items import TableItem, distinct_items, table_items
+from studies.trial_table.stored import trial_table
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Kind, Origin
 from tablefiles.wording import counted
@@ -38,7 +39,7 @@ UNCHECKED = (
 class Sources:
     rows: TrialTable  # with the plans' exclusions and the disputed grades marked
     inputs: AnalysisInputs
-    items: dict[Study, list[TableItem]]
+    studies: Sequence[Study]  # as they were named
     notes: list[str] = field(default_factory=list)  # on how several studies were put together
     warnings: list[str] = field(default_factory=list)
 
@@ -58,10 +59,12 @@ def read_sources(
     items, tables, plans = {}, {}, {}
     for source in studies:
         by_entry = table_items(source)
-        items[source] = list({item.label: item for item in by_entry.values()}.values())
+        items[source] = distinct_items(by_entry)
         plans[source] = plan_of(source, [each for each in studies if each != source])
         tables[source] = screened(trial_table(source, by_entry), plans[source])
-    catalogue, cohorts = Catalogue(items, tables, trust_ids), _cohort_names(tables)
+    cohorts, named = _cohort_names(tables), {item.label: item for item in items[study]}
+    if catalogue := Catalogue(items, tables, trust_ids) if others else None:
+        named = {name: first.item for name, first in catalogue.first.items()}
     by_slug = {source.slug: source for source in studies if others}
     twice = returners(
         {slug: tables[source] for slug, source in by_slug.items()},
@@ -73,7 +76,7 @@ def read_sources(
     imported: set[str] = set()
     columns: dict[str, dict[str, float | str]] = {}
     for source, names in cohorts.items():
-        if others:
+        if catalogue:
             renamed = [names[name] for name in tables[source].values("cohort")]
             tables[source] = catalogue.renamed(source, tables[source]).with_columns(cohort=renamed)
         unfinished |= {(names.get(cohort, ""), name) for cohort, name in _unfinished(source)}
@@ -86,29 +89,25 @@ def read_sources(
             columns.setdefault(column, {}).update(values)
     rows = TrialTable.joined(tables.values())
     if others or imported:
-        rows = with_disputes(rows, catalogue.first, imported)
+        rows = with_disputes(rows, named, imported)
     open_banks = set(Bank.objects.filter(may_republish=True).values_list("pk", flat=True))
     inputs = AnalysisInputs(
         plan=_leading_plan(plans, tables) if others else plans[study],
-        items={
-            name: _facts(first.item, first.key, open_banks)
-            for name, first in catalogue.first.items()
-            if first.key
-        },
+        items={name: _facts(item, open_banks) for name, item in named.items() if item.key},
         unfinished={(cohort, name) for cohort, name in unfinished if cohort},
-        by_id_alone=catalogue.matched(Way.ID),
+        by_id_alone=catalogue.matched(Way.ID) if catalogue else set(),
         outside=columns,
         returners=twice,
         include_excluded=include_excluded,
         flagged=flagged,
     )
-    sources = Sources(rows, inputs, {source: items[source] for source in (study, *others)})
-    if others:
+    sources = Sources(rows, inputs, [study, *others])
+    if catalogue:
         sources.notes = list(_notes(plans, catalogue))
+        if unchecked := max(catalogue.ways(source).get(Way.UNCHECKED, 0) for source in studies):
+            sources.warnings = [UNCHECKED.format(counted(unchecked, "item"))]
     if same_people:
         sources.notes.append("On the researcher's word, equal names are the same person.")
-    if unchecked := max(catalogue.ways(source).get(Way.UNCHECKED, 0) for source in studies):
-        sources.warnings = [UNCHECKED.format(counted(unchecked, "item"))]
     return sources
 
 
@@ -161,21 +160,17 @@ def _unfinished(study: Study) -> Iterable[tuple[str, str]]:
     ).values_list("cohort__name", "name")
 
 
-def _facts(item: TableItem, key: Key, open_banks: set[int]) -> ItemFacts:
-    version = item.slot.entry.version
-    single, count = version.format == Format.CHOICE, len(version.options)
+def _facts(item: TableItem, open_banks: set[int]) -> ItemFacts:
+    shown, key = item.spec.stimulus, item.spec.key
+    single, count = shown.format == Format.CHOICE, len(shown.options)
     chance = 0.0
     if count:
         chance = len(key.accepted) / count if single else 1 / (2**count - 1)
-    text = (
-        " ".join(without_files(version.question).split())
-        if version.item.bank_id in open_banks
-        else ""
-    )
+    text = " ".join(without_files(shown.question).split()) if item.bank_id in open_banks else ""
     return ItemFacts(
-        options=tuple(version.options) if single else (),
+        options=shown.options if single else (),
         chance=chance,
-        chance_conditions_f1=_chance_f1(len(key.needed), len(version.conditions)),
+        chance_conditions_f1=_chance_f1(len(key.needed), len(shown.conditions)),
         excerpt=text if len(text) <= EXCERPT else f"{text[: EXCERPT - 1]}…",
     )
 

@@ -16,7 +16,8 @@ from participants.recruitment.recruiters import recruiters
 from studies.design import arms_of, lock_study
 from studies.models import Study
 from studies.rewards import Rule, reward, share_earned
-from studies.trial_table.stored import table_items, trial_rows
+from studies.trial_table.items import table_items
+from studies.trial_table.stored import trial_rows
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError

@@ -16,7 +16,7 @@ from items.banks import check_slug, free_name
 from items.batches import batches
 from items.models import SLUG_LENGTH, AnswerKey, Bank, Item, ItemSet, ItemVersion, SetEntry
 from items.planner import note_growth
-from items.spec import Variant
+from items.spec import Stimulus, Variant
 from studies import team
 from studies.bulk import writing_much
 from studies.design import check_cohort_name, lock_study
@@ -37,15 +37,9 @@ from studies.imports.writing import (
 from studies.keys import study_keys, take_keys
 from studies.models import Block, Cohort, Grade, Reply, Respondent, ResultImport, Study, Trial
 from studies.signals import erased_among, people_imported
+from studies.trial_table.items import ITEM_CELLS, Items, TableItem, distinct_items, table_items
 from studies.trial_table.replies import GradeCells
-from studies.trial_table.stored import (
-    Items,
-    TableItem,
-    item_cells,
-    study_columns,
-    table_items,
-    trial_batches,
-)
+from studies.trial_table.stored import study_columns, trial_batches
 from studies.trial_table.values import Kind, Origin
 from tablefiles.cells import some
 
@@ -126,13 +120,12 @@ def _state_of(slug: str) -> StudyState:
     cohorts, items = list(study.cohorts.all()), table_items(study)
     keys = {key.version_id: key for key in study_keys(study)}
     # Where several blocks ask an item, the one that people answer is the one to compare with.
-    distinct = {item.label: item for item in items.values()}.values()
-    ordered = sorted(distinct, key=lambda item: not item.slot.for_people)
+    ordered = sorted(distinct_items(items), key=lambda item: not item.for_people)
     reviews = study.audit_entries.filter(action=team.Action.EXCLUSION)
     reviewed = set(reviews.values_list("respondent", flat=True))
     return StudyState(
         slug,
-        items=[_study_item(item, keys.get(item.slot.entry.version_id)) for item in ordered],
+        items=[_study_item(item, keys.get(item.version_id)) for item in ordered],
         cohorts={each.name: (Kind(each.kind), each.origin) for each in cohorts},
         collected={each.name for each in cohorts if not each.imported},
         people={
@@ -152,15 +145,15 @@ def _respondents(study: Study) -> dict[Who, Respondent]:
 
 
 def _study_item(item: TableItem, key: AnswerKey | None) -> StudyItem:
-    version, cells = item.slot.entry.version, item_cells(item)
+    cells = {name: cell(item) for name, cell in ITEM_CELLS.items()}
     # Where the table's cell is empty, the item counts as answerable and as within reach.
     cells["answerable"] = item.answerable is not False
     cells["out_of_reach"] = bool(cells["out_of_reach"])
     return StudyItem(
         item.label,
-        version.item.external_id,
-        fingerprint_of(version),
-        stimulus=version.stimulus if version.digest else None,
+        item.spec.id,
+        fingerprint_of_item(item),
+        stimulus=item.spec.stimulus if item.digest else None,
         key=key.key if key else None,
         key_id=key.pk if key else None,
         scoring=item.scoring,
@@ -169,10 +162,16 @@ def _study_item(item: TableItem, key: AnswerKey | None) -> StudyItem:
 
 
 def fingerprint_of(version: ItemVersion) -> Fingerprint:
-    if not version.digest:
-        return Fingerprint.read(version.fingerprint)
-    text = " ".join((version.context, *version.conditions, version.question))
-    return Fingerprint.of(text, version.options)
+    return _of_wording(version) if version.digest else Fingerprint.read(version.fingerprint)
+
+
+def fingerprint_of_item(item: TableItem) -> Fingerprint:
+    return _of_wording(item.spec.stimulus) if item.digest else Fingerprint.read(item.fingerprint)
+
+
+def _of_wording(shown: ItemVersion | Stimulus) -> Fingerprint:
+    text = " ".join((shown.context, *shown.conditions, shown.question))
+    return Fingerprint.of(text, shown.options)
 
 
 def _replaced_grades(study: Study, items: Items) -> dict[Place, dict[str, GradeCells]]:
@@ -199,7 +198,7 @@ class _Application:
         self._check_current()
         study = Study.objects.filter(slug=plan.slug).first()
         items = table_items(study).values() if study else ()
-        self.places = {item.label: (item.slot.block.pk, item.slot.entry.pk) for item in items}
+        self.places = {item.label: (item.block.pk, item.entry_id) for item in items}
         self.stub_block = Block.objects.filter(study__slug=plan.slug, protocol=None).first()
 
     def _check_current(self) -> None:

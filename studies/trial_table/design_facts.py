@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from items.models import SetEntry
-from items.spec import LETTERS, Key
+from items.spec import LETTERS
 from studies.advice import own_advice
-from studies.bulk import among
-from studies.design import Slot
-from studies.keys import keys_of_study
+from studies.design import factor_levels
 from studies.models import Advice, Block, Protocol, Study, Trial
 from studies.protocol import steps
 from studies.protocol.engine import on_offer
@@ -24,8 +22,14 @@ from studies.protocol.fields import (
 from studies.protocol.kinds import mark_reply
 from studies.protocol.placeholders import ADVICE
 from studies.trial_table.columns import ARM, FACTOR, label_name, scale_text
+from studies.trial_table.items import TableItem
 from studies.trial_table.table import TrialTable
 from tablefiles.limits import MAX_NAME_LENGTH
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+    from numpy.typing import NDArray
 
 _TYPES = {f"type_{letter}": letter for letter in LETTERS}
 
@@ -81,57 +85,61 @@ def _factor_column(name: str) -> str:
 class DesignFacts:
     """Adds them to a study's trials. What an imported trial states itself stays."""
 
-    def __init__(self, study: Study, slots: Sequence[Slot]) -> None:
-        self._study, self._slots = study, slots
-        self._varied = study.arms.exists() or study.protocols.exists()
-        self._types = [_types_of(slot) for slot in slots]
-        factors = [_factors_of(slot) for slot in slots]
+    def __init__(self, study: Study, items: Sequence[TableItem]) -> None:
+        self._study, self._items = study, items
+        varied = study.arms.exists() or study.protocols.exists()
+        self.of_trial: dict[str, Any] = {"protocol": int, "arm": str} if varied else {}
+        self._types = [_types_of(item) if item.spec.columns else {} for item in items]
+        factors = [_factors_of(i) if i.spec.columns or i.block.factors else {} for i in items]
         self._factors = TrialTable.of_cells(factors) if any(factors) else None
         self._rules: dict[int, steps.Protocol] = {}
 
     def added(
-        self, table: TrialTable, trial_ids: Sequence[int], items: Sequence[int]
+        self,
+        table: TrialTable,
+        trials: "pa.Table",
+        items: "NDArray[np.intp]",
+        collected: "NDArray[np.bool_]",
     ) -> TrialTable:
-        """`items` has the position of each trial's slot."""
+        """`trials` has each trial's block, entry and the fields in `of_trial`. `items` has the
+        position of its item, and `collected` says whether it was answered here."""
         parts = [self._factors.take(items)] if self._factors else []
         if any(self._types):
-            answers = zip(items, table.values(ANSWER), strict=True)
+            answers = zip(items.tolist(), table.values(ANSWER), strict=True)
             types = [self._types[at].get(answer) for at, answer in answers]
             parts.append(TrialTable.of_columns({"answer_type": types}))
         for part in parts:
             table = part.filled(table)
-        return table.filled(self._as_asked(trial_ids, items)) if self._varied else table
-
-    def _as_asked(self, trial_ids: Sequence[int], items: Sequence[int]) -> TrialTable:
-        live = Trial.objects.filter(among("pk", trial_ids), respondent__cohort__imported=False)
-        own = {
-            pk: rest for pk, *rest in live.values_list("pk", "block", "entry", "protocol", "arm")
-        }
+        if not self.of_trial:
+            return table
+        own = (trials[name].to_pylist() for name in ("block", "entry", *self.of_trial))
         ways: dict[tuple[Any, ...], int] = {(): 0}
         positions = [
-            ways.setdefault((at, *own[pk]), len(ways)) if pk in own else 0
-            for pk, at in zip(trial_ids, items, strict=True)
+            ways.setdefault(way, len(ways)) if here else 0
+            for here, way in zip(
+                collected.tolist(), zip(items.tolist(), *own, strict=True), strict=True
+            )
         ]
         cells = TrialTable.of_cells([self._cells(*way) if way else {} for way in ways])
-        return cells.take(positions)
+        return table.filled(cells.take(positions))
 
     def _cells(self, at: int, block: int, entry: int, protocol: int, arm: str) -> dict[str, Any]:
         if protocol not in self._rules:
             self._rules[protocol] = Protocol.objects.get(pk=protocol).rules
-        slot, rules = self._slots[at], self._rules[protocol]
-        version = slot.entry.version
-        cells: dict[str, Any] = {"offered": ",".join(on_offer(rules, version.stimulus))}
+        item, rules = self._items[at], self._rules[protocol]
+        shown = item.spec.stimulus
+        cells: dict[str, Any] = {"offered": ",".join(on_offer(rules, shown))}
         if arm:
             cells[ARM] = arm
         if rules.rating_range:
             cells["rating_scale"] = scale_text(*rules.rating_range)
         if ADVICE in rules.names:
             fixed = self._advice.get((block, entry), "")
-            advice = fixed if slot.block.advice_from else own_advice(slot.entry)
-            key, given = self._keys.get(version.pk), Response(ANSWER, advice)
-            mark = mark_reply(key, given, "", version.question) if key and advice else None
+            advice = fixed if item.block.advice_from else own_advice(item.slot.entry)
+            key, given = item.key, Response(ANSWER, advice)
+            mark = mark_reply(key, given, "", shown.question) if key and advice else None
             # Words about an item that has options are no answer, and so are not wrong.
-            names_options = set(advice.split(",")) <= set(LETTERS) or not version.options
+            names_options = set(advice.split(",")) <= set(LETTERS) or not shown.options
             cells[ADVICE] = advice or None
             cells["advice_correct"] = mark.correct if mark and names_options else None
         return cells
@@ -141,16 +149,13 @@ class DesignFacts:
         fixed = Advice.objects.filter(block__study=self._study)
         return {(b, e): answer for b, e, answer in fixed.values_list("block", "entry", "answer")}
 
-    @cached_property
-    def _keys(self) -> dict[int, Key]:
-        return keys_of_study(self._study)
+
+def _types_of(item: TableItem) -> dict[str, str]:
+    columns = item.spec.columns if item.spec.stimulus.options else ()
+    return {_TYPES[name]: text for name, text in columns if name in _TYPES}
 
 
-def _types_of(slot: Slot) -> dict[str, str]:
-    columns = slot.entry.columns if slot.entry.version.options else {}
-    return {_TYPES[name]: text for name, text in columns.items() if name in _TYPES}
-
-
-def _factors_of(slot: Slot) -> dict[str, str]:
-    named = ((_factor_column(name), level) for name, level in slot.factors.items())
+def _factors_of(item: TableItem) -> dict[str, str]:
+    levels = factor_levels(item.block, item.spec).items()
+    named = ((_factor_column(name), level) for name, level in levels)
     return {column: " ".join(level.split())[:MAX_NAME_LENGTH] for column, level in named if column}

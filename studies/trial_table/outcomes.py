@@ -3,15 +3,15 @@
 `replies` says what becomes of one reply. Here each distinct one is converted once.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from django.db.models.functions import Coalesce
 from numpy.typing import NDArray
+from pyarrow import compute
 
-from studies.bulk import among, read_columns
+from studies.bulk import among, positions_in, read_columns
 from studies.grading import Gradebook
 from studies.models import Reply
 from studies.protocol.fields import ANSWER, RATING, Response
@@ -27,10 +27,11 @@ class Outcomes(NamedTuple):
 
     cells: TrialTable
     answered: NDArray[np.bool_]  # it has an answer or a rating
-    graded_by: list[str | None]  # the source of the answer's grade
+    graded_by: pa.Array  # the source of the answer's grade, or null if it was imported
 
 
-def read_outcomes(trial_ids: Sequence[int], gradebook: Gradebook) -> Outcomes:
+def read_outcomes(ids: NDArray[np.int64], gradebook: Gradebook) -> Outcomes:
+    trial_ids = ids.tolist()
     replies = read_columns(
         Reply.objects.filter(among("trial", trial_ids)).annotate(
             ms=Coalesce("client_ms", "server_ms")
@@ -42,7 +43,6 @@ def read_outcomes(trial_ids: Sequence[int], gradebook: Gradebook) -> Outcomes:
         ms=int,
         maybe_late=int,
     )
-    ids = np.array(trial_ids)
     by_measure = _by_measure(ids, replies)
     absent = np.full(len(ids), -1)
     answers, ratings = (by_measure.get(measure, absent) for measure in (ANSWER, RATING))
@@ -57,13 +57,13 @@ def read_outcomes(trial_ids: Sequence[int], gradebook: Gradebook) -> Outcomes:
                 columns[name] = _taken(grades[part], rows)
     cells = _reply_columns(replies, by_measure, main).updated(TrialTable(pa.table(columns)))
     sources = _taken(grades["source"], graded.get(ANSWER, absent))
-    return Outcomes(cells, main >= 0, sources.to_pylist())
+    return Outcomes(cells, main >= 0, compute.if_else(compute.equal(sources, ""), None, sources))
 
 
 def _reply_columns(
     replies: pa.Table, by_measure: dict[str, Positions], main: Positions
 ) -> TrialTable:
-    (statuses, status), (values, value) = _coded(replies["status"]), _coded(replies["value"])
+    (statuses, status), (values, value) = coded(replies["status"]), coded(replies["value"])
     # The last code is that of a reply that is not there.
     codes = np.append(value * len(statuses) + status, -1)
 
@@ -76,28 +76,31 @@ def _reply_columns(
     statuses = [Status(each) for each in statuses]
     table = TrialTable.of_columns({"status": [*statuses, None]})
     table = table.take(np.append(status, len(statuses))[main])
-    unread: NDArray[Any] = np.full(len(main), "", dtype=object)
+    lists, unread = [""], np.zeros(len(main), dtype=np.intp)  # each trial has one of the lists
     for measure, rows in sorted(by_measure.items()):
         found, positions = responses(measure, rows)
         cells = TrialTable.of_cells([reply_cells(each) if each else {} for each in found])
         own = cells.arrow.drop_columns({"item", "status"}.intersection(cells.arrow.column_names))
         table = table.filled(TrialTable(own).take(positions)) if own.num_columns else table
         failed = np.array([bool(each and is_unread(each)) for each in found])[positions]
-        unread[failed & (rows != main)] += f",{measure}"
-    return table.with_columns(unread=[names[1:] for names in unread.tolist()])
+        if (failed := failed & (rows != main)).any():
+            longer, position = np.unique(unread[failed], return_inverse=True)
+            unread[failed] = len(lists) + position
+            lists += [f"{lists[at]},{measure}".lstrip(",") for at in longer.tolist()]
+    return table.updated(TrialTable.of_coded({"unread": (lists, unread)}))
 
 
 def _by_measure(ids: NDArray[np.int64], rows: pa.Table) -> dict[str, Positions]:
     """For each measure, the position of each trial's row, or -1 if it has none."""
-    order = np.argsort(ids)
-    trial = order[np.searchsorted(ids[order], rows["trial"].to_numpy())]
-    measures, measure = _coded(rows["measure"])
+    trial = positions_in(ids, rows["trial"])
+    measures, measure = coded(rows["measure"])
     positions = np.full((len(measures), len(ids)), -1)
     positions[measure, trial] = np.arange(len(trial))
     return dict(zip(measures, positions, strict=True))
 
 
-def _coded(column: pa.ChunkedArray) -> tuple[list[Any], Positions]:
+def coded(column: pa.ChunkedArray) -> tuple[list[Any], Positions]:
+    """The distinct values, and the position of each row's among them."""
     encoded = column.combine_chunks().dictionary_encode()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.intp)
 

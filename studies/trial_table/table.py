@@ -1,6 +1,6 @@
 """The trial table, held by column, and one row of it.
 
-Text is held as a dictionary of its distinct values, and a column that is not stored takes no room.
+Text is held as a dictionary of its distinct values, and a column that is empty need take no room.
 pyarrow and numpy are imported only where a table is made: a participant's request needs neither.
 """
 
@@ -110,11 +110,26 @@ class TrialTable(Sequence[TrialRow]):
 
     @classmethod
     def joined(cls, parts: Iterable[Iterable[TrialRow]]) -> "TrialTable":
-        """One part below another."""
+        """One part below another. The result is `compact`."""
         import pyarrow as pa
 
-        tables = [cls.of(part).arrow for part in parts] or [cls.of(()).arrow]
-        return cls(pa.concat_tables(tables, promote_options="default").combine_chunks())
+        tables = [cls.of(part).compact() for part in parts] or [cls.of(())]
+        if len(tables) == 1:
+            return tables[0]
+        columns = {}
+        for name in dict.fromkeys(n for table in tables for n in table.arrow.column_names):
+            wide = _empty(name, 0).type
+            columns[name] = _narrow(pa.concat_arrays([t._held(name).cast(wide) for t in tables]))
+        return cls(pa.table(columns))
+
+    def compact(self) -> "TrialTable":
+        """The same, with whole numbers and texts' codes in as few bytes as they need."""
+        names = self.arrow.column_names
+        columns = (
+            column if column.type == "null" else _narrow(self._held(name))
+            for name, column in zip(names, self.arrow, strict=True)
+        )
+        return TrialTable(self.arrow.from_arrays([*columns], names))
 
     def updated(self, other: "TrialTable") -> "TrialTable":
         """With the columns of a table of the same length, in place of any of their names."""
@@ -285,13 +300,9 @@ class TrialTable(Sequence[TrialRow]):
         return self.array(name) if column.empty else self._held(name)
 
     def _held(self, name: str) -> "pa.Array":
-        import pyarrow as pa
-
-        if name in self.arrow.column_names:
-            column = self.arrow[name]
-            return _as_held(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
-        kind = _arrow_type(name)
-        return pa.nulls(len(self), pa.dictionary("int32", kind) if kind == "large_string" else kind)
+        if name not in self.arrow.column_names or (column := self.arrow[name]).type == "null":
+            return _empty(name, len(self))
+        return _as_held(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
 
     # By row
 
@@ -342,6 +353,32 @@ class TrialTable(Sequence[TrialRow]):
 
 def _as_held(array: "pa.Array") -> "pa.Array":
     return array.dictionary_encode() if array.type == _arrow_type("item") else array
+
+
+def _empty(name: str, rows: int) -> "pa.Array":
+    import pyarrow as pa
+
+    kind = _arrow_type(name)
+    return pa.nulls(rows, pa.dictionary("int32", kind) if kind == "large_string" else kind)
+
+
+def _narrow(array: "pa.Array") -> "pa.Array":
+    import pyarrow as pa
+    from pyarrow import compute
+
+    is_text = pa.types.is_dictionary(array.type)
+    blank = is_text and len(array.dictionary) == 1 and not array.dictionary[0].as_py()
+    if blank or array.null_count == len(array):
+        return pa.nulls(len(array))
+    if is_text:
+        return array.cast(pa.dictionary(_whole_type(len(array.dictionary)), "large_string"))
+    if pa.types.is_integer(array.type):
+        return array.cast(_whole_type(max(map(abs, compute.min_max(array).as_py().values()))))
+    return array
+
+
+def _whole_type(largest: int) -> str:
+    return next((f"int{bits}" for bits in (8, 16, 32) if largest < 2 ** (bits - 1)), "int64")
 
 
 @lru_cache(maxsize=4096)

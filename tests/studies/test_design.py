@@ -11,7 +11,7 @@ from studies.assignment import assign_trials
 from studies.models import Block, Study
 from studies.protocol.presets import preset
 from studies.suitability import design_warnings
-from studies.trial_table.stored import table_items
+from studies.trial_table.items import table_items
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from tests.support.builders import choice_item, make_study, number_item

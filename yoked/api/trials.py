@@ -22,7 +22,8 @@ from analysis.database.counted import excluded_by_plan
 from analysis.exports import Selection, chosen_parts, chosen_trials
 from studies.models import Right, Study, Trial
 from studies.trial_table.columns import table_columns
-from studies.trial_table.stored import Items, of_items, study_columns, table_items, trial_batches
+from studies.trial_table.items import Items, table_items
+from studies.trial_table.stored import of_items, study_columns, trial_batches
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from yoked.api.base import (

@@ -17,7 +17,8 @@ from studies.keys import study_keys
 from studies.models import Right, Study
 from studies.setting_fields import Values, assign
 from studies.team import Actor, actor_name, may, require
-from studies.trial_table.stored import table_items, trial_rows
+from studies.trial_table.items import table_items
+from studies.trial_table.stored import trial_rows
 from studies.trial_table.values import Kind, Origin
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
@@ -225,7 +226,7 @@ def _model_scores(
     for study in studies:
         ids = {}
         for item in table_items(study).values():
-            id, digest, _ = item.slot.match
+            id, digest, _ = item.match
             # Other wording is another item. An imported stub has only its id to go by.
             if id in entries and digest in ("", entries[id].version.digest):
                 ids[item.label] = id

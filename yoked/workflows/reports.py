@@ -63,9 +63,7 @@ def read_studies(
     from analysis.database.sources import read_sources
 
     sources = read_sources(study, others, include_excluded, outside, trust_ids, same_people)
-    facts = study_facts(study, sources)
-    sources.items.clear()  # the items of a large study take as much memory as its trials
-    return sources, facts
+    return sources, study_facts(study, sources)
 
 
 def analysed(

@@ -10,19 +10,19 @@ from analysis.database.collected import collected_cohorts, collected_trials
 from analysis.report.document import BlockFacts, StepFacts, StudyFacts
 from analysis.wording import listed
 from items.models import ItemVersion
-from items.spec import Role
+from items.spec import Role, Stimulus
 from model_runs.judging.notes import report_notes
 from model_runs.prompts import format_line
 from model_runs.status import conditions_of, progress_of
 from participants.models import CohortRules, Enrolment, StudyRules
 from participants.recruitment.models import BonusScheme
-from studies.design import Slot, arms_of, in_arm
 from studies.imports.store import unanswered_trials
+from studies.design import arms_of, protocol_in_arm
 from studies.models import Arm, Block, Protocol, Study
 from studies.protocol.engine import Prompt, fields_of
 from studies.protocol.fields import Input
 from studies.protocol.steps import Protocol as Rules
-from studies.trial_table.stored import TableItem
+from studies.trial_table.items import distinct_items, table_items
 from studies.trial_table.values import Kind
 from tablefiles.wording import counted
 
@@ -53,46 +53,48 @@ def study_facts(study: Study, sources: "Sources") -> StudyFacts:
 
     return StudyFacts(
         study.title,
-        " + ".join(source.slug for source in sources.items),
-        blocks=[block for each in sources.items.items() for block in _blocks(*each)],
+        " + ".join(source.slug for source in sources.studies),
+        blocks=[block for each in sources.studies for block in _blocks(each)],
         warnings=sources.warnings
-        + gathered({each: _unfinished_runs(each) for each in sources.items}),
-        conditions=gathered({source: _conditions(source) for source in sources.items}),
-        grading=gathered({source: report_notes(source) for source in sources.items}),
+        + gathered({each: _unfinished_runs(each) for each in sources.studies}),
+        conditions=gathered({source: _conditions(source) for source in sources.studies}),
+        grading=gathered({source: report_notes(source) for source in sources.studies}),
         sources=sources.notes,
         version=version("yoked"),
-        translated=any(map(_translated, sources.items)),
+        translated=any(map(_translated, sources.studies)),
     )
 
 
-def _blocks(study: Study, items: Sequence[TableItem]) -> list[BlockFacts]:
+def _blocks(study: Study) -> list[BlockFacts]:
     """Those that someone answered here."""
-    parts: dict[tuple[Block, Arm | None, Protocol], list[Slot]] = {}
+    if not collected_cohorts(study):
+        return []
+    scored = [item for item in distinct_items(table_items(study)) if item.spec.role is Role.SCORED]
+    parts: dict[tuple[Block, Arm | None, Protocol], list[Stimulus]] = {}
     for arm in arms_of(study):
-        for slot in in_arm([item.slot for item in items], arm):
-            if slot.protocol and slot.entry.role == Role.SCORED:
-                parts.setdefault((slot.block, arm, slot.protocol), []).append(slot)
+        for item in scored:
+            if protocol := protocol_in_arm(item.block, item.protocol, arm):
+                parts.setdefault((item.block, arm, protocol), []).append(item.spec.stimulus)
     facts = []
-    for (block, arm, protocol), slots in parts.items():
+    for (block, arm, protocol), shown in parts.items():
         own = {"protocol__name": protocol.name, "arm": arm.name if arm else ""}
         trials = collected_trials(study).filter(block=block, **own)
         if kinds := [k for k in Kind if trials.filter(respondent__cohort__kind=k).exists()]:
-            steps = _steps(arm.worded(protocol.rules) if arm else protocol.rules, slots)
+            steps = _steps(arm.worded(protocol.rules) if arm else protocol.rules, shown)
             name = f"{protocol.name} (arm {arm})" if arm else protocol.name
-            facts.append(BlockFacts(block.item_set.slug, name, len(slots), steps, kinds))
+            facts.append(BlockFacts(block.item_set.slug, name, len(shown), steps, kinds))
     return facts
 
 
-def _steps(rules: Rules, slots: list[Slot]) -> list[StepFacts]:
+def _steps(rules: Rules, shown: Sequence[Stimulus]) -> list[StepFacts]:
     """One for each wording and format that respondents met."""
-    versions = (slot.entry.version for slot in slots)
-    examples = {(each.format, bool(each.hint)): each for each in versions}
+    examples = {(each.format, bool(each.hint)): each for each in shown}
     facts = []
     for step in rules.steps:
         if step.only_shows:
             facts.append(StepFacts(step.text, "Reads it", "Gets it with the next step, if any"))
             continue
-        for stimulus in (example.stimulus for example in examples.values()):
+        for stimulus in examples.values():
             prompt = Prompt(step, stimulus, fields_of(step, stimulus))
             wording = " ".join(field.text for field in prompt.fields)
             human = "; ".join(_HUMAN_FORMATS[field.input] for field in prompt.fields)

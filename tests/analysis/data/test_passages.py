@@ -12,8 +12,9 @@ from studies import design
 from studies.imports.trial_file import read_trial_file
 from studies.models import Block, Study
 from studies.protocol.presets import preset
+from studies.trial_table.items import item_passages, table_items
 from studies.trial_table.passages import ItemText, passages
-from studies.trial_table.stored import item_passages, table_items, trial_table
+from studies.trial_table.stored import trial_table
 from tests.analysis.made_up import crossed, one
 from tests.support import answering
 from tests.support.builders import choice_item, make_study, store_rows
@@ -133,7 +134,7 @@ def test_the_stock_sentences_of_the_battery_are_no_passages(db, form):
     study = Study.objects.create(slug="study", title="Study")
     design.save_block(Block(study=study, item_set=find_set(form)), preset("answer-only"))
     items, families = table_items(study), defaultdict(set)
-    found = item_passages(items)
+    found = item_passages(items.values())
     for entry in (item.slot.entry for item in items.values()):
         families[found.get(entry.version_id, entry.pk)].add(entry.family or entry.pk)
     assert max(map(len, families.values())) == 1

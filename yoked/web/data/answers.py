@@ -24,15 +24,9 @@ from studies.keys import study_keys
 from studies.models import Reply, Respondent, Right, Study, Trial
 from studies.protocol.fields import ANSWER, RATING, option_choices
 from studies.team import banks_for
+from studies.trial_table.items import Items, TableItem, table_items
 from studies.trial_table.replies import GradeCells, Outcome, cells_of
-from studies.trial_table.stored import (
-    Items,
-    TableItem,
-    answered_trials,
-    assigned_trials,
-    of_items,
-    table_items,
-)
+from studies.trial_table.stored import answered_trials, assigned_trials, of_items
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind, Status
 from yoked.web.base import study_page, study_tool, study_url

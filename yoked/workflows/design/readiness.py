@@ -21,7 +21,7 @@ from studies.models import Cohort, Study
 from studies.protocol.fields import ANSWER
 from studies.suitability import overridden_protocols
 from studies.team import Actor
-from studies.trial_table.stored import item_passages, table_items
+from studies.trial_table.items import item_passages, table_items
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Kind
 from tablefiles.wording import counted
@@ -41,17 +41,17 @@ def assumed_for(study: Study, *, weighted: bool = True) -> "Basis":
     scored = {
         item.label: item
         for item in items.values()
-        if item.slot.for_people
-        and item.slot.entry.role == Role.SCORED
+        if item.for_people
+        and item.spec.role == Role.SCORED
         and item.scoring != Scoring.NONE
         and item.answerable is not False
     }
-    passages, paths, rows = item_passages(items), [], []
+    passages, paths, rows = item_passages(items.values()), [], []
     for label, item in scored.items():
-        entry = item.slot.entry
-        paths.append((entry.dimension, entry.function, item.scoring) if weighted else ())
-        passage = passages.get(entry.version_id, "")
-        rows.append({"item": label, "family": entry.family, "passage": passage})
+        spec = item.spec
+        paths.append((spec.dimension, spec.function, item.scoring) if weighted else ())
+        passage = passages.get(item.version_id, "")
+        rows.append({"item": label, "family": spec.family, "passage": passage})
     related = clusters(TrialTable.of_cells(rows), list(scored))
     return assumed(paths, related.first.tolist() if related else ())
 

@@ -15,6 +15,7 @@ from analysis.database.sources import Sources, read_sources
 from analysis.wording import listed
 from items.builtin import title_of
 from studies.models import Study
+from studies.trial_table.items import distinct_items, table_items
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Kind, Origin, Status
 from tablefiles import writing
@@ -74,7 +75,7 @@ def build_release(
     if not rows:
         raise InputError(f"Study {study.slug} has no answers that may be published yet.")
     answered = set(rows.coded("item")[0])
-    items = [item for item in sources.items[study] if item.label in answered]
+    items = [item for item in distinct_items(table_items(study)) if item.label in answered]
     collected = collected_for(study, rows, items, names)
     item_data, open_items, closed = item_table(study, items, collected)
     plan_reasons = [BY_PLAN + rule for rule in rules_of(sources.inputs.plan).values()]

@@ -7,7 +7,7 @@ from analysis.wording import listed
 from participants.privacy.records import enrolled
 from studies.models import Study
 from studies.trial_table.columns import DIGEST_LENGTH
-from studies.trial_table.stored import TableItem
+from studies.trial_table.items import TableItem
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Kind, Origin
 from yoked.workflows.release.people import Who
@@ -68,11 +68,7 @@ def collected_for(
     here = rows.only(rows.where("cohort", own.__contains__))
     asked = {kind: set(here.only(here.equals("kind", kind)).coded("item")[0]) for kind in Kind}
     stated = set(rows.only(rows.recorded("wording")).lines(("item", "wording")))
-    worded = {
-        item.label
-        for item in items
-        if (item.label, item.slot.entry.version.digest[:DIGEST_LENGTH]) in stated
-    }
+    worded = {item.label for item in items if (item.label, item.digest[:DIGEST_LENGTH]) in stated}
     named = enrolled(study).values_list("pk", "respondent__cohort__name", "respondent__name")
     enrolments = {pk for pk, cohort, name in named if (cohort, name) in people}
     return Collected(origins, [name for name in origins if name in own], enrolments, asked, worded)

@@ -17,7 +17,7 @@ from participants.recruitment.models import BonusScheme
 from studies.design import arms_of, in_arm
 from studies.keys import keys_of_study
 from studies.models import Study
-from studies.trial_table.stored import TableItem, table_items
+from studies.trial_table.items import TableItem, table_items
 from studies.trial_table.values import Kind
 from yoked.workflows.design.previews import every_preview_step
 from yoked.workflows.release.codebook import DataTable, variables
