@@ -113,12 +113,11 @@ class DesignFacts:
         if not self.of_trial:
             return table
         own = (trials[name].to_pylist() for name in ("block", "entry", *self.of_trial))
+        asked = zip(items.tolist(), *own, strict=True)
         ways: dict[tuple[Any, ...], int] = {(): 0}
         positions = [
             ways.setdefault(way, len(ways)) if here else 0
-            for here, way in zip(
-                collected.tolist(), zip(items.tolist(), *own, strict=True), strict=True
-            )
+            for here, way in zip(collected.tolist(), asked, strict=True)
         ]
         cells = TrialTable.of_cells([self._cells(*way) if way else {} for way in ways])
         return table.filled(cells.take(positions))

@@ -44,9 +44,8 @@ def study_columns(study: Study) -> list[Column]:
 
 def trial_table(study: Study, items: Items | None = None) -> TrialTable:
     optional = [each.name for each in study_columns(study) if each.optional]
-    return TrialTable.joined(
-        chain([TrialTable.of_cells([], optional)], trial_batches(study, items))
-    )
+    heading = TrialTable.of_cells([], optional)
+    return TrialTable.joined(chain([heading], trial_batches(study, items)))
 
 
 def trial_rows(

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _ROWS_AT_ONCE = 10_000
+_ROWS_FOR_A_KEPT_TEXT = 10  # with fewer, the values would take more room than the column
 _MOST_GROUPS = 2**62
 _ARROW_TYPES = {bool: "bool", int: "int64", float: "float64", str: "large_string"}
 
@@ -73,6 +74,7 @@ class TrialTable(Sequence[TrialRow]):
 
     def __init__(self, arrow: "pa.Table") -> None:
         self.arrow = arrow
+        self._texts: dict[str, tuple[list[Any], NDArray[np.intp]]] = {}
 
     @classmethod
     def of(cls, rows: Iterable[TrialRow]) -> "TrialTable":
@@ -116,20 +118,17 @@ class TrialTable(Sequence[TrialRow]):
         tables = [cls.of(part).compact() for part in parts] or [cls.of(())]
         if len(tables) == 1:
             return tables[0]
-        columns = {}
-        for name in dict.fromkeys(n for table in tables for n in table.arrow.column_names):
-            wide = _empty(name, 0).type
-            columns[name] = _narrow(pa.concat_arrays([t._held(name).cast(wide) for t in tables]))
-        return cls(pa.table(columns))
+        names = dict.fromkeys(name for table in tables for name in table.arrow.column_names)
+        return cls(pa.table({name: _one_below_another(name, tables) for name in names}))
 
     def compact(self) -> "TrialTable":
         """The same, with whole numbers and texts' codes in as few bytes as they need."""
+        import pyarrow as pa
+
         names = self.arrow.column_names
-        columns = (
-            column if column.type == "null" else _narrow(self._held(name))
-            for name, column in zip(names, self.arrow, strict=True)
-        )
-        return TrialTable(self.arrow.from_arrays([*columns], names))
+        none = pa.nulls(len(self))
+        columns = [none if self._is_empty(name) else _narrow(self._held(name)) for name in names]
+        return TrialTable(pa.table(columns, names))
 
     def updated(self, other: "TrialTable") -> "TrialTable":
         """With the columns of a table of the same length, in place of any of their names."""
@@ -163,7 +162,10 @@ class TrialTable(Sequence[TrialRow]):
     def take(self, positions: "Sequence[int] | NDArray[np.intp]") -> "TrialTable":
         import numpy as np
 
-        return TrialTable(self.arrow.take(np.asarray(positions, dtype=np.intp)))
+        at = np.asarray(positions, dtype=np.intp)
+        if len(at) == len(self) and (at == np.arange(len(at))).all():
+            return self
+        return TrialTable(self.arrow.take(at))
 
     def only(self, chosen: "NDArray[np.bool_]") -> "TrialTable":
         return self if chosen.all() else TrialTable(self.arrow.filter(chosen))
@@ -194,35 +196,52 @@ class TrialTable(Sequence[TrialRow]):
         """A column of numbers or flags, with NaN for "not recorded"."""
         import numpy as np
 
+        if self._is_empty(name):
+            return np.full(len(self), column_named(name).empty, dtype=np.float64)
         return np.array(self.array(name).cast("float64"), dtype=np.float64)
 
     def coded(self, name: str) -> "tuple[list[Any], NDArray[np.intp]]":
         """The column's distinct values in order, and the position of each row's among them."""
         import numpy as np
 
-        held, column = self._held(name), column_named(name)
-        if held.null_count == len(held):
-            return [column.empty] if len(held) else [], np.zeros(len(held), dtype=np.intp)
-        if column.plain_type is str:  # only those of the dictionary's values that a row has
-            encoded = held.indices.dictionary_encode("encode")
-            values = held.dictionary.take(encoded.dictionary).to_pylist()
-        else:
-            encoded = held.dictionary_encode("encode")
-            values = encoded.dictionary.to_pylist()
-        kind, empty = column.value if column.mostly_whole else column.type, column.empty
-        found: list[Any] = [empty if each is None else kind(each) for each in values]
-        known = set(found)
-        distinct = [*known & {None}, *sorted(known - {None})]
-        place = {value: at for at, value in enumerate(distinct)}
-        places = np.array([place[value] for value in found], dtype=np.intp)
-        return distinct, places[encoded.indices.to_numpy()]
+        distinct, places, codes = self._encoded(name)
+        if len(distinct) < 2:
+            return list(distinct), np.zeros(len(self), dtype=np.intp)
+        return list(distinct), places.take(codes)
 
     def where(self, name: str, test: Callable[[Any], object]) -> "NDArray[np.bool_]":
         """For each row, whether its value passes the test."""
         import numpy as np
 
-        distinct, codes = self.coded(name)
-        return np.array([bool(test(value)) for value in distinct], dtype=bool)[codes]
+        distinct, places, codes = self._encoded(name)
+        passed = np.array([bool(test(value)) for value in distinct], dtype=bool)
+        if passed.all() or not passed.any():
+            return np.full(len(self), passed.any())
+        return passed[places].take(codes)
+
+    def _encoded(self, name: str) -> "tuple[list[Any], NDArray[np.intp], Any]":
+        """The distinct values in order, the place among them of each code, and each row's code."""
+        import numpy as np
+
+        column = column_named(name)
+        if self._is_empty(name):
+            return [column.empty] if len(self) else [], np.zeros(1, np.intp), None
+        held = self._held(name)
+        if column.plain_type is not str:
+            encoded = held.dictionary_encode("encode")
+            return *_in_order(column, encoded.dictionary.to_pylist()), encoded.indices.to_numpy()
+        size, indices = len(held.dictionary), held.indices
+        codes = (indices.fill_null(size) if indices.null_count else indices).to_numpy()
+        if name in self._texts:
+            return *self._texts[name], codes
+        used = np.flatnonzero(np.bincount(codes))  # only the dictionary's values that a row has
+        values = held.dictionary.take(used[used < size]).to_pylist()
+        distinct, of_used = _in_order(column, values + [None] * (len(used) - len(values)))
+        places = np.zeros(used[-1] + 1, dtype=np.intp)
+        places[used] = of_used
+        if len(places) * _ROWS_FOR_A_KEPT_TEXT <= len(self):
+            self._texts[name] = distinct, places
+        return distinct, places, codes
 
     def equals(self, name: str, wanted: object) -> "NDArray[np.bool_]":
         return self.where(name, lambda value: value == wanted)
@@ -299,9 +318,14 @@ class TrialTable(Sequence[TrialRow]):
             return self._held(name).cast("int64")
         return self.array(name) if column.empty else self._held(name)
 
+    def _is_empty(self, name: str) -> bool:
+        at = self.arrow.schema.get_field_index(name)
+        return bool(at < 0 or self.arrow.column(at).null_count == len(self))
+
     def _held(self, name: str) -> "pa.Array":
-        if name not in self.arrow.column_names or (column := self.arrow[name]).type == "null":
+        if self._is_empty(name):
             return _empty(name, len(self))
+        column = self.arrow[name]
         return _as_held(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
 
     # By row
@@ -351,8 +375,32 @@ class TrialTable(Sequence[TrialRow]):
         return f"<trial table of {len(self):,} rows>"
 
 
+def _in_order(column: Column, held: list[Any]) -> "tuple[list[Any], NDArray[np.intp]]":
+    """The distinct values that these stand for, and the place of each among them."""
+    import numpy as np
+
+    kind, empty = column.value if column.mostly_whole else column.type, column.empty
+    found: list[Any] = [empty if each is None else kind(each) for each in held]
+    known = set(found)
+    distinct = [*known & {None}, *sorted(known - {None})]
+    place = {value: at for at, value in enumerate(distinct)}
+    return distinct, np.array([place[value] for value in found], dtype=np.intp)
+
+
 def _as_held(array: "pa.Array") -> "pa.Array":
     return array.dictionary_encode() if array.type == _arrow_type("item") else array
+
+
+def _one_below_another(name: str, tables: Sequence[TrialTable]) -> "pa.Array":
+    import pyarrow as pa
+
+    if all(table._is_empty(name) for table in tables):
+        return pa.nulls(sum(map(len, tables)))
+    parts = [table._held(name) for table in tables if table]
+    first, is_text = parts[0], pa.types.is_dictionary(parts[0].type)
+    if any(p.type != first.type or (is_text and p.dictionary != first.dictionary) for p in parts):
+        parts = [part.cast(_empty(name, 0).type) for part in parts]
+    return _narrow(pa.concat_arrays(parts))
 
 
 def _empty(name: str, rows: int) -> "pa.Array":
@@ -367,8 +415,7 @@ def _narrow(array: "pa.Array") -> "pa.Array":
     from pyarrow import compute
 
     is_text = pa.types.is_dictionary(array.type)
-    blank = is_text and len(array.dictionary) == 1 and not array.dictionary[0].as_py()
-    if blank or array.null_count == len(array):
+    if is_text and len(array.dictionary) == 1 and not array.dictionary[0].as_py():
         return pa.nulls(len(array))
     if is_text:
         return array.cast(pa.dictionary(_whole_type(len(array.dictionary)), "large_string"))

@@ -16,8 +16,8 @@ from model_runs.prompts import format_line
 from model_runs.status import conditions_of, progress_of
 from participants.models import CohortRules, Enrolment, StudyRules
 from participants.recruitment.models import BonusScheme
-from studies.imports.store import unanswered_trials
 from studies.design import arms_of, protocol_in_arm
+from studies.imports.store import unanswered_trials
 from studies.models import Arm, Block, Protocol, Study
 from studies.protocol.engine import Prompt, fields_of
 from studies.protocol.fields import Input
