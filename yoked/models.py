@@ -82,6 +82,7 @@ class Deposit(models.Model):
     snapshot = models.JSONField(
         default=dict, help_text="Who had been erased or had refused by then."
     )
+    removed_at = models.DateTimeField(null=True, help_text="Of a file that was no longer allowed.")
     published = models.BooleanField(default=False, help_text="As far as Yoked has seen.")
 
     class Meta:

@@ -90,6 +90,8 @@ class Service:
                 break
             asked = reply.headers.get("Retry-After", "")
             time.sleep(min(float(asked), LONGEST_WAIT) if asked.isdecimal() else wait)
+        if (method, reply.status_code) == ("DELETE", 204):
+            return None
         return self._read(reply.status_code, reply.text.replace(token, "…"))
 
     def _own_address(self, path: str) -> str:

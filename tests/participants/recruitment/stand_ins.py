@@ -4,14 +4,14 @@ import csv
 import io
 import json
 import secrets
-import threading
 import time
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.support.stand_in import StandIn
 
 
 @cache
@@ -19,40 +19,17 @@ def private_key(name):
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
-class Service:
-    """A server on a free loopback port. `faults` holds replies to give before the true ones."""
+class Service(StandIn):
+    """`faults` holds replies to give before the true ones."""
 
     def __init__(self):
         self.requests, self.faults = [], []
-        service = self
+        super().__init__()
 
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                address = urlsplit(self.path)
-                service.requests.append(address.path)
-                status, body = (
-                    service.faults.pop(0)
-                    if service.faults
-                    else service.reply(address.path, dict(parse_qsl(address.query)))
-                )
-                if status is None:  # the connection drops
-                    return
-                self.send_response(status)
-                self.send_header("Location", "/elsewhere")
-                self.send_header("Content-Length", str(len(body.encode())))
-                self.end_headers()
-                self.wfile.write(body.encode())
-
-            def log_message(self, *arguments):
-                pass
-
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server.server_port}"
-        threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
-
-    def stop(self):
-        self.server.shutdown()
-        self.server.server_close()
+    def answer(self, method, path, query, headers, body):
+        assert method == "GET"
+        self.requests.append(path)
+        return self.faults.pop(0) if self.faults else self.reply(path, query)
 
 
 class Prolific(Service):

@@ -3,12 +3,10 @@
 import hashlib
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
 
 from django.test import Client
 
+from tests.support.stand_in import StandIn
 from yoked.workflows.accounts import new_token
 
 TOKEN = "the-secret-token"
@@ -16,45 +14,24 @@ LOST = "the request is carried out, and its reply is lost"
 HANGS = "the connection breaks before anything is done"
 
 
-class Api:
+class Api(StandIn):
     """`faults` holds, for a method, what happens to its next requests: a status, LOST or HANGS."""
 
     def __init__(self):
-        self.requests, self.faults = [], {"GET": [], "POST": [], "PUT": []}
-        api = self
+        self.requests, self.faults = [], {"GET": [], "POST": [], "PUT": [], "DELETE": []}
+        super().__init__()
 
-        class Handler(BaseHTTPRequestHandler):
-            def answer(self):
-                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                address, faults = urlsplit(self.path), api.faults[self.command]
-                api.requests.append((self.command, address.path))
-                fault = faults.pop(0) if faults else None
-                if self.headers["Authorization"] != f"{api.scheme} {TOKEN}":
-                    status, reply = 401, {"detail": "Unknown token"}
-                elif fault in (None, LOST):
-                    query = dict(parse_qsl(address.query))
-                    status, reply = api.reply(self.command, address.path, query, body)
-                else:
-                    status, reply = fault, {"error": {"detail": {"reward": [f"No, {TOKEN}."]}}}
-                if fault not in (LOST, HANGS):
-                    self.send_response(status)
-                    self.send_header("Retry-After", "0")
-                    self.send_header("Location", "/elsewhere")
-                    self.end_headers()
-                    self.wfile.write(json.dumps(reply).encode())
-
-            do_GET = do_POST = do_PUT = answer
-
-            def log_message(self, *arguments):
-                pass
-
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server.server_port}"
-        threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
-
-    def stop(self):
-        self.server.shutdown()
-        self.server.server_close()
+    def answer(self, method, path, query, headers, body):
+        self.requests.append((method, path))
+        fault = self.faults[method].pop(0) if self.faults[method] else None
+        if headers["Authorization"] != f"{self.scheme} {TOKEN}":
+            status, reply = 401, {"detail": "Unknown token"}
+        elif fault in (None, LOST):
+            status, reply = self.reply(method, path, query, body)
+        else:
+            status, reply = fault, {"error": {"detail": {"reward": [f"No, {TOKEN}."]}}}
+        text = "" if status == 204 else json.dumps(reply)
+        return None if fault in (LOST, HANGS) else status, text
 
 
 class ProlificApi(Api):
@@ -123,13 +100,22 @@ class ZenodoApi(Api):
         if path == "/api/deposit/depositions":
             found = (d for d in self.drafts.values() if query.get("q", "") in str(d["metadata"]))
             return 200, [draft | {"links": {}} for draft in found]
-        found = re.fullmatch(r"/api/(?:deposit/depositions/(\d+)|files/(\d+)/([^/]+))", path)
+        found = re.fullmatch(
+            r"/api/(?:deposit/depositions/(\d+)(?:/files/\w+)?|files/(\d+)/([^/]+))", path
+        )
         if not (found and (draft := self.drafts.get(int(found[1] or found[2])))):
             return 404, {"message": "PID does not exist."}
+        own = {key: content for key, content in self.files.items() if key[0] == draft["id"]}
+        ids = {hashlib.sha256(content).hexdigest(): key for key, content in own.items()}
         if method == "GET":
-            return 200, draft
+            return 200, draft | {"files": [{"id": id, "filename": ids[id][1]} for id in ids]}
         if draft["submitted"]:
             return 403, {"message": "Bucket is locked for modifications."}
+        if method == "DELETE":
+            if (key := ids.get(path.rpartition("/")[2])) is None:
+                return 404, {"message": "File does not exist."}
+            del self.files[key]
+            return 204, None
         if found[3]:
             self.files[draft["id"], found[3]] = body
             return 201, {"checksum": f"md5:{hashlib.md5(body + self.damage).hexdigest()}"}

@@ -6,6 +6,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 
+from participants.privacy.erasure import erase
 from studies.jobs.models import Job
 from studies.jobs.work import work_on
 from studies.models import Respondent, Study
@@ -80,6 +81,58 @@ def test_after_an_erasure_the_page_asks_for_an_update_of_the_same_draft(
     assert "Since the upload" not in press(creator="Byron, Ada")
     assert "1 person" in zenodo.drafts[1]["metadata"]["description"]
     assert (zenodo.made, len(zenodo.files)) == (1, 1)
+
+
+def a_while_later():
+    workflow.look_for_outdated_drafts()
+    Job.objects.update(due_at="2000-01-01T00:00Z")
+    work_on_due_jobs()
+
+
+@pytest.mark.parametrize("how", ["erased", "withdrew"])
+def test_the_release_is_removed_from_a_draft_that_holds_somebody_who_left(
+    zenodo, study, deposit, admin_client, how
+):
+    deposit()
+    zenodo.files[1, "protocol.pdf"] = b"The researcher's own file."
+    a_while_later()
+    assert len(zenodo.files) == 2
+    person = Respondent.objects.filter(name="Goes")
+    erase(person.get()) if how == "erased" else person.update(may_publish=False)
+    a_while_later()
+    assert list(zenodo.files) == [(1, "protocol.pdf")]
+    assert "Yoked removed the release" in admin_client.get(study_url(study, "exports")).text
+    assert "went to Zenodo" in admin_client.get(study_url(study)).text
+    deposit(), a_while_later()
+    assert len(zenodo.files) == 2
+    assert "Yoked removed" not in admin_client.get(study_url(study, "exports")).text
+
+
+@pytest.mark.parametrize("fault", [401, 503, LOST])
+def test_a_removal_that_fails_is_shown_and_tried_again(zenodo, study, deposit, admin_client, fault):
+    deposit(), erase(Respondent.objects.get(name="Goes"))
+    zenodo.faults["DELETE"] = [fault]
+    a_while_later()
+    assert "could not remove the file" in admin_client.get(study_url(study, "exports")).text
+    a_while_later()
+    assert not zenodo.files
+    assert "Yoked removed the release" in admin_client.get(study_url(study, "exports")).text
+
+
+def test_a_published_record_is_left_alone(zenodo, study, deposit, admin_client):
+    deposit(), erase(Respondent.objects.get(name="Goes"))
+    zenodo.drafts[1]["submitted"] = True
+    a_while_later()
+    assert "DELETE" not in dict(zenodo.requests)
+    assert "ask Zenodo what can be done" in admin_client.get(study_url(study, "exports")).text
+
+
+def test_an_update_that_fails_leaves_no_outdated_file(zenodo, deposit):
+    deposit(), erase(Respondent.objects.get(name="Goes"))
+    zenodo.faults["PUT"] = [400]
+    with pytest.raises(InputError, match="refused"):
+        deposit()
+    assert not zenodo.files
 
 
 @pytest.mark.parametrize("fault", ["lost", "damaged"])

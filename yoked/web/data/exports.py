@@ -11,7 +11,7 @@ from participants.privacy.records import enrolled
 from studies.models import Reply, Right, Study
 from studies.team import banks_for, require
 from studies.vault.services import ZENODO
-from yoked.web.base import refusals_on, study_page, study_tool, study_url
+from yoked.web.base import for_page, refusals_on, study_page, study_tool, study_url
 from yoked.web.data.reports import other_studies
 from yoked.web.tasks import FORM_OF_PAGE, follow
 from yoked.workflows.background.exports import is_large, start_release, start_table
@@ -91,4 +91,5 @@ def _page(
         has_zenodo=ZENODO.has_token,
         deposit=deposit,
         outdated=deposit and zenodo.is_outdated(deposit),
+        not_removed=deposit and for_page(zenodo.why_not_removed(deposit)),
     )

@@ -166,8 +166,10 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         f"{backups_cleared_on()}, but restoring one erases it again. Delete it yourself from "
         "any file that you downloaded or imported.",
     )
-    if deposit_of(study):
-        advice = "Update it under Export and publish, or ask Zenodo if it is published."
+    if (deposit := deposit_of(study)) and deposit.snapshot:
+        advice = "Ask Zenodo what can be done, since it is published."
+        if not deposit.published:
+            advice = "Yoked now removes it from the draft. Check that under Export and publish."
         messages.warning(request, f"The release on Zenodo may hold their answers. {advice}")
     return redirect(study_url(study, "people"))
 

@@ -66,7 +66,8 @@ def _being_set_up(request: HttpRequest, study: Study) -> bool:
 
 
 def _deposit_checks(study: Study) -> Iterator[Check]:
-    if (deposit := deposit_of(study)) and not deposit.published and is_outdated(deposit):
+    deposit = deposit_of(study)
+    if deposit and not deposit.published and (deposit.removed_at or is_outdated(deposit)):
         text = "Somebody was erased or withdrew after the release went to Zenodo."
         yield Check(text, "exports")
 
