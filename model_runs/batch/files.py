@@ -60,7 +60,7 @@ class BatchOutput:
         return BatchOutput(*counts, self.failures + other.failures)
 
     def summary(self) -> str:
-        lines = [f"Stored {self.stored:,} replies."]
+        lines = [f"Stored {counted(self.stored, 'reply', 'replies')}."]
         if self.cut_off:
             lines.append(f"{self.cut_off:,} were cut off, and will be asked with another limit.")
         if self.known:

@@ -111,8 +111,9 @@ def refuse_taken_names(loader: MigrationLoader) -> None:
     present = set(connection.introspection.table_names(include_views=True))
     wanted = set(tables_of(loader.project_state()))
     if taken := sorted(present & wanted - set(our_tables(loader))):
+        names = "those names" if taken[1:] else "that name"
         raise InputError(
-            f"Yoked did not make {', '.join(taken)}, and needs the name(s). {_OWN_DATABASE}"
+            f"Yoked did not make {', '.join(taken)}, and needs {names}. {_OWN_DATABASE}"
         )
 
 

@@ -20,6 +20,7 @@ from model_runs.providers import find_provider, names_in_environment, provider_n
 from participants.privacy.ledger import ledger_files
 from studies.vault.secrets import unreadable_secrets
 from tablefiles.errors import InputError
+from tablefiles.wording import agreeing, counted
 from yoked.ops.database import (
     machine_problem,
     refuse_taken_names,
@@ -114,7 +115,7 @@ def _database() -> Remarks:
         refuse_unless_ours(executor.loader)
         if waiting := executor.migration_plan(executor.loader.graph.leaf_nodes()):
             refuse_taken_names(executor.loader)
-            yield Level.WARNING, f"{len(waiting)} migration(s) will run at the next start."
+            yield Level.WARNING, f"{counted(len(waiting), 'migration')} will run at the next start."
         elif settings.PUBLIC_URL and User.objects.filter(username=DEMO_ADMIN, is_active=True):
             yield Level.WARNING, f"The account {DEMO_ADMIN} is an administrator. Delete it."
         yield from _postgres() if connection.vendor == "postgresql" else _sqlite()
@@ -174,7 +175,7 @@ def _broker() -> Remarks:
         )
         return
     if workers:
-        yield Level.OK, f"{len(workers)} worker(s) answer."
+        yield Level.OK, agreeing(len(workers), "[worker answers|workers answer].")
     else:
         yield Level.PROBLEM, "No worker answers, so no run will start. Run `yoked worker`."
 

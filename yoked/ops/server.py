@@ -21,6 +21,7 @@ from waitress.wasyncore import dispatcher
 from participants.privacy.erasure import replay_erasures
 from studies.jobs import poller
 from tablefiles.errors import InputError, option
+from tablefiles.wording import counted
 from yoked.cli import GC_THRESHOLD
 from yoked.management.terminal import note, say
 from yoked.ops.middleware import MAX_FORM_BYTES, limit_for, too_large
@@ -129,7 +130,8 @@ class _Lingering(dispatcher):
 
 def replay_after_restore() -> None:
     if erased := replay_erasures():
-        note([f"Erased {erased:,} participant(s) again, whom a backup had brought back."])
+        people = counted(erased, "participant")
+        note([f"Erased {people} again, whom a backup had brought back."])
 
 
 def start_background_work() -> None:

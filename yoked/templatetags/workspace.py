@@ -11,11 +11,18 @@ from items.builtin import title_of
 from items.media import REFERENCE
 from studies.models import Study
 from yoked.web.navigation import Navigation, navigation_for, study_name
+from yoked.web.runs.providers import provider_title
 from yoked.web.tasks import Card, cards_for
 
 register = template.Library()
 register.filter("bank_title", title_of)
 register.filter(study_name)
+register.filter(provider_title)
+
+
+@register.filter
+def in_words(measure: str) -> str:
+    return measure.replace("_", " ")
 
 
 @register.filter

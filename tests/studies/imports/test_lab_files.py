@@ -120,7 +120,7 @@ def test_lm_evals_summary_may_have_any_name(load, tmp_path, whole_folder):
 )
 def test_every_unmatched_row_is_listed(load, tmp_path, text, outcome):
     make_study()
-    assert "30 row(s) match no item" in load(text, "--dry-run").notes
+    assert "30 rows match no item" in load(text, "--dry-run").notes
     load(text, "--unmatched", tmp_path / "rest.csv")
     listed = csv.DictReader((tmp_path / "rest.csv").read_text().splitlines())
     assert [(row["item"], row["outcome"]) for row in listed] == [

@@ -90,7 +90,7 @@ def test_the_doctor_names_each_fault_and_no_secret(tmp_path):
 
 def test_the_doctor_passes_a_new_installation_and_changes_nothing(tmp_path):
     printed = Site(tmp_path).yoked("doctor")
-    assert "migration(s) will run at the next start" in printed and "problem" not in printed
+    assert "migrations will run at the next start" in printed and "problem" not in printed
 
 
 def test_the_doctor_knows_every_documented_variable():

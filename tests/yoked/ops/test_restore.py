@@ -102,7 +102,7 @@ def test_its_sqlite_backup_moves_to_postgresql_and_an_erasure_outlasts_it(
         )
         site.kill(person.web)
         assert "--replace" in refusal(site, "restore", backup)
-        assert "Erased 1 participant(s) again" in elsewhere.yoked("restore", backup, "--replace")
+        assert "Erased 1 participant again" in elsewhere.yoked("restore", backup, "--replace")
         names = {each for (each,) in query(site, NAMES)}
         assert len(names) == 7 and name not in names
         assert len(list(elsewhere.folder.glob("replaced-*.zip"))) == 1
@@ -127,7 +127,7 @@ def test_in_a_new_data_folder_the_erased_stay_erased_or_nothing_is_restored(upgr
     new.yoked("prepare")  # which begins a ledger, but not that site's
     assert "There is no ledger" in refusal(new, "restore", away)
     assert query(new, NAMES) == []
-    assert "Erased 1 participant(s) again" in new.yoked("restore", backups / "daily.zip")
+    assert "Erased 1 participant again" in new.yoked("restore", backups / "daily.zip")
     assert query(new, NAMES) == remaining
     # That site may have erased others since, so what was copied from it does not count.
     assert "There is no ledger" in refusal(new, "restore", away, "--replace")

@@ -63,6 +63,15 @@ class TestProviders:
         assert "my_lab answers, and lists 2 models" in page.text
         assert 'value="my_lab arbiter"' in page.text
 
+    def test_a_known_service_is_shown_by_its_title(
+        self, admin_client, chat, study, url, monkeypatch
+    ):
+        monkeypatch.setenv("YOKED_PROVIDER_LLAMA_CPP_URL", chat.url)
+        admin_client.post(f"{url}add/", {"provider": "llama_cpp", "typed": "small"})
+        assert "at llama.cpp" in admin_client.get(url).text
+        assert '"llama_cpp">llama.cpp</option>' in admin_client.get(f"{url}add/").text
+        assert "commands</dt><dd>llama_cpp" in admin_client.get("/admin/providers/").text
+
     def test_no_page_holds_the_key(self, admin_client, chat):
         chat.key = "another"
         refused = admin_client.post(

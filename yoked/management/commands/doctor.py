@@ -1,6 +1,7 @@
 from typing import Any
 
 from tablefiles.errors import InputError
+from tablefiles.wording import agreeing
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import for_terminal
 from yoked.ops.doctor import Level, diagnose
@@ -15,4 +16,4 @@ class Command(YokedCommand):
             self.stdout.write(f"{finding.level:8} {finding.subject}: {for_terminal(finding.text)}")
             problems += finding.level is Level.PROBLEM
         if problems:
-            raise InputError(f"{problems} problem(s) need mending.")
+            raise InputError(agreeing(problems, "[problem needs|problems need] mending."))

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from tablefiles.wording import agreeing
 from tablefiles.writing import write_text
 from yoked.management import base
 from yoked.management.analyzing import COLUMNS
@@ -45,7 +46,8 @@ class Command(base.YokedCommand):
             write_text(options["unmatched"], plan.unmatched_csv())
         elif plan.unmatched:
             again = "" if dry_run else " after undoing this import"
+            rows = agreeing(len(plan.unmatched), "[row matches|rows match]")
             say(
-                f"{len(plan.unmatched):,} row(s) match no item of the study. To list them all, "
+                f"{rows} no item of the study. To list them all, "
                 f"run this again{again} with --unmatched FILE.csv."
             )

@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 
 from participants.privacy.erasure import erase_due_identifiers, replay_erasures
 from participants.privacy.ledger import ledger_entries
+from tablefiles.wording import agreeing, counted
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import note
 
@@ -21,6 +22,7 @@ class Command(YokedCommand):
         if ledger is None and not ledger_entries():
             note(["This site's ledger is empty. Name another with --ledger."])
         people = replay_erasures(ledger)
-        self.stdout.write(f"Erased {people:,} participant(s) again.")
+        self.stdout.write(f"Erased {counted(people, 'participant')} again.")
         if studies := erase_due_identifiers():
-            self.stdout.write(f"Erased the identifiers of {studies:,} study(ies) past their date.")
+            past = agreeing(studies, "[study past its|studies past their] date")
+            self.stdout.write(f"Erased the identifiers of {past}.")

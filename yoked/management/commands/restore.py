@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from tablefiles.wording import counted
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import note
 from yoked.ops.backups.restoring import restore
@@ -33,8 +34,10 @@ class Command(YokedCommand):
             file, replace=options["replace"], ledger=ledger, no_ledger=options["no_ledger"]
         )
         replies = done.manifest.rows("studies_reply")
-        self.stdout.write(f"Restored {replies:,} replies, as of {done.manifest.made_at}.")
-        self.stdout.write(f"Erased {done.erased:,} participant(s) again.")
+        self.stdout.write(
+            f"Restored {counted(replies, 'reply', 'replies')}, as of {done.manifest.made_at}."
+        )
+        self.stdout.write(f"Erased {counted(done.erased, 'participant')} again.")
         note(done.unreadable)
         if done.replaced:
             note([f"What was here is kept for {settings.BACKUP_DAYS} days, in {done.replaced}."])

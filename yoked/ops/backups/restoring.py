@@ -25,6 +25,7 @@ from participants.privacy.ledger import (
 from studies.jobs.models import Job
 from studies.vault.secrets import unreadable_secrets
 from tablefiles.errors import InputError, option
+from tablefiles.wording import counted
 from yoked.models import Installation
 from yoked.ops.backups.archive import Manifest, check_backup, load_backup, take_backup
 from yoked.ops.backups.switching import (
@@ -107,8 +108,9 @@ def _tables_to_replace() -> dict[str, type[Model]]:
         ]
     if added:
         raise InputError(
-            f"Yoked did not add the column(s) {', '.join(added)}, whose values a restore would "
-            "lose. Move them to a table of their own, or restore into a new database."
+            f"A restore would lose the values of {counted(len(added), 'column')} that Yoked did "
+            f"not add: {', '.join(added)}. Move them to a table of their own, or restore into a "
+            "new database."
         )
     return ours
 

@@ -156,10 +156,9 @@ def _key(name: str) -> str:
 
 
 def _choices(names: Mapping[str, str]) -> list[tuple[str, Any]]:
-    groups = {
-        "Your own": [(key, name) for key, name in names.items() if name not in PRESETS],
-        "Built in": [(key, protocol_title(name)) for key, name in names.items() if name in PRESETS],
-    }
+    groups: dict[str, list[tuple[str, str]]] = {"Your own": [], "Built in": []}
+    for key, name in names.items():
+        groups["Built in" if name in PRESETS else "Your own"].append((key, protocol_title(name)))
     return [(title, group) for title, group in groups.items() if group]
 
 

@@ -1,5 +1,6 @@
 """Form fields for any settings, and for choosing items and protocols."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -32,6 +33,9 @@ _PRESET_TITLES = {
 
 
 def protocol_title(name: str) -> str:
+    """A changed copy of a preset is named after it, and any other protocol by the researcher."""
+    if (copy := re.fullmatch(r"(.+)-own(\d*)", name)) and copy[1] in _PRESET_TITLES:
+        return f"Changed from “{_PRESET_TITLES[copy[1]]}” {copy[2]}".strip()
     return _PRESET_TITLES.get(name, name)
 
 

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from model_runs.providers import provider_names
 from studies.setting_fields import Settings, Values
 from yoked.web.design.study_forms import SettingsForm
+from yoked.web.runs.providers import provider_title
 
 _LABELS = {
     "concurrency": "Requests at once",
@@ -34,5 +35,7 @@ def model_form(
         if name == "params":
             field.widget.attrs["placeholder"] = "For example: reasoning_effort=high"
     if "provider" in settings:
-        form.fields["provider"] = forms.ChoiceField(choices=[(n, n) for n in provider_names()])
+        form.fields["provider"] = forms.ChoiceField(
+            choices={n: provider_title(n) for n in provider_names()}
+        )
     return form

@@ -26,6 +26,13 @@ SERVICES = {
     "llama_cpp": ("llama.cpp", "http://127.0.0.1:8080/v1"),
     "vllm": ("vLLM", "http://127.0.0.1:8000/v1"),
 }
+
+
+def provider_title(name: str) -> str:
+    """As its makers write it, for a provider that has a known service's name."""
+    return SERVICES[name][0] if name in SERVICES else name
+
+
 _KEPT = "It is stored encrypted, is sent only to this address, and is never shown again."
 
 
