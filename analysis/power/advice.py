@@ -4,8 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from analysis.power.design import MAX_ITEMS, MAX_PEOPLE, MAX_RUNS, Goal, PowerDesign, Variances
-from analysis.power.precision import Basis, items_needed, people_needed, precision
+from analysis.power.design import (
+    MAX_ITEMS,
+    MAX_PEOPLE,
+    MAX_RUNS,
+    MIN_PEOPLE,
+    Goal,
+    PowerDesign,
+    Variances,
+)
+from analysis.power.precision import Basis, effect_between, items_needed, people_needed, precision
 from tablefiles.errors import InputError
 from tablefiles.wording import counted
 
@@ -46,6 +54,7 @@ def advise(design: PowerDesign, basis: Basis, goal: Goal, target: float | None =
             )
         sentences, ways = _reach(design, basis, goal, target)
         designs += [("Reaches the target", way) for way in ways]
+        sentences += _reach_in_each_arm(design, variances, goal, target)
     notes = [
         *basis.notes,
         "A point is one hundredth of the scale: 70% against 65% correct is 5 points. The figures "
@@ -66,7 +75,8 @@ def advise(design: PowerDesign, basis: Basis, goal: Goal, target: float | None =
         f"run {variances.run:.3g}, person by item {variances.noise:.3g}."
     )
     table = [_line(label, each, variances) for label, each in designs]
-    return Advice(_findings(design, variances), sentences, table, notes)
+    findings = _findings(design, variances) + _of_arms(design, variances)
+    return Advice(findings, sentences, table, notes)
 
 
 def _points(proportion: float) -> str:
@@ -93,8 +103,42 @@ def _findings(design: PowerDesign, variances: Variances) -> list[str]:
     ]
 
 
+def _of_arms(design: PowerDesign, variances: Variances) -> list[str]:
+    if design.arms == 1:
+        return []
+    together = f"Those figures are for all {design.arms:,} arms together."
+    if (arm := design.in_one_arm()) is None:
+        return [
+            f"{together} One arm has too few people for an interval, which takes "
+            f"{MIN_PEOPLE * design.arms:,} people in the group."
+        ]
+    return [
+        f"{together} One arm has only {arm.people:,} people, and detects a gap of "
+        f"{_points(precision(arm, variances).difference)} points from the model.",
+        f"Between two arms, an effect on people of {_points(effect_between(arm, variances))} "
+        f"points is detected {100 * design.power:g}% of the time, if it is the same on every item. "
+        "One that varies over items, or its difference from the model’s effect, has to be larger.",
+    ]
+
+
+def _reach_in_each_arm(
+    design: PowerDesign, variances: Variances, goal: Goal, target: float
+) -> list[str]:
+    if design.arms == 1:
+        return []
+    people = people_needed(replace(design, arms=1, comparisons=1), variances, goal, target)
+    if people is None:
+        return ["With these items and runs, no number of people reaches it within one arm."]
+    return [
+        f"To reach it within each arm, you need {people:,} people in each, or "
+        f"{people * design.arms:,} in the group."
+    ]
+
+
 def _variations(design: PowerDesign, variances: Variances) -> list[tuple[str, PowerDesign]]:
     designs = [("As planned", design)]
+    if design.arms > 1 and (arm := design.in_one_arm()):
+        designs.append(("Within one arm", arm))
     if 2 * design.people <= MAX_PEOPLE:
         designs.append(("Twice the people", replace(design, people=2 * design.people)))
     if 2 * design.items <= MAX_ITEMS:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from tablefiles.errors import InputError
 
 MAX_PEOPLE = MAX_ITEMS = 1_000_000
-MAX_RUNS = MAX_COMPARISONS = 10_000
+MAX_RUNS = MAX_COMPARISONS = MAX_ARMS = 10_000
 MIN_PEOPLE = 5
 MIN_ITEMS = 2
 
@@ -44,6 +44,7 @@ class PowerDesign:
     share: float = 1.0  # of the items, for each person
     comparisons: int = 1  # in the family that is adjusted together
     power: float = 0.8
+    arms: int = 1  # among which the people are split evenly
 
     def __post_init__(self) -> None:
         for noun, number, lowest, highest in (
@@ -51,6 +52,7 @@ class PowerDesign:
             ("items", self.items, MIN_ITEMS, MAX_ITEMS),
             ("runs", self.runs, 1, MAX_RUNS),
             ("comparisons", self.comparisons, 1, MAX_COMPARISONS),
+            ("arms", self.arms, 1, MAX_ARMS),
         ):
             if not lowest <= number <= highest:
                 raise InputError(f"The number of {noun} must be from {lowest} to {highest:,}.")
@@ -67,3 +69,9 @@ class PowerDesign:
     @property
     def items_each(self) -> float:
         return self.items * self.share
+
+    def in_one_arm(self) -> "PowerDesign | None":
+        """The comparison in its smallest arm, which is exploratory and so not adjusted. None if
+        that has too few people for an interval."""
+        people = self.people // self.arms
+        return replace(self, people=people, arms=1, comparisons=1) if people >= MIN_PEOPLE else None

@@ -4,11 +4,12 @@ from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_ind
 
 from analysis.power.advice import advise
 from analysis.power.design import ASSUMED, Goal, PowerDesign, Variances
 from analysis.power.pilot import from_pilot
-from analysis.power.precision import assumed, items_needed, people_needed, precision
+from analysis.power.precision import assumed, effect_between, items_needed, people_needed, precision
 from analysis.results import analyse
 from analysis.stats import jackknife
 from analysis.stats.estimators import Mean
@@ -68,6 +69,25 @@ def test_the_detectable_difference_is_detected_as_often_as_planned():
             for people, side in zip((False, True), additive(rng, design, ASSUMED, gap), strict=True)
         )
         return jackknife.estimate([sides], [1.0]).p
+
+    assert np.mean([p_value() < 0.05 for _ in range(1000)]) == pytest.approx(0.8, abs=0.035)
+
+
+def test_an_arm_has_its_share_of_the_people():
+    advice = advise(PowerDesign(people=38, arms=3, comparisons=6), assumed(), Goal.DIFFERENCE, 0.11)
+    assert ("Within one arm", "12", "153", "1", "8.9", "12.6", "13.1") in advice.table
+    assert "35 people in each, or 105 in the group" in advice.target[-1]
+    few = advise(PowerDesign(people=14, arms=3), assumed(), Goal.DIFFERENCE)
+    assert "too few people for an interval, which takes 15" in few.findings[-1]
+
+
+def test_the_effect_between_two_arms_is_detected_as_often_as_planned():
+    arm, rng = PowerDesign(people=24, items=20, arms=2).in_one_arm(), np.random.default_rng(0)
+    effect = effect_between(arm, ASSUMED)
+
+    def p_value():
+        first, second = (additive(rng, arm, ASSUMED)[1].mean(axis=1) for _ in range(2))
+        return ttest_ind(first + effect, second).pvalue
 
     assert np.mean([p_value() < 0.05 for _ in range(1000)]) == pytest.approx(0.8, abs=0.035)
 

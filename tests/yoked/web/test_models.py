@@ -67,7 +67,7 @@ class TestProviders:
         self, admin_client, chat, study, url, monkeypatch
     ):
         monkeypatch.setenv("YOKED_PROVIDER_LLAMA_CPP_URL", chat.url)
-        admin_client.post(f"{url}add/", {"provider": "llama_cpp", "typed": "small"})
+        admin_client.post(f"{url}add/", {"provider": "llama_cpp", "typed": "m", "repeats": 1})
         assert "at llama.cpp" in admin_client.get(url).text
         assert '"llama_cpp">llama.cpp</option>' in admin_client.get(f"{url}add/").text
         assert "commands</dt><dd>llama_cpp" in admin_client.get("/admin/providers/").text

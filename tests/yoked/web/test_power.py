@@ -113,3 +113,11 @@ def test_the_page_starts_from_the_studys_own_places_share_and_models(admin_clien
     page = page_of(admin_client, study)
     assert "40 people, 30 items (about 15 per person) and 3 runs" in page
     assert "Each of the 2 comparisons" in page
+
+
+def test_the_command_and_the_page_take_a_studys_arms(command, admin_client):
+    study = make_study(sums(30), places=40)
+    for name in "abcd":
+        study.arms.create(name=name)
+    for text in (said(command, "--study", "study", "--people", 40), page_of(admin_client, study)):
+        assert "all 4 arms together. One arm has only 10 people" in text

@@ -8,6 +8,7 @@ from analysis.power.advice import COLUMNS, advise
 from analysis.power.design import Goal, PowerDesign
 from analysis.power.precision import Basis, assumed
 from studies.design import find_study
+from studies.models import Study
 from tablefiles.errors import InputError
 from yoked.management.base import YokedCommand
 from yoked.workflows.design.readiness import assumed_for, pilot_of
@@ -21,6 +22,7 @@ class Command(YokedCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
         add("--people", type=int, default=PowerDesign.people, help="in one group (default: 12)")
+        add("--arms", type=int, help="that a group is split among (default: the study's, or 1)")
         add("--items", type=int, help="that both sides answer (default: the study's, or 153)")
         add("--runs", type=int, default=1, help="of the model (default: 1)")
         add(
@@ -53,7 +55,9 @@ class Command(YokedCommand):
         add("--group", default="", help="default: all its people")
 
     def handle(self, **options: Any) -> None:
-        basis = _basis(options)
+        slug = options["study"] if options["pilot"] is None else options["pilot"]
+        study = None if slug is None else find_study(slug)
+        basis, arms = _basis(study, options), study.arms.count() if study else 0
         design = PowerDesign(
             people=options["people"],
             items=(basis.items or PowerDesign.items)
@@ -63,6 +67,7 @@ class Command(YokedCommand):
             share=basis.share if options["share"] is None else options["share"] / 100,
             comparisons=options["comparisons"],
             power=options["power"] / 100,
+            arms=(arms or 1) if options["arms"] is None else options["arms"],
         )
         target = None if options["target"] is None else options["target"] / 100
         advice = advise(design, basis, Goal(options["goal"]), target)
@@ -75,13 +80,12 @@ class Command(YokedCommand):
         self.stdout.write("\n\n".join(filter(None, paragraphs)))
 
 
-def _basis(options: dict[str, Any]) -> Basis:
-    if options["pilot"] is not None:
-        study = find_study(options["pilot"])
+def _basis(study: Study | None, options: dict[str, Any]) -> Basis:
+    if study and options["pilot"] is not None:
         return pilot_of(study, options["metric"] or "score", options["model"], options["group"])
     if options["metric"] or options["model"] or options["group"]:
         raise InputError("--metric, --model and --group choose from a pilot: add --pilot STUDY.")
-    return assumed() if options["study"] is None else assumed_for(find_study(options["study"]))
+    return assumed_for(study) if study else assumed()
 
 
 def _wrapped(sentences: list[str]) -> str:

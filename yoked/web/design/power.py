@@ -52,6 +52,7 @@ class DesignForm(forms.Form):
     people = forms.IntegerField(
         min_value=MIN_PEOPLE, help_text="In one group, counting only those you expect to keep."
     )
+    arms = forms.IntegerField(min_value=1, help_text="Among which a group's people are split.")
     items = forms.IntegerField(min_value=MIN_ITEMS, help_text="Scored items that both sides get.")
     share = forms.FloatField(
         label="Share of items, %", help_text="Under 100 if each person gets only some of them."
@@ -77,7 +78,7 @@ class DesignForm(forms.Form):
 
     def design(self) -> PowerDesign:
         given = self.cleaned_data
-        counts = {name: given[name] for name in ("people", "items", "runs", "comparisons")}
+        counts = {name: given[name] for name in ("people", "arms", "items", "runs", "comparisons")}
         return PowerDesign(**counts, share=given["share"] / 100, power=given["power"] / 100)
 
 
@@ -141,6 +142,7 @@ def _planned(study: Study | None) -> dict[str, object]:
     planned = {
         "share": f"{100 * share:.3g}" if share < 1 else "",
         "people": min(*places, MAX_PEOPLE) if places else 0,
+        "arms": study.arms.count(),
         "runs": min(repeats, default=0),
         "comparisons": len(groups) * len(repeats),
     }

@@ -157,9 +157,16 @@ def _precision(study: Study, cohorts: Sequence[Cohort]) -> str:
     design = f"With {people:,} people in a group and {items:,} scored items"
     if points >= 100:
         return f"{design}, no difference from a model is likely to be detected. Add items."
+    arms = study.arms.count()
+    pooled = (
+        f" It is for the {arms:,} arms together; Power gives the figure for one."
+        if arms > 1
+        else ""
+    )
     return (
         f"{design}, a model would have to differ by about {points:.0f} points in its score to be "
         "detected four times in five. This rests on assumptions, and is for one comparison."
+        f"{pooled}"
     )
 
 

@@ -132,6 +132,9 @@ def test_choosing_other_steps_keeps_the_wording_that_was_typed(admin_client):
     assert len(page.rows("protocols")) == 2 and page.save().saved
     assert study.blocks.get().protocol.rules == PRESETS["answer-only"]
     assert own_protocols(study)["confidence-keep-own"].instructions == "Typed."
+    assert (
+        "Changed from “Answer, confidence," in Editing(admin_client, study, "steps").response.text
+    )
 
 
 def test_a_design_with_advice_and_arms_is_built_without_code(admin_client, command, chat):
