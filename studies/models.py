@@ -3,7 +3,6 @@
 import secrets
 import uuid
 from collections.abc import Iterable
-from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
@@ -14,40 +13,12 @@ from django.db import models
 from items.models import SLUG_LENGTH, AnswerKey, ItemSet, ItemVersion, SetEntry, choices_of
 from studies.protocol import steps
 from studies.protocol.fields import Response
+from studies.rights import Right, TeamRole, roles_with
 from studies.setting_fields import ListField, PairsField
 from studies.trial_table.values import Kind, Origin, Status
 from tablefiles.limits import MAX_NAME_LENGTH
 
 MAX_PLACES = 10_000_000
-
-
-class Right(StrEnum):
-    KNOW = "know"  # that the study exists, and its title
-    READ = "read"  # its design, data, reports and exports
-    GRADE = "grade"  # in the blind queue
-    CHANGE = "change"  # its design, cohorts, runs, keys and exclusions
-    MANAGE = "manage"  # its team and audit log, and deleting it
-    IDENTITIES = "identities"  # given to a member, not to a role
-
-
-class TeamRole(StrEnum):
-    OWNER = "owner"
-    EDITOR = "editor"
-    ANALYST = "analyst"
-    GRADER = "grader"
-
-
-# A grader may not read the data, so that grading stays blind.
-RIGHTS = {
-    TeamRole.OWNER: {Right.KNOW, Right.READ, Right.GRADE, Right.CHANGE, Right.MANAGE},
-    TeamRole.EDITOR: {Right.KNOW, Right.READ, Right.GRADE, Right.CHANGE},
-    TeamRole.ANALYST: {Right.KNOW, Right.READ},
-    TeamRole.GRADER: {Right.KNOW, Right.GRADE},
-}
-
-
-def roles_with(right: Right) -> list[TeamRole]:
-    return [role for role, rights in RIGHTS.items() if right in rights]
 
 
 def new_seed() -> int:

@@ -10,7 +10,7 @@ from django.db.models import FilteredRelation, QuerySet
 from django.utils import timezone
 
 from items.spec import Stimulus
-from studies.advice import advice_on, as_shown
+from studies.assignment.advice import advice_on, as_shown
 from studies.grading import grade_insertion, grade_replies, regrade_soon
 from studies.models import Reply, Trial
 from studies.protocol.conditions import checked_measure

@@ -9,8 +9,8 @@ from items.graders.lines import has_layout
 from items.media import REFERENCE, has_image
 from items.models import ItemVersion
 from items.spec import LETTERS, Format, Grader, Role
-from studies.advice import advises, awaited_advice, fix_advice
-from studies.dealing import units_of
+from studies.assignment.advice import advises, awaited_advice, fix_advice
+from studies.assignment.dealing import units_of
 from studies.design import Slot, arms_of, deliverable_slots, in_arm, slots_of_block
 from studies.keys import study_keys
 from studies.models import Block, Cohort, Study

@@ -9,7 +9,8 @@ from django.db.models import Q, QuerySet
 
 from items.models import Bank
 from studies.grading import regrade_soon
-from studies.models import AuditEntry, Respondent, Right, Study, TeamRole
+from studies.models import AuditEntry, Respondent, Study
+from studies.rights import Right, TeamRole
 from studies.trial_table.columns import read_exclusion
 
 Actor = AbstractBaseUser | AnonymousUser | None

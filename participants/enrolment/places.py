@@ -16,8 +16,8 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from participants.models import Enrolment, cohort_rules, study_rules
-from studies.assignment import allocation_of
-from studies.dealing import arm_at, free_seat
+from studies.assignment.dealing import arm_at, free_seat
+from studies.assignment.trials import allocation_of
 from studies.models import Cohort, Respondent
 from studies.sql import Prepared, PreparedUpdate
 

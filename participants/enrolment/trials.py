@@ -8,8 +8,13 @@ from django.db import transaction
 
 from items.spec import Role
 from participants.models import Enrolment, study_rules
-from studies.assignment import allocation_of, in_own_order, slots_for_people, store_first_trials
-from studies.dealing import dealt, rotating_form
+from studies.assignment.dealing import dealt, rotating_form
+from studies.assignment.trials import (
+    allocation_of,
+    in_own_order,
+    slots_for_people,
+    store_first_trials,
+)
 from studies.design import Slot, in_arm
 from studies.models import Arm, Respondent
 

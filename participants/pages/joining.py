@@ -41,9 +41,9 @@ from participants.pages.visit import (
 )
 from participants.recruitment import gate
 from participants.recruitment.recruiters import Arrival, BadArrival
-from studies.advice import awaited_advice, fix_advice
-from studies.assignment import allocation_of
-from studies.models import Right
+from studies.assignment.advice import awaited_advice, fix_advice
+from studies.assignment.trials import allocation_of
+from studies.rights import Right
 from studies.team import may
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from items.models import SetEntry
 from items.spec import LETTERS
-from studies.advice import own_advice
+from studies.assignment.advice import own_advice
 from studies.design import factor_levels
 from studies.models import Advice, Block, Protocol, Study, Trial
 from studies.protocol import steps

@@ -5,7 +5,7 @@ import pytest
 from tests.model_runs.conftest import only_row
 from tests.support.builders import make_study, number_item
 from tests.support.jobs import work_on_due_jobs
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 
 @pytest.fixture(params=["admin", "API"])

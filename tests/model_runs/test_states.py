@@ -17,7 +17,7 @@ from studies.jobs.work import work_on
 from tests.support.builders import make_study, sums
 from tests.support.chat_server import Gate, error, sensible
 from tests.support.jobs import work_on_due_jobs
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 from yoked.workflows.runs import change_run, pause_run, plan_run, start_run
 
 

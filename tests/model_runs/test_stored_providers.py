@@ -24,15 +24,15 @@ from tests.support.chat_server import ChatServer, Raw, sensible
 from tests.support.jobs import work_on_due_jobs
 from yoked.ops.backups.archive import take_backup
 from yoked.ops.doctor import diagnose
-from yoked.workflows.accounts import new_token
-from yoked.workflows.providers import (
+from yoked.workflows.access.accounts import new_token
+from yoked.workflows.runs import plan_run, start_run
+from yoked.workflows.services.providers import (
     add_provider,
     change_provider,
     provider_summaries,
     remove_provider,
     try_provider,
 )
-from yoked.workflows.runs import plan_run, start_run
 
 KEY = "sk-stored-0123456789abcdef"
 

@@ -7,7 +7,7 @@ from items.banks import store_items
 from items.builtin import find_set
 from items.spec import ItemSpec, Key, Role, Stimulus
 from studies import design
-from studies.assignment import assign_trials
+from studies.assignment.trials import assign_trials
 from studies.models import Block, Study
 from studies.protocol.presets import preset
 from studies.suitability import design_warnings

@@ -1,7 +1,7 @@
 import pytest
 from django.db import DatabaseError
 
-from studies.assignment import assign_trials
+from studies.assignment.trials import assign_trials
 from studies.models import Grade, Reply, Trial
 from studies.protocol.fields import ANSWER, CONFIDENCE, Response
 from studies.replies import AnsweredDifferently, Submission, shown_trials, store_replies

@@ -4,8 +4,9 @@ from django.contrib.auth.models import User
 from items.models import Bank
 from studies import team
 from studies.design import save_block
-from studies.models import AuditEntry, Block, Respondent, Right, Study
+from studies.models import AuditEntry, Block, Respondent, Study
 from studies.protocol.presets import preset
+from studies.rights import Right
 from studies.team import banks_for, may
 from tablefiles.errors import InputError
 from tests.support import answering

@@ -1,7 +1,7 @@
 """Respondents who give set answers, and the grades that they end up with."""
 
 from items.banks import store_items
-from studies.assignment import assign_trials
+from studies.assignment.trials import assign_trials
 from studies.models import Grade, Respondent
 from studies.protocol.fields import ANSWER, Response
 from studies.replies import Submission, shown_trials, store_replies

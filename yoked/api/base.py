@@ -15,10 +15,11 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from studies.team import require
 from tablefiles.errors import InputError, word_options
-from yoked.workflows.accounts import holder_of
+from yoked.workflows.access.accounts import holder_of
 from yoked.workflows.options import Flag, Lines, Options, description
 
 Form = TypeVar("Form", bound=Options)

@@ -24,7 +24,7 @@ from studies.setting_fields import SettingError
 from tablefiles.errors import InputError
 from yoked.api.base import InStudy, for_api, validated
 from yoked.workflows import judge, runs
-from yoked.workflows.providers import provider_summaries
+from yoked.workflows.services.providers import provider_summaries
 from yoked.workflows.study_files import schema
 
 _JOB_FIELDS = ["state", "problem", "waiting", "status", "progress"]

@@ -20,7 +20,8 @@ from rest_framework.views import APIView
 
 from analysis.database.counted import excluded_by_plan
 from analysis.exports import Selection, chosen_parts, chosen_trials
-from studies.models import Right, Study, Trial
+from studies.models import Study, Trial
+from studies.rights import Right
 from studies.trial_table.columns import table_columns
 from studies.trial_table.items import Items, table_items
 from studies.trial_table.stored import of_items, study_columns, trial_batches

@@ -29,7 +29,7 @@ from yoked.ops.database import (
 )
 from yoked.ops.housekeeping import daily_backups, day_of, expired_backups
 from yoked.ops.locks import starting
-from yoked.workflows.accounts import DEMO_ADMIN
+from yoked.workflows.access.accounts import DEMO_ADMIN
 
 LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 LOW_DISK = 2**30

@@ -22,7 +22,7 @@ from django.utils import timezone
 from studies.sql import impatient
 from tablefiles.limits import MAX_FILE_BYTES, MEGABYTE
 from yoked.models import Installation
-from yoked.workflows.accounts import holder_of
+from yoked.workflows.access.accounts import holder_of
 
 View = Callable[[HttpRequest], HttpResponse]
 

@@ -14,7 +14,8 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
 
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from studies.setting_fields import SettingError, Settings
 from studies.team import NOT_IN_ROLE
 from tablefiles.errors import InputError, word_options

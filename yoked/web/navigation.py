@@ -9,7 +9,8 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
-from studies.models import RIGHTS, Cohort, Right, Study, TeamRole
+from studies.models import Cohort, Study
+from studies.rights import RIGHTS, Right, TeamRole
 from studies.trial_table.values import Kind
 
 TOP_BAR = ("Studies", "Item banks", "Providers", "People and access")

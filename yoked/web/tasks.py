@@ -11,7 +11,8 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 
 from studies.jobs.models import Job
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from yoked.web.base import for_page, refusals_shown, site_page, study_page, study_tool, study_url
 from yoked.web.navigation import rights_in
 from yoked.workflows.background.tasks import Task, find_task, is_task, tasks_of

@@ -14,7 +14,8 @@ from items.models import SLUG_LENGTH, Bank, ItemSet, Rewrite, SetEntry
 from items.spec import ItemSpec, Role
 from items.variants import review
 from studies.keys import study_keys
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from studies.setting_fields import Values, assign
 from studies.team import Actor, actor_name, may, require
 from studies.trial_table.items import table_items

@@ -16,7 +16,7 @@ from items.keys import keys_of_set
 from items.spec import LETTERS, Key, Role
 from participants.consent.documents import template_text
 from studies import design
-from studies.assignment import assign_trials
+from studies.assignment.trials import assign_trials
 from studies.models import Block, Cohort, Study
 from studies.protocol.fields import ANSWER, Field, Input, Response, confidence_response
 from studies.protocol.option_order import in_shown_letters

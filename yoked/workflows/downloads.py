@@ -17,7 +17,8 @@ from django.utils.http import content_disposition_header
 
 from analysis.exports import FORMATS, sheet_of
 from participants.models import Erasure, StudyRules
-from studies.models import Respondent, Right, Study
+from studies.models import Respondent, Study
+from studies.rights import Right
 from studies.team import Action, Actor, actor_name, record, require
 from tablefiles.errors import InputError, option
 from yoked.workflows.options import ReleaseForm, TableForm

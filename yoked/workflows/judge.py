@@ -16,7 +16,8 @@ from model_runs.judging.models import Appointment, Judge
 from model_runs.judging.prompt import messages_for
 from model_runs.models import CAPS, LIMITS
 from model_runs.providers import find_provider
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from studies.setting_fields import assign, checked_values, values_of
 from studies.team import Action, Actor, record, require
 from tablefiles.errors import InputError

@@ -23,8 +23,9 @@ from studies.grading import Regrading, apply_current_rules, grades_behind, regra
 from studies.imports.revising import regrade_imported
 from studies.jobs.work import Work
 from studies.keys import differing_keys, use_keys
-from studies.models import Right, Study, StudyKey
+from studies.models import Study, StudyKey
 from studies.protocol.fields import ANSWER
+from studies.rights import Right
 from studies.team import Action, Actor, may, record, require
 from tablefiles.errors import InputError
 from tablefiles.wording import counted

@@ -13,7 +13,8 @@ from participants.models import CohortRules, Enrolment, Invitation
 from participants.privacy.erasure import erase
 from participants.quality.flags import Review, Thresholds, review_study
 from participants.recruitment import gate
-from studies.models import Cohort, Respondent, Right, Study
+from studies.models import Cohort, Respondent, Study
+from studies.rights import Right
 from studies.team import Action, Actor, actor_name, record, require, set_exclusion
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError

@@ -25,7 +25,8 @@ from analysis.report.document import Headline, StudyFacts
 from studies.jobs.kinds import job
 from studies.jobs.models import Job
 from studies.jobs.work import Work
-from studies.models import Right, Study, Trial
+from studies.models import Study, Trial
+from studies.rights import Right
 from studies.team import Action, Actor, record, require
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind

@@ -15,7 +15,8 @@ from studies.imports import revising, staging, store
 from studies.imports.plan import ImportPlan
 from studies.jobs.work import Later, Work
 from studies.keys import study_keys
-from studies.models import Right, Study, Trial
+from studies.models import Study, Trial
+from studies.rights import Right
 from studies.team import Actor, require
 from studies.trial_table.copies import copies_in_table
 from studies.trial_table.stored import answered_trials, trial_batches

@@ -18,11 +18,12 @@ from model_runs.providers import find_provider
 from model_runs.runner import reopen, run_model
 from model_runs.status import cap_for, estimate
 from model_runs.variants.passes import VariantPlan
-from studies.assignment import assign_trials
+from studies.assignment.trials import assign_trials
 from studies.design import create_cohort
 from studies.jobs.models import Job
 from studies.jobs.work import remove_dead_claims
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from studies.setting_fields import (
     SettingError,
     Values,

@@ -22,7 +22,7 @@ from tests.support.answering import model
 from tests.support.builders import make_study, sums, text_item
 from tests.support.chat_server import Raw, completion, error, sensible
 from tests.support.jobs import work_on_due_jobs
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 from yoked.workflows.runs import plan_run, start_run
 
 PRICES = {"input_price": 0, "output_price": 20_000}  # so that each mock call costs 0.20

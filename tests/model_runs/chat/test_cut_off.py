@@ -20,7 +20,7 @@ from tests.model_runs.variants.variant_writer import build_variants, diligent
 from tests.support.builders import make_study, sums
 from tests.support.chat_server import completion, error, sensible
 from tests.support.jobs import work_on_due_jobs
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 pytestmark = pytest.mark.django_db
 HARD_LIMIT = ("--max-tokens", 100)

@@ -9,7 +9,7 @@ from model_runs.models import Run
 from tablefiles.errors import InputError
 from tests.support.builders import make_study, sums
 from tests.support.chat_server import error
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 pytestmark = pytest.mark.django_db
 NO_THINKING = 'chat_template_kwargs={"enable_thinking": false}'

@@ -15,7 +15,7 @@ from tests.support.builders import make_study
 from tests.support.person import Person
 from tests.support.rules import set_rules
 from yoked.web.base import study_url
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 from yoked.workflows.people import exclude
 
 pytestmark = pytest.mark.django_db

@@ -7,7 +7,7 @@ from django.utils import timezone
 from items.spec import Role
 from participants.enrolment.places import holders
 from participants.models import Enrolment
-from studies.assignment import assign_trials
+from studies.assignment.trials import assign_trials
 from studies.design import create_cohort
 from studies.models import Reply, Respondent
 from studies.protocol.presets import PRESETS

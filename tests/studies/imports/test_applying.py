@@ -21,7 +21,7 @@ from studies.trial_table.values import Kind
 from tablefiles.errors import InputError
 from tests.support.builders import make_study, store_rows
 from tests.support.jobs import work_on_due_jobs
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 pytestmark = pytest.mark.django_db
 

@@ -23,7 +23,7 @@ from tests.studies.imports.files import (
     zipped,
 )
 from tests.support.builders import make_study
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 
 def run(*keys, **shared):

@@ -18,7 +18,7 @@ from tests.support.jobs import work_on_due_jobs
 from tests.support.person import Person
 from yoked.models import Token
 from yoked.workflows import reports
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 pytestmark = pytest.mark.usefixtures("db", "no_pdfs")
 STUDY = "/api/v1/studies/study/"

@@ -35,7 +35,7 @@ ROOT = Path(__file__).parents[3]
 PROXIED = {"Host": "study.example.org", "X-Forwarded-Proto": "https"}
 NEW_TOKEN = """
 from django.contrib.auth.models import User
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 print(new_token(User.objects.create(username="script", is_staff=True), "test"))
 """
 

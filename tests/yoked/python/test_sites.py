@@ -21,7 +21,7 @@ from tests.support.builders import make_study, sums
 from tests.support.chat_server import Gate, Raw, error
 from tests.support.jobs import work_on_due_jobs
 from yoked.python import local, local_answers, remote
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 SECRET = "not-a-real-token"
 

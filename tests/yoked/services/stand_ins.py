@@ -7,7 +7,7 @@ import re
 from django.test import Client
 
 from tests.support.stand_in import StandIn
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 TOKEN = "the-secret-token"
 LOST = "the request is carried out, and its reply is lost"

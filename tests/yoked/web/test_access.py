@@ -20,7 +20,7 @@ from participants.recruitment.models import Listing, Recruit
 from studies.models import Respondent, Study
 from tests.support.builders import make_study, text_item
 from tests.support.person import Person
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 pytestmark = pytest.mark.usefixtures("no_pdfs")
 ROLES = ("outsider", "grader", "analyst", "editor", "owner")

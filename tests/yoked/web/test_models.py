@@ -17,8 +17,8 @@ from tests.support.answering import model, respondent
 from tests.support.builders import make_study, sums, text_item
 from tests.support.jobs import work_on_due_jobs
 from yoked.workflows import judge
-from yoked.workflows.providers import add_provider, try_provider
 from yoked.workflows.runs import plan_run, start_run
+from yoked.workflows.services.providers import add_provider, try_provider
 
 KEY = "sk-stored-0123456789abcdef"
 HTMX = {"HX-Request": "true"}

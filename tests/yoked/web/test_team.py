@@ -14,7 +14,7 @@ from tests.participants.recruitment.people import at_once
 from tests.support.builders import make_study
 from yoked.models import AccountLink
 from yoked.web.base import study_url
-from yoked.workflows.accounts import owners
+from yoked.workflows.access.accounts import owners
 
 ACCOUNTS = "/admin/accounts/"
 NEWCOMER = {"username": "cy", "password1": "a long phrase", "password2": "a long phrase"}

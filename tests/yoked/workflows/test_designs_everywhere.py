@@ -8,7 +8,7 @@ from rest_framework.test import APIClient
 import yoked
 from studies.models import Study
 from tests.analysis.made_up import one, result_table
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 pytestmark = pytest.mark.usefixtures("db", "no_pdfs")
 

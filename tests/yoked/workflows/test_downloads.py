@@ -15,7 +15,7 @@ from tests.support import answering
 from tests.support.builders import make_study, text_item
 from tests.support.jobs import download_from
 from yoked.workflows import downloads
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 pytestmark = pytest.mark.usefixtures("db", "no_pdfs")
 

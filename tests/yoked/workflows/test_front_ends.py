@@ -17,7 +17,8 @@ from studies.team import NOT_IN_ROLE
 from tablefiles.errors import InputError
 from tests.support.builders import make_study, text_item
 from tests.support.person import Person
-from yoked.workflows import accounts, judge, runs
+from yoked.workflows import judge, runs
+from yoked.workflows.access import accounts
 from yoked.workflows.design import participation, plans, studies
 from yoked.workflows.design.copying import copy_study
 from yoked.workflows.design.outline import outline_of, set_outline
@@ -315,7 +316,7 @@ from django.test import Client
 from items.banks import store_items
 from studies.design import find_study
 from tests.support.builders import text_item
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 settings.ALLOWED_HOSTS = ["testserver"]
 with connection.schema_editor() as editor:

@@ -14,7 +14,7 @@ from tests.analysis.made_up import one, result_table
 from tests.support.builders import make_study, sums
 from tests.support.sites import Site
 from tests.yoked.web.test_importing import ImportPage
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 from yoked.workflows.design.plans import primary_metrics
 
 pytestmark = pytest.mark.usefixtures("db", "no_pdfs")

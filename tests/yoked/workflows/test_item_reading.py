@@ -13,7 +13,7 @@ from items.spec import ItemSpec, Stimulus
 from studies.models import Study
 from tablefiles.errors import InputError
 from tests.support.shared import ROOT
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 from yoked.workflows.study_files.block_items import digest_of
 
 BARE = b"Which tree bears acorns?,Elm,Oak,B,trees\nWhich is a metal?,Tin,Wood,A,metals\n"

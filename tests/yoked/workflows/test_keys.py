@@ -29,7 +29,7 @@ from tests.support.answering import exported, history, model, person
 from tests.support.builders import text_item
 from tests.support.jobs import work_on_due_jobs
 from yoked.workflows import keys as key_workflows
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 from yoked.workflows.banks import store_items_as
 from yoked.workflows.keys import adopt_keys, fix_key
 

@@ -17,7 +17,7 @@ from tests.analysis.made_up import one, result_table
 from tests.support import answering
 from tests.support.builders import choice_item, make_study, number_item, sums
 from tests.support.rules import set_rules
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 from yoked.workflows.design.plans import DRAFT, primary_metrics
 
 pytestmark = pytest.mark.usefixtures("db", "no_pdfs")

@@ -25,7 +25,7 @@ from tests.support.builders import choice_item, make_study, number_item, text_it
 from tests.support.jobs import download_from
 from tests.support.person import Person
 from tests.support.rules import set_rules
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 from yoked.workflows.options import STATEMENT
 from yoked.workflows.release.differences import differences
 from yoked.workflows.release.people import common_answers

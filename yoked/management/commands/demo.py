@@ -8,7 +8,7 @@ from yoked.management.base import YokedCommand
 from yoked.management.model_jobs import run_to_end
 from yoked.management.terminal import meter
 from yoked.ops.server import Server
-from yoked.workflows.accounts import demo_admin
+from yoked.workflows.access.accounts import demo_admin
 from yoked.workflows.demo import RESPONDENTS, VISITORS, demo_study
 from yoked.workflows.links import DEFAULT_HOST, DEFAULT_PORT, participant_link, report_link
 from yoked.workflows.reports import report_options, results_now

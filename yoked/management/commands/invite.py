@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from studies.design import find_study
-from studies.models import TeamRole
+from studies.rights import TeamRole
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import say
 from yoked.workflows.access.invitations import invite

@@ -8,7 +8,7 @@ from model_runs.providers import plain_name, provider_names
 from tablefiles.errors import InputError
 from tablefiles.wording import counted
 from yoked.management.base import YokedCommand, add_settings, given_settings
-from yoked.workflows import providers
+from yoked.workflows.services import providers
 
 _SETTINGS = {name: field for name, field in providers.PROVIDER.items() if name != "name"}
 

@@ -8,7 +8,7 @@ from studies.design import find_study
 from tablefiles.writing import csv_lines
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import say
-from yoked.workflows.recruitment import check_export
+from yoked.workflows.services.recruitment import check_export
 
 
 class Command(YokedCommand):

@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from yoked.management.base import YokedCommand
 from yoked.ops.server import Server
-from yoked.workflows.accounts import first_admin
+from yoked.workflows.access.accounts import first_admin
 from yoked.workflows.links import DEFAULT_HOST, DEFAULT_PORT, absolute
 
 

@@ -12,7 +12,8 @@ from django.shortcuts import redirect
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from studies.models import Right, Study, TeamRole
+from studies.models import Study
+from studies.rights import Right, TeamRole
 from studies.team import may
 from tablefiles.errors import InputError
 from yoked.models import AccountLink

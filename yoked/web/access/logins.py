@@ -19,7 +19,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from tablefiles.wording import counted
 from yoked.web.base import refusals_on, site_page
 from yoked.workflows.access import two_factor
-from yoked.workflows.accounts import working_accounts
+from yoked.workflows.access.accounts import working_accounts
 
 SECONDS_FOR_THE_CODE = 10 * 60
 BACKEND = "django.contrib.auth.backends.ModelBackend"

@@ -13,13 +13,14 @@ from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
 
 from participants.pages.timing import whole_number
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from yoked.models import Token
 from yoked.web.access.links import word_passwords
 from yoked.web.base import refusals_on, site_page, site_tool
 from yoked.web.navigation import ACCOUNT
 from yoked.workflows.access import two_factor
-from yoked.workflows.accounts import lock_teams, new_token
+from yoked.workflows.access.accounts import lock_teams, new_token
 from yoked.workflows.links import absolute
 
 _NEW_KEY, _NEW_CODES, _NEW_TOKEN = "new_app_key", "new_recovery_codes", "new_token"

@@ -10,15 +10,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from participants.pages.timing import whole_number
-from studies.models import Right, Study, TeamRole
+from studies.models import Study
+from studies.rights import Right, TeamRole
 from studies.team import Action, may
 from tablefiles.cells import storable
 from tablefiles.errors import InputError
 from yoked.web.access.links import ROLES, link_to_show, show_once
 from yoked.web.base import refusals_on, refusals_shown, study_page, study_tool, study_url
 from yoked.workflows.access import invitations
+from yoked.workflows.access.accounts import change_team, working_accounts
 from yoked.workflows.access.two_factor import with_two_factor
-from yoked.workflows.accounts import change_team, working_accounts
 
 LOG_ENTRIES_PER_PAGE = 100
 _SUBJECTS = {

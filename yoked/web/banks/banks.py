@@ -11,14 +11,14 @@ from django.shortcuts import get_object_or_404, redirect
 
 from items.builtin import MENU, title_of
 from items.models import AnswerKey, Bank, ItemSet, Rewrite
-from studies.models import Right
+from studies.rights import Right
 from studies.team import banks_for, may
 from tablefiles.cells import storable
 from tablefiles.wording import counted
 from yoked.web.base import refusals_on, refusals_shown, site_page, site_tool
 from yoked.web.navigation import marked_studies, study_name
 from yoked.workflows import banks
-from yoked.workflows.accounts import working_accounts
+from yoked.workflows.access.accounts import working_accounts
 from yoked.workflows.options import SubsetForm
 
 BANKS = "Item banks"

@@ -11,8 +11,8 @@ from django.shortcuts import get_object_or_404, redirect
 
 from items.models import Rewrite, SetEntry, choices_of
 from items.spec import PLACEMENT, Grader, Key
-from studies.models import Right
 from studies.protocol.fields import option_choices
+from studies.rights import Right
 from studies.team import NOT_THE_OWNER, banks_for, banks_of_studies, may
 from yoked.web.banks.banks import BANKS
 from yoked.web.base import (

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 
 from items.models import Media
 from items.serving import media_response
-from studies.models import Right
+from studies.rights import Right
 from studies.team import banks_for, banks_of_studies
 from yoked.web.access.logins import is_logged_in
 

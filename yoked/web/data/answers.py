@@ -21,8 +21,9 @@ from items.spec import LETTERS
 from model_runs.chat.completion import read_completion
 from studies.grading import Gradebook
 from studies.keys import study_keys
-from studies.models import Reply, Respondent, Right, Study, Trial
+from studies.models import Reply, Respondent, Study, Trial
 from studies.protocol.fields import ANSWER, RATING, option_choices
+from studies.rights import Right
 from studies.team import banks_for
 from studies.trial_table.items import Items, TableItem, table_items
 from studies.trial_table.replies import GradeCells, Outcome, cells_of

@@ -8,7 +8,8 @@ from django.shortcuts import redirect
 
 from items.models import Bank
 from participants.privacy.records import enrolled
-from studies.models import Reply, Right, Study
+from studies.models import Reply, Study
+from studies.rights import Right
 from studies.team import banks_for, require
 from studies.vault.services import ZENODO
 from yoked.web.base import for_page, refusals_on, study_page, study_tool, study_url

@@ -9,7 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from participants.pages.timing import whole_number
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from tablefiles.errors import InputError, options_in
 from tablefiles.readings import readings_of
 from tablefiles.table import read_file

@@ -28,7 +28,8 @@ from participants.models import (
 from participants.pages.joining import ConsentForm
 from participants.pages.visit import Subject
 from participants.privacy.records import consent_csv, enrolled
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from studies.setting_fields import Values, values_of
 from tablefiles.errors import InputError
 from yoked.web.base import CSV, changes_in, for_page, refusals_shown, study_tool, study_url

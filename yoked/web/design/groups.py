@@ -15,7 +15,8 @@ from participants.models import cohort_rules
 from participants.pages.timing import whole_number
 from participants.pages.visit import start_preview
 from studies.design import deliverable_slots
-from studies.models import Cohort, Right, Study
+from studies.models import Cohort, Study
+from studies.rights import Right
 from studies.setting_fields import Values
 from studies.trial_table.values import Kind
 from tablefiles.wording import counted

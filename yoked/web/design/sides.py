@@ -31,12 +31,13 @@ from participants.pages.steps import StudyProgress, step_context
 from participants.pages.timing import whole_number
 from participants.pages.visit import LANGUAGES, Visit
 from participants.recruitment.bonus_terms import bonus_terms
-from studies.advice import advice_on
-from studies.dealing import dealt, rotating_form
+from studies.assignment.advice import advice_on
+from studies.assignment.dealing import dealt, rotating_form
 from studies.design import Slot, in_arm, slots_of
-from studies.models import Arm, Block, Cohort, Respondent, Right, Study
+from studies.models import Arm, Block, Cohort, Respondent, Study
 from studies.protocol.placeholders import ADVICE
 from studies.protocol.steps import Protocol
+from studies.rights import Right
 from tablefiles.errors import InputError
 from tablefiles.wording import counted
 from yoked.web.base import for_page, refusals_shown, study_page, study_tool, study_url

@@ -19,12 +19,13 @@ from django.shortcuts import redirect
 from participants.models import study_rules
 from participants.pages.timing import whole_number
 from studies.design import protocol_for
-from studies.models import Right, Study
+from studies.models import Study
 from studies.protocol.definitions import described
 from studies.protocol.fields import Input
 from studies.protocol.kinds import KINDS
 from studies.protocol.presets import PRESETS
 from studies.protocol.steps import Protocol
+from studies.rights import Right
 from studies.setting_fields import SettingError, Values, values_of
 from studies.suitability import design_faults, design_warnings
 from tablefiles.errors import InputError

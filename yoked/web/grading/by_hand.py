@@ -14,7 +14,8 @@ from model_runs.judging.answers import FreeAnswer
 from model_runs.judging.manual import Queue, find_answer, next_card
 from model_runs.judging.models import ManualVerdict
 from model_runs.judging.notes import place_of
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from tablefiles.errors import InputError
 from yoked.web.base import study_page, study_tool, study_url
 from yoked.workflows.keys import grade_by_hand

@@ -12,13 +12,14 @@ from model_runs.judging.answers import appointment_of, free_keys
 from model_runs.judging.models import Appointment
 from model_runs.judging.notes import coverage, left_out
 from model_runs.states import state_of
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from yoked.web.base import for_page, is_htmx, refusals_on, study_page, study_tool
 from yoked.web.runs.forms import model_form
 from yoked.web.runs.providers import SERVICES
 from yoked.workflows import judge
 from yoked.workflows.design.checks import judge_warning
-from yoked.workflows.providers import provider_summaries
+from yoked.workflows.services.providers import provider_summaries
 
 _PRICES = ("input_price", "output_price")
 

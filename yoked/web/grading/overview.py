@@ -12,7 +12,8 @@ from model_runs.judging.models import Appointment, ManualVerdict
 from model_runs.judging.notes import notes_on, shuffled
 from model_runs.states import state_of
 from studies.keys import differing_keys
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from tablefiles.wording import counted
 from yoked.web.base import for_page, study_page, study_tool, study_url
 from yoked.web.grading.by_hand import QUEUES, grade_url

@@ -12,11 +12,12 @@ from participants.pages.timing import whole_number
 from participants.recruitment import bonus_files
 from participants.recruitment.bonus_terms import BonusForm, bonus_terms, rounded, written
 from participants.recruitment.models import BonusFile, BonusScheme
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from yoked.web.base import CSV, refusals_on, refusals_shown, study_page, study_tool
 from yoked.web.people.recruitment import ids_context
-from yoked.workflows import recruitment as workflows
 from yoked.workflows.downloads import attachment
+from yoked.workflows.services import recruitment as workflows
 
 
 @study_tool("bonuses", "Bonuses", under="Recruitment", needs=Right.CHANGE)

@@ -19,7 +19,8 @@ from participants.models import (
 )
 from participants.pages.timing import whole_number
 from participants.privacy.records import as_csv
-from studies.models import Cohort, Right, Study
+from studies.models import Cohort, Study
+from studies.rights import Right
 from studies.team import require
 from tablefiles.wording import counted
 from yoked.web.base import (

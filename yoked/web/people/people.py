@@ -19,7 +19,8 @@ from participants.enrolment.progress import (
 from participants.models import Agreement, Consent, Enrolment, GuardianConsent, cohort_rules
 from participants.privacy.ledger import backups_cleared_on
 from participants.privacy.records import people_csv
-from studies.models import Respondent, Right, Study, Trial
+from studies.models import Respondent, Study, Trial
+from studies.rights import Right
 from studies.team import Action
 from studies.trial_table.values import Kind
 from tablefiles.cells import storable

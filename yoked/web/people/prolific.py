@@ -5,9 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from participants.models import study_rules
-from studies.dealing import dealt
+from studies.assignment.dealing import dealt
 from studies.design import deliverable_slots
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from studies.trial_table.values import Kind
 from studies.vault.services import PROLIFIC
 from yoked.web.base import refusals_on, study_page, study_tool, study_url

@@ -16,14 +16,15 @@ from participants.recruitment.models import Credit, Listing, Recruit
 from participants.recruitment.prolific import Prolific
 from participants.recruitment.prolific.api import draft_link
 from participants.recruitment.recruiters import recruiters
-from studies.models import Cohort, Right, Study
+from studies.models import Cohort, Study
+from studies.rights import Right
 from studies.team import may, require
 from studies.vault.services import PROLIFIC
 from tablefiles.errors import InputError
 from yoked.web.base import refusals_on, refusals_shown, study_page, study_tool
 from yoked.web.design.groups import chosen_cohort
-from yoked.workflows import recruitment as workflows
 from yoked.workflows.links import participant_link
+from yoked.workflows.services import recruitment as workflows
 from yoked.workflows.services.prolific import sync
 
 

@@ -10,13 +10,14 @@ from django.shortcuts import redirect
 
 from model_runs.chat.limits import money
 from model_runs.chat.prices import prices_at
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from tablefiles.wording import counted
 from yoked.web.base import refusals_on, study_page, study_tool, study_url
 from yoked.web.runs.forms import model_form
 from yoked.web.runs.providers import SERVICES
 from yoked.workflows import runs
-from yoked.workflows.providers import ProviderSummary, provider_summaries
+from yoked.workflows.services.providers import ProviderSummary, provider_summaries
 
 _SHARED = ("repeats", *runs.REPLY_SETTINGS, "max_tokens", "batch")
 _NOT_FOR_CHAT = re.compile(r"embed|whisper|dall-e|gpt-image|\btts\b|transcribe|moderation|realtime")

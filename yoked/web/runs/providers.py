@@ -15,7 +15,7 @@ from studies.setting_fields import values_of
 from tablefiles.wording import counted
 from yoked.web.base import is_htmx, refusals_on, refusals_shown, site_page, site_tool, study_url
 from yoked.web.design.study_forms import SettingsForm
-from yoked.workflows import providers
+from yoked.workflows.services import providers
 
 SERVICES = {
     "openai": ("OpenAI", "https://api.openai.com/v1"),

@@ -13,7 +13,8 @@ from items.builtin import title_of
 from items.spec import Role
 from participants.consent.documents import current_consent
 from participants.models import cohorts_with_link
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from tablefiles.wording import counted
 from yoked.web.base import for_page, study_url
 from yoked.web.navigation import STUDY_PAGES, rights_in

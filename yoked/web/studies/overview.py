@@ -16,7 +16,8 @@ from participants.enrolment.progress import Standing, progress_of_people
 from participants.models import cohort_rules
 from participants.quality.flags import Thresholds, review_study
 from studies.keys import differing_keys
-from studies.models import Cohort, Reply, Right, Study, Trial
+from studies.models import Cohort, Reply, Study, Trial
+from studies.rights import Right
 from studies.trial_table.values import Kind
 from tablefiles.wording import counted
 from yoked.web.base import is_htmx, refusals_shown, study_page, study_tool, study_url

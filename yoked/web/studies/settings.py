@@ -8,7 +8,8 @@ from django.shortcuts import redirect
 from analysis.wording import joined, listed
 from items.models import SLUG_LENGTH
 from model_runs.judging.answers import appointment_of
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from yoked.web.base import refusals_on, refusals_shown, study_page, study_tool, study_url
 from yoked.workflows.design import copying
 from yoked.workflows.design.studies import change_study, delete_study, why_kept

@@ -9,10 +9,16 @@ from django.db import transaction
 
 from items.models import Bank
 from studies import team
-from studies.models import Study, TeamRole
+from studies.models import Study
+from studies.rights import TeamRole
 from tablefiles.errors import InputError
+from yoked.workflows.access.accounts import (
+    lock_teams,
+    owners,
+    require_administrator,
+    working_accounts,
+)
 from yoked.workflows.access.invitations import MAY_INVITE
-from yoked.workflows.accounts import lock_teams, owners, require_administrator, working_accounts
 
 
 def change_account(

@@ -22,11 +22,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from studies import team
-from studies.models import Right, Study, TeamRole
+from studies.models import Study
+from studies.rights import Right, TeamRole
 from studies.team import Action, Actor, actor_name, record
 from tablefiles.errors import InputError
 from yoked.models import AccountLink
-from yoked.workflows.accounts import (
+from yoked.workflows.access.accounts import (
     digest_of,
     is_administrator,
     lock_teams,

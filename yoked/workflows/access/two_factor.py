@@ -14,7 +14,7 @@ from studies.models import Study
 from studies.team import Action, Actor, record
 from tablefiles.errors import InputError
 from yoked.models import AuthenticatorApp
-from yoked.workflows.accounts import require_administrator
+from yoked.workflows.access.accounts import require_administrator
 
 RECOVERY_CODES = 10
 _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that is easily misread

@@ -7,7 +7,8 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from studies.jobs.work import Work
-from studies.models import Right, Study, Trial
+from studies.models import Study, Trial
+from studies.rights import Right
 from yoked.workflows.background.tasks import Outcome, Task, keep_file, task, tasks_of
 from yoked.workflows.downloads import export_table, require_readable, zip_release
 from yoked.workflows.options import ReleaseForm, TableForm

@@ -21,7 +21,8 @@ from pydantic import TypeAdapter
 from studies.jobs.kinds import JobKind, job, periodic
 from studies.jobs.models import Job, in_seconds
 from studies.jobs.work import Work, work_on
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from studies.team import require
 from tablefiles.errors import InputError
 from yoked.workflows.downloads import PrivacySnapshot, WholeFile

@@ -11,7 +11,7 @@ from model_runs.models import BATCH
 from participants.consent.documents import current_consent, template_text
 from participants.models import ConsentDocument, StudyRules, cohort_rules, cohorts_with_link
 from participants.privacy.records import enrolled
-from studies.dealing import scored_families
+from studies.assignment.dealing import scored_families
 from studies.design import deliverable_slots
 from studies.jobs.models import Job
 from studies.models import Cohort, Respondent, Study

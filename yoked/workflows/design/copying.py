@@ -8,12 +8,13 @@ from model_runs.judging.asking import ask_judge
 from model_runs.judging.models import Appointment
 from model_runs.models import BATCH, LIMITS, Run
 from studies.jobs.models import Job
-from studies.models import Membership, Right, Study
+from studies.models import Membership, Study
+from studies.rights import Right
 from studies.setting_fields import values_of
 from studies.sql import short_transaction
 from studies.team import Action, Actor, record, require
 from tablefiles.errors import InputError
-from yoked.workflows.accounts import MEMBER, change_team, working_accounts
+from yoked.workflows.access.accounts import MEMBER, change_team, working_accounts
 from yoked.workflows.runs import add_run, run_settings
 from yoked.workflows.study_files.dumping import design_of
 from yoked.workflows.study_files.loading import free_slug, load_design

@@ -12,9 +12,10 @@ from items.models import ItemSet, SetEntry
 from studies import design
 from studies.design import Slot
 from studies.keys import take_keys
-from studies.models import Arm, Block, Protocol, Right, Study
+from studies.models import Arm, Block, Protocol, Study
 from studies.protocol import steps
 from studies.protocol.presets import PRESETS, preset
+from studies.rights import Right
 from studies.setting_fields import Values, checked_values, values_of
 from studies.suitability import check_block
 from studies.team import Actor, require

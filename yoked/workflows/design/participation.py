@@ -19,7 +19,7 @@ from participants.enrolment.places import lock_cohort
 from participants.models import CohortRules, ConsentDocument, StudyRules, cohort_rules, study_rules
 from participants.privacy.records import enrolled
 from studies import design
-from studies.dealing import scored_families
+from studies.assignment.dealing import scored_families
 from studies.models import Cohort, Study
 from studies.setting_fields import (
     SettingError,

@@ -16,7 +16,7 @@ from items.battery.functions import FUNCTIONS
 from items.models import SetEntry
 from items.spec import Role
 from participants.models import cohort_rules, cohorts_with_link, study_rules
-from studies.dealing import dealt, rotating_form
+from studies.assignment.dealing import dealt, rotating_form
 from studies.design import Slot, deliverable_slots
 from studies.models import Study
 from studies.setting_fields import (

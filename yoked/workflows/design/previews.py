@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from items.spec import Stimulus
 from model_runs.prompts import Message, conversation
-from studies.advice import as_shown
+from studies.assignment.advice import as_shown
 from studies.models import Reply, Trial
 from studies.protocol.conditions import When, checked_measure
 from studies.protocol.engine import Particulars, Prompt, with_consequences

@@ -14,7 +14,7 @@ from model_runs.status import estimate
 from participants.models import cohort_rules, cohorts_with_link, study_rules
 from participants.recruitment.bonus_terms import written
 from participants.recruitment.models import BonusScheme
-from studies.dealing import dealt
+from studies.assignment.dealing import dealt
 from studies.design import Slot, deliverable_slots
 from studies.keys import study_keys
 from studies.models import Cohort, Study

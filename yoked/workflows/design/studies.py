@@ -15,11 +15,12 @@ from model_runs.models import HeldTrial
 from participants.enrolment import opening
 from participants.enrolment.places import lock_cohort
 from studies import design
-from studies.assignment import assign_trials
+from studies.assignment.trials import assign_trials
 from studies.jobs.models import Job
-from studies.models import Block, Respondent, Right, Study, Trial
+from studies.models import Block, Respondent, Study, Trial
 from studies.protocol.presets import preset
 from studies.protocol.steps import Protocol
+from studies.rights import Right
 from studies.setting_fields import (
     SettingError,
     Values,

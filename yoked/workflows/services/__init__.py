@@ -1,1 +1,1 @@
-"""Drafts on Prolific and Zenodo, and the site's tokens for them."""
+"""Outside services: providers of models, recruiters, drafts on Prolific and Zenodo, and keys."""

@@ -11,14 +11,15 @@ from participants.recruitment.models import Listing
 from participants.recruitment.prolific import Prolific, api
 from participants.recruitment.prolific.submissions import reconcile
 from participants.recruitment.recruiters import ExportCheck
-from studies.models import MAX_PLACES, Cohort, Right, Study
+from studies.models import MAX_PLACES, Cohort, Study
+from studies.rights import Right
 from studies.team import Action, Actor, record, require
 from studies.vault.services import PROLIFIC
 from tablefiles.errors import InputError
 from tablefiles.wording import counted
 from yoked.workflows.links import participant_link
 from yoked.workflows.options import Options
-from yoked.workflows.recruitment import show_ids
+from yoked.workflows.services.recruitment import show_ids
 
 RECOMMENDED_HOURLY = 9
 NO_PUBLIC_ADDRESS = (

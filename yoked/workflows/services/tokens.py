@@ -6,7 +6,7 @@ from studies.team import Actor
 from studies.vault.secrets import forget_secret, keep_secret
 from studies.vault.services import PROLIFIC, ZENODO, Service
 from tablefiles.errors import InputError
-from yoked.workflows.accounts import require_administrator
+from yoked.workflows.access.accounts import require_administrator
 
 _HARMLESS_PATH = {PROLIFIC: "users/me/", ZENODO: "api/deposit/depositions?size=1"}
 

@@ -20,7 +20,8 @@ from django.utils.html import escape
 from studies.jobs.kinds import job, periodic
 from studies.jobs.models import Job
 from studies.jobs.work import Later, Work
-from studies.models import Right, Study
+from studies.models import Study
+from studies.rights import Right
 from studies.team import Action, Actor, record, require
 from studies.vault.services import ZENODO, Refusal
 from tablefiles.errors import InputError, option

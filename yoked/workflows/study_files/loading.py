@@ -24,8 +24,8 @@ from yoked.workflows.design.participation import add_cohort, set_consent, set_pa
 from yoked.workflows.design.plans import set_plan
 from yoked.workflows.design.protocols import set_protocol
 from yoked.workflows.design.studies import BLOCK, create_study, set_block
-from yoked.workflows.recruitment import set_bonus
 from yoked.workflows.runs import add_run
+from yoked.workflows.services.recruitment import set_bonus
 from yoked.workflows.study_files.block_items import item_set_for, numbered
 from yoked.workflows.study_files.schema import Design, WordingDesign
 

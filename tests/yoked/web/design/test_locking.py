@@ -14,7 +14,7 @@ from tablefiles.errors import InputError
 from tests.support.builders import make_study, sums
 from tests.support.editing import Editing
 from tests.support.person import Person
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 from yoked.workflows.banks import build_subset
 from yoked.workflows.design.checks import subset_warnings
 from yoked.workflows.design.readiness import readiness

@@ -8,8 +8,9 @@ from django.db import transaction
 from participants.recruitment import bonus_files, bonus_terms, credits, listings
 from participants.recruitment.models import BonusFile, BonusScheme, Listing
 from participants.recruitment.recruiters import ExportCheck, Recruiter
-from studies.models import Cohort, Right, Study
+from studies.models import Cohort, Study
 from studies.rewards import Rule
+from studies.rights import Right
 from studies.team import Action, Actor, actor_name, record, require
 from tablefiles.table import Content
 

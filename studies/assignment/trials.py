@@ -9,7 +9,7 @@ from django.db import transaction
 
 from items.batches import batches
 from items.spec import Role
-from studies.advice import advises
+from studies.assignment.advice import advises
 from studies.design import Slot, arms_of, deliverable_slots, in_arm, stored_protocol
 from studies.models import Arm, Block, Respondent, Study, Trial
 from studies.protocol.option_order import draw_order, seeded_rank

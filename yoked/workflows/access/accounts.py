@@ -13,7 +13,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from studies import team
-from studies.models import Membership, Right, Study, TeamRole
+from studies.models import Membership, Study
+from studies.rights import Right, TeamRole
 from studies.setting_fields import Values, checked_values, settings_of
 from studies.team import Actor
 from tablefiles.errors import InputError

@@ -30,7 +30,7 @@ from studies.setting_fields import (
 from studies.team import Actor, actor_name
 from studies.vault.secrets import forget_secret, has_secret, keep_secret
 from tablefiles.errors import InputError
-from yoked.workflows.accounts import require_administrator
+from yoked.workflows.access.accounts import require_administrator
 
 PROVIDER = {"name": StoredProvider._meta.get_field("name"), **settings_of(StoredProvider)}
 
