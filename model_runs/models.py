@@ -12,6 +12,9 @@ from studies.protocol.steps import MAX_MEASURE_LENGTH
 from studies.setting_fields import settings_of
 from tablefiles.limits import MAX_NAME_LENGTH
 
+ATTEMPTS = 2
+"""An unreadable reply is asked for once more."""
+
 MAX_REPEATS = 100
 MAX_CONCURRENCY = 256
 DEFAULT_CONCURRENCY = 8

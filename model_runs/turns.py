@@ -10,7 +10,7 @@ from items.banks import stored_files
 from model_runs.chat.attachments import attach
 from model_runs.chat.completion import Completion, Retake, chat_request, read_completion
 from model_runs.chat.shortening import SMALLEST_CONTEXT, EarlierTurn
-from model_runs.models import Call, Run
+from model_runs.models import ATTEMPTS, Call, Run
 from model_runs.parsing.logprobs import TOP_LOGPROBS
 from model_runs.prompts import conversation, response_format, second_request
 from model_runs.reading import read_probabilities, read_reply
@@ -19,9 +19,6 @@ from studies.protocol.engine import Prompt
 from studies.protocol.fields import ANSWER, SEEN, SPREAD, Input, Response, measure_name
 from studies.replies import ShownTrial, Submission, shown_trials
 from studies.trial_table.values import Status
-
-ATTEMPTS = 2
-"""An unreadable reply is asked for once more."""
 
 
 @dataclass

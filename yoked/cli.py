@@ -1,5 +1,6 @@
 """The `yoked` command: Django's command line, with hyphens and with errors of one message."""
 
+import ast
 import atexit
 import gc
 import os
@@ -7,12 +8,12 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from difflib import get_close_matches
-from importlib.metadata import version
+from pathlib import Path
 from typing import NoReturn
 
 import django
 from django.conf import settings
-from django.core.management import execute_from_command_line, get_commands, load_command_class
+from django.core.management import execute_from_command_line, get_commands
 from django.db import DatabaseError, OperationalError
 
 from tablefiles.errors import InputError
@@ -24,7 +25,11 @@ _AS_IT_IS = {"backup", "restore", "doctor", "recompute", "prepare"}  # not to be
 # These need only the database, and neither the site's secret nor its data folder.
 _FROM_ANY_MACHINE = {"analyze", "export", "export_items", "dump_study", "power", "train"}
 _FROM_ANY_MACHINE |= {"run_model", "run_batch", "runs", "people", "judge", "build_variants"}
-_ACCOUNT_COMMANDS = {"createsuperuser", "changepassword", "axes_reset"}
+_ACCOUNT_COMMANDS = {
+    "createsuperuser": "Make an administrator's account.",
+    "changepassword": "Change an account's password.",
+    "axes_reset": "Let in every account that wrong passwords have locked.",
+}
 _HELP = {"help", "-h", "--help"}
 
 
@@ -51,14 +56,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _dispatch(arguments: list[str]) -> None:
     if arguments[:1] == ["--version"]:
+        from importlib.metadata import version
+
         print(version("yoked"))
+        return
+    if not arguments or (arguments[0] in _HELP and len(arguments) == 1):
+        print(_overview())
         return
     if arguments[:1] == ["analyze"] and _analyzed_without_site(arguments[1:]):
         return
     django.setup()
-    if not arguments or (arguments[0] in _HELP and len(arguments) == 1):
-        print(_overview())
-        return
     if arguments[0] in _HELP:
         arguments = [arguments[1], "--help"]
 
@@ -101,10 +108,15 @@ def open_database(*, from_any_machine: bool) -> None:
 
 
 def _overview() -> str:
+    """From the commands' source, since importing them all would load most of Yoked."""
+    summaries = dict(_ACCOUNT_COMMANDS)
+    for file in Path(__file__).with_name("management").glob("commands/[!_]*.py"):
+        for node in ast.parse(file.read_bytes()).body:
+            for line in node.body if isinstance(node, ast.ClassDef) else ():
+                if isinstance(line, ast.Assign) and ast.unparse(line.targets[0]) == "help":
+                    summaries[file.stem] = ast.literal_eval(line.value)
     lines = ["Usage: yoked COMMAND [options]", ""]
-    for name, app in sorted(get_commands().items()):
-        if app == "yoked" or name in _ACCOUNT_COMMANDS:
-            lines.append(f"  {_hyphenated(name):16} {load_command_class(app, name).help}")
+    lines += [f"  {_hyphenated(name):16} {summary}" for name, summary in sorted(summaries.items())]
     lines += ["", "`yoked COMMAND --help` lists a command's options."]
     return "\n".join(lines)
 

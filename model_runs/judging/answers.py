@@ -13,7 +13,7 @@ from items.batches import batches
 from items.models import AnswerKey, ItemVersion, Media, SetEntry
 from items.spec import Grader, Key, Role
 from model_runs.judging.models import Appointment, Judge, JudgeCall, ManualVerdict
-from model_runs.turns import ATTEMPTS
+from model_runs.models import ATTEMPTS
 from studies.keys import study_keys
 from studies.models import Grade, Reply, Study, replies_to
 from studies.protocol.fields import ANSWER, Response

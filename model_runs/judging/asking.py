@@ -20,8 +20,8 @@ from model_runs.judging.answers import (
 from model_runs.judging.grades import forget_verdicts
 from model_runs.judging.models import Appointment, JudgeCall
 from model_runs.judging.prompt import Case, messages_for, read_verdict
+from model_runs.models import ATTEMPTS
 from model_runs.providers import provider_names
-from model_runs.turns import ATTEMPTS
 from studies.grading import regrade
 from studies.jobs.kinds import job
 from studies.jobs.models import Job

@@ -6,17 +6,12 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeRemainingColumn,
-)
+from typing import TYPE_CHECKING
 
 from tablefiles.errors import word_options
+
+if TYPE_CHECKING:  # only a bar on a terminal needs it
+    from rich.progress import Progress
 
 _LOG_EVERY_SECONDS = 2.0
 
@@ -47,9 +42,8 @@ def note(notes: Iterable[str]) -> None:
 class Meter:
     """A bar on a terminal; elsewhere, a line now and then."""
 
-    def __init__(self, bar: Progress, label: str, total: int) -> None:
+    def __init__(self, bar: "Progress | None", label: str, total: int) -> None:
         self._bar, self._label, self._total = bar, label, total
-        self._task = bar.add_task(label, total=total, detail="")
         self._done = 0
         self._interval = _LOG_EVERY_SECONDS
         self._next_line = time.monotonic() + self._interval
@@ -59,8 +53,10 @@ class Meter:
 
     def show(self, done: int, detail: str = "", total: int = 0) -> None:
         self._done, self._total = done, total or self._total
-        self._bar.update(self._task, completed=done, total=self._total, detail=detail)
-        if self._bar.disable and time.monotonic() >= self._next_line:
+        if self._bar:
+            (task,) = self._bar.task_ids
+            self._bar.update(task, completed=done, total=self._total, detail=detail)
+        elif time.monotonic() >= self._next_line:
             self._interval = min(60.0, 1.5 * self._interval)
             self._next_line = time.monotonic() + self._interval
             say(f"{self._label}: {done:,} of {self._total:,}{detail and f' ({detail})'}")
@@ -68,7 +64,18 @@ class Meter:
 
 @contextmanager
 def meter(label: str, total: int) -> Iterator[Meter]:
-    console = Console(stderr=True)
+    if not sys.stderr.isatty():
+        yield Meter(None, label, total)
+        return
+    from rich.console import Console
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -76,9 +83,8 @@ def meter(label: str, total: int) -> Iterator[Meter]:
         TimeRemainingColumn(),
         TextColumn("{task.fields[detail]}", markup=False),
     )
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        bar.add_task(label, total=total, detail="")
         yield Meter(bar, label, total)
 
 

@@ -62,7 +62,6 @@ class _Local:
 def ask(folder: Path, *request: Any) -> bytes:
     """Have the function of `local_answers` that the request names first take the rest."""
     variables = {**os.environ, "YOKED_DATA_DIR": str(folder)}
-    variables.pop("FORCE_COLOR", None)  # a kernel sets it, and cannot redraw a progress bar
     with subprocess.Popen(
         [sys.executable, "-P", "-c", _PROGRAM, *map(str, sys.path)],
         env=variables,

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from django.core.management import get_commands, load_command_class
 
 from tests.conftest import YOKED
 from tests.support.shared import ROOT
@@ -47,9 +48,31 @@ def test_the_data_folder_and_its_secret_are_private(yoked, folder):
     assert (folder / "data" / "secret").stat().st_mode & 0o077 == 0
 
 
-def test_help_lists_the_commands(yoked):
-    out = yoked().stdout
-    assert all(name in out for name in ("demo", "import-items", "run-model", "createsuperuser"))
+def test_help_lists_the_commands_and_each_has_its_own(yoked):
+    lines = [line.split(maxsplit=1) for line in yoked().stdout.splitlines()]
+    assert ["createsuperuser", "Make an administrator's account."] in lines
+    for name in (name for name, app in get_commands().items() if app == "yoked"):
+        command = load_command_class("yoked", name)
+        assert [name.replace("_", "-"), command.help] in lines
+        assert command.create_parser("yoked", name).format_help().startswith("usage: yoked")
+
+
+def test_a_command_imports_only_what_it_uses(yoked, folder):
+    def imported(*arguments):
+        code = "import sys, yoked.cli; yoked.cli.main(); print(*sys.modules)"
+        done = yoked(*arguments, program=(sys.executable, "-P", "-c", code))
+        assert done.returncode == 0, done.stderr
+        return set(done.stdout.split("\n")[-2].split())
+
+    (folder / "trials.csv").write_text(
+        "respondent,kind,cohort,item,correct\np,human,people,a,1\nm,model,m,a,0\n"
+    )
+    unused = {"pandas", "scipy", "rich", "celery", "rest_framework.serializers"}
+    assert not {*unused, "numpy", "pydantic"} & imported("--help")
+    assert not unused & imported("import-results", "trials.csv", "--study", "light")
+    assert not unused & imported("export", "light", "--out", "light.csv")
+    assert not unused & imported("export", "light", "--out", "light.parquet", "--wide")
+    assert "pandas" in imported("export", "light", "--out", "matched.csv", "--matched")
 
 
 @pytest.mark.parametrize(

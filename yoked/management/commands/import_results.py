@@ -28,7 +28,8 @@ class Command(base.YokedCommand):
         base.add_dry_run(parser)
 
     def handle(self, path: Path, study: str, dry_run: bool, **options: Any) -> None:
-        with meter("Importing trials", 0) as bar:
+        is_text = path.suffix.lower() in (".csv", ".tsv")  # Arrow needs pandas for some times
+        with meter("Importing trials", 0) as bar, self.without_pandas(is_text):
             plan = import_results(
                 None,
                 study,
