@@ -5,6 +5,7 @@ import json
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -203,11 +204,6 @@ def _insert_values(model: type[Model], columns: "pa.Table", shared: dict[str, An
     values = list(chain.from_iterable(zip(*varying.values(), strict=True)))
     common = [*shared.values()]
 
-    def marks(row: int) -> str:
-        first = len(common) + row * width
-        places = chain(range(len(common)), range(first, first + width))
-        return f"({', '.join(f'?{place + 1}' for place in places)})"
-
     whole, rest = divmod(columns.num_rows, _ROWS_IN_A_STATEMENT)
     step = _ROWS_IN_A_STATEMENT * width
     sets = [common + values[at * step : (at + 1) * step] for at in range(whole + 1)]
@@ -215,5 +211,13 @@ def _insert_values(model: type[Model], columns: "pa.Table", shared: dict[str, An
     with connection.cursor() as cursor:
         for count, own in ((_ROWS_IN_A_STATEMENT, sets[:-1]), (rest, sets[-1:])):
             if count and own:
-                rows = ", ".join(map(marks, range(count)))
+                rows = _marks(count, len(common), width)
                 cursor.executemany(f"INSERT OR FAIL INTO {target} VALUES {rows}", own)
+
+
+@lru_cache(maxsize=256)
+def _marks(rows: int, shared: int, width: int) -> str:
+    """Each row names the shared parameters, and then `width` of its own."""
+    own = (range(shared + row * width, shared + (row + 1) * width) for row in range(rows))
+    lines = (", ".join(f"?{place + 1}" for place in chain(range(shared), each)) for each in own)
+    return ", ".join(f"({line})" for line in lines)

@@ -20,6 +20,7 @@ def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
 
 _MAX_LENGTH = 400
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_PLAIN_FRACTION = re.compile(r"0\.[0-9]+")  # the commonest number, and quick to tell
 DECIMAL_ADVICE = (
     "Say which mark the file uses for decimals: "
     f"{option('decimal', '.')} or {option('decimal', ',')}."
@@ -30,6 +31,8 @@ def readings(text: str) -> dict[str, str]:
     """For each decimal mark under which the text is a number, that number written plainly."""
     if len(text) > _MAX_LENGTH:
         return {}
+    if _PLAIN_FRACTION.fullmatch(text):
+        return {".": text}
     text = text.replace("\u2212", "-").replace("\u00a0", " ").replace("\u202f", " ")
     found = {}
     for mark, pattern in _PATTERNS.items():

@@ -1,12 +1,12 @@
 """Import results into a study: plan against what the study holds, and apply the plan."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db.models import Q
@@ -28,6 +28,7 @@ from studies.imports.results import FileResults, ImportOptions
 from studies.imports.staging import Staging, staging_for
 from studies.imports.wording import Fingerprint, digest
 from studies.imports.writing import (
+    Rows,
     insert_stubs,
     insert_trials,
     outcome_rows,
@@ -43,8 +44,12 @@ from studies.trial_table.stored import study_columns, trial_batches
 from studies.trial_table.values import Kind, Origin
 from tablefiles.cells import some
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 Progress = Callable[[int], None]
 ROWS_AT_ONCE = 4_000  # in one transaction, for which a participant on SQLite may have to wait
+_STEPS_PREPARED_AT_ONCE = 12
 
 
 class _StudyChanged(Exception):
@@ -220,9 +225,11 @@ class _Application:
         self._stage_respondents()
         total = len(self.plan.new)
         with writing_much():
-            for start in range(0, total, ROWS_AT_ONCE):
-                self._stage_trials(record, slice(start, start + ROWS_AT_ONCE))
-                progress(len(self.plan.known) + min(start + ROWS_AT_ONCE, total))
+            done = len(self.plan.known)
+            for trials, outcomes in self._rows_to_insert():
+                with self.staging.step():
+                    insert_trials(record, trials, outcomes)
+                progress(done := done + len(trials))
         note_growth(total, Cohort, Respondent, Trial, Reply, Grade)
         with self.staging.step():
             self._hand_over(record)
@@ -269,13 +276,17 @@ class _Application:
             with self.staging.step():
                 Respondent.objects.bulk_create(batch)
 
-    def _stage_trials(self, record: ResultImport, part: slice) -> None:
-        rows = self.plan.new[part]
-        trials, outcomes = trial_columns(rows, self.staged, self.places), outcome_rows(rows)
-        if self.plan.grades:
-            outcomes += rule_grades(rows, self.plan.grades[part], self.plan.key_ids)
-        with self.staging.step():
-            insert_trials(record, trials, outcomes)
+    def _rows_to_insert(self) -> Iterator[tuple["pa.Table", list[Rows]]]:
+        """The trials of each transaction, with their replies and grades."""
+        size = _STEPS_PREPARED_AT_ONCE * ROWS_AT_ONCE
+        for first in range(0, len(self.plan.new), size):
+            rows = self.plan.new[part := slice(first, first + size)]
+            trials, outcomes = trial_columns(rows, self.staged, self.places), outcome_rows(rows)
+            if self.plan.grades:
+                outcomes += rule_grades(rows, self.plan.grades[part], self.plan.key_ids)
+            for start in range(0, len(rows), ROWS_AT_ONCE):
+                stop = start + ROWS_AT_ONCE
+                yield trials[start:stop], [each.of_trials(start, stop) for each in outcomes]
 
     def _hand_over(self, record: ResultImport) -> None:
         """Touches a row for each respondent and stub, but no trial of a new respondent."""

@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet
 
 from items.models import AnswerKey, Item, ItemSet, ItemVersion, SetEntry
 from items.spec import Grader, Variant
-from studies.bulk import among, insert_columns
+from studies.bulk import among, ids_in_order, insert_columns
 from studies.models import Grade, Reply, ResultImport
 from studies.trial_table.columns import AS_ASKED, column_named
 from studies.trial_table.replies import (
@@ -28,11 +28,18 @@ if TYPE_CHECKING:
 
 
 class Rows(NamedTuple):
-    """Replies or grades of one measure. `trial` holds the position of each one's trial."""
+    """Replies or grades of one measure. `trial` holds their trials' positions, in order."""
 
     model: type[Model]
     columns: "pa.Table"
     same: dict[str, object]
+
+    def of_trials(self, start: int, stop: int) -> "Rows":
+        """Those of this stretch of the trials, with positions that count from its start."""
+        trial = self.columns["trial"].to_numpy()
+        first, end = trial.searchsorted([start, stop])
+        own = self.columns[first:end].set_column(0, "trial", [trial[first:end] - start])
+        return self._replace(columns=own)
 
 
 def trial_columns(
@@ -159,4 +166,5 @@ def insert_stubs(stubs: ItemSet, new: Sequence[tuple[TrialRow, str]], position: 
 def _inserted(own: QuerySet[Any], columns: "pa.Table", **same: object) -> list[int]:
     """Insert rows that will be among `own`, to which nobody else adds, and return their ids."""
     insert_columns(own.model, columns, **same)
-    return list(own.order_by("-pk").values_list("pk", flat=True)[: columns.num_rows])[::-1]
+    ids: list[int] = ids_in_order(own.order_by("-pk")[: columns.num_rows])[::-1].tolist()
+    return ids
