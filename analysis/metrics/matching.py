@@ -96,9 +96,9 @@ class _Match:
         self.unequal, self.size = False, 0
         for part in self.parts:
             own = tuple(map(samples.sample, cohorts, (part, part), ends, cohorts[::-1]))
-            if len(own[0].row) and len((shared := on_shared_items(own))[0].row):
+            if own[0].size and len((shared := on_shared_items(own))[0].row):
                 self.own[part], self.shared[part] = own, shared
-                self.size += len(shared[0].row) + len(shared[-1].row)
+                self.size += shared[0].size + shared[-1].size
         if not self.parts:
             self.undefined = "These items are recorded, not scored."
         elif not self.shared:
@@ -273,7 +273,7 @@ def _explain(found: Measurement, samples: MetricSamples, match: _Match) -> None:
     rows = _rows(strata)
     one_each = len(rows) == 1 or match.cohorts[-1].people
     found.n_respondents = len(rows if one_each else set(trials.row_respondent[rows].tolist()))
-    found.n_trials = sum([len(sides[-1].row) for sides in strata])
+    found.n_trials = sum([sides[-1].size for sides in strata])
     if of_counts[-1]:
         found.n_respondents = 0  # counts do not say
     if match.method != DESCRIPTIVE:

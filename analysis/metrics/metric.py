@@ -30,6 +30,7 @@ from analysis.stats.estimators import (
 )
 from analysis.stats.interval import Estimate
 from analysis.stats.sample import Sample, Sides, as_bits, sample_order
+from analysis.stats.sample.tally import tallied
 from items.spec import Scoring
 from studies.trial_table.columns import FACTOR
 
@@ -403,7 +404,7 @@ class MetricSamples:
             row, item = ids.row.take(own), ids.item.take(own)
             # Counts have no people to tell apart, so only their items vary, as a model's do.
             people = cohort.people and not cohort.counted
-            whole = Sample(formula.statistic, people, row, item, values, family=family)
+            whole = tallied(Sample(formula.statistic, people, row, item, values, family=family))
             self._wholes[key] = _Whole(whole, own, self._common.stratum.take(item, mode="wrap"))
         return self._wholes[key]
 

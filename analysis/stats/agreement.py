@@ -4,7 +4,7 @@ A correlation is NaN with under 3 points, or with values that do not vary.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from scipy.special import ndtri
 
 from analysis.stats.estimators import Floats, FromSums, ratio, total
 from analysis.stats.sample import Sample
+from analysis.stats.sample.tally import tallied
 
 MIN_POINTS = 3
 DECIMALS = 12
@@ -114,4 +115,5 @@ def with_runs(side: Sample, model: Sample, *, maximum: bool = False) -> Sample:
         model.values[:, 0] * model.weight, model.cell
     )
     values = np.column_stack([side.values[:, 0], runs.take(side.item, axis=0)])
-    return replace(side, statistic=ErrorConsistency(maximum=maximum), values=values)
+    trials = side.row, side.item, values, side.merged_runs, side.family
+    return tallied(Sample(ErrorConsistency(maximum=maximum), side.people, *trials))

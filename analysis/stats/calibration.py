@@ -76,27 +76,35 @@ def _brier_part(name: str, values: Floats, weight: Floats, row: Ints) -> Floats:
 def ece_noise_floor(confidence: ArrayLike) -> float:
     """The ECE to expect of perfect calibration with these confidences. NaN with none."""
     c = np.sort(np.asarray(confidence, dtype=np.float64))
-    return float(_noise_floors(c, np.zeros(len(c), dtype=np.intp))[0]) if len(c) else math.nan
+    if not len(c):
+        return math.nan
+    return float(_noise_floors(c, np.ones(len(c)), np.zeros(len(c), dtype=np.intp))[0])
 
 
-def _noise_floors(confidence: Floats, row: Ints) -> Floats:
+def _noise_floors(confidence: Floats, count: Floats, row: Ints) -> Floats:
     """Trials within one percentage point are taken at their mean confidence. A bin's number of
     right answers is then a sum of binomials, whose distribution is their convolution."""
     points, point = ranks(row * _POINTS + bins_of(confidence, _POINTS))
-    size = np.bincount(point)
-    chance = np.clip(total(confidence, point) / size, 0, 1)
+    size = total(count, point)
+    chance = np.clip(total(confidence * count, point) / size, 0, 1)
     keys, place = ranks(points // _POINTS * ECE_BINS + bins_of(chance, ECE_BINS))
-    trials, expected = np.bincount(place, size).astype(np.intp), total(chance * size, place)
-    # Bins of about the same number of trials are transformed together.
-    length, gaps = np.ceil(np.log2(trials + 1)), np.zeros(len(keys))
+    expected, variance = total(chance * size, place), total(chance * (1 - chance) * size, place)
+    # By Bernstein's inequality, all but exp(-32) of a distribution lies within this width.
+    width = np.minimum(16 * np.sqrt(variance) + 48, total(size, place)) + 2
+    # Bins of about the same width are transformed together.
+    length, gaps = np.ceil(2 * np.log2(width)), np.zeros(len(keys))
     for alike in (length == each for each in np.unique(length)):
-        own, right = np.flatnonzero(alike[place]), np.arange(trials[alike].max() + 1)
-        wave = np.exp(-2j * np.pi * right[: len(right) // 2 + 1] / len(right))
+        own, n = np.flatnonzero(alike[place]), int(width[alike].max())
+        angle = 2 * np.pi * np.arange(n // 2 + 1) / n
+        angle = angle[variance[alike].min() * (1 - np.cos(angle)) < 32]  # the rest have died away
         p, starts = chance[own, None], np.flatnonzero(np.diff(place[own], prepend=-1))
-        waves = np.multiply.reduceat((1 - p + p * wave) ** size[own, None], starts)
-        shares = np.fft.irfft(waves, len(right))
-        gaps[alike] = (shares * np.abs(right - expected[alike, None])).sum(axis=1)
-    return np.maximum((total(gaps, keys // ECE_BINS) / np.bincount(row)).round(12), 0.0)
+        waves = np.multiply.reduceat((1 - p + p * np.exp(-1j * angle)) ** size[own, None], starts)
+        # The transform gives the number of right answers modulo n.
+        highest = np.maximum(total(size, place)[alike] - n + 1, 0)
+        lowest = np.clip(expected[alike] - n / 2, 0, highest).round()[:, None]
+        right = lowest + (np.arange(n) - lowest) % n
+        gaps[alike] = (np.fft.irfft(waves, n) * np.abs(right - expected[alike, None])).sum(axis=1)
+    return np.maximum((total(gaps, keys // ECE_BINS) / total(count, row)).round(12), 0.0)
 
 
 class PerRow(Statistic):
@@ -122,8 +130,8 @@ def brier_part(name: str) -> PerRow:
 
 
 def ece_floor() -> PerRow:
-    """Values: right (1 or 0), confidence."""
-    return PerRow(lambda values, _, row: _noise_floors(values[:, 1], row))
+    """Values: right (1 or 0), confidence. Each repeat of an item counts as a whole trial."""
+    return PerRow(lambda values, weight, row: _noise_floors(values[:, 1], np.ceil(weight), row))
 
 
 def meta_d_part(name: str) -> PerRow:

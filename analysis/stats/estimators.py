@@ -127,6 +127,15 @@ class Statistic(ABC):
         """`per_row` and `without`, which a statistic may work out together."""
         return self.per_row(values, weight, row), self.without(values, weight, row, group)
 
+    def without_one(self, values: Floats, count: Floats, row: Ints) -> Floats:
+        """Each line of `values` stands for `count` trials. For each line, its row's statistic with
+        one of those left out."""
+        lines, several = np.arange(len(row)), np.flatnonzero(count > 1)
+        split = np.append(lines, several)
+        weight = np.append(np.ones(len(row)), count[several] - 1)
+        group = np.append(lines, len(row) + ranks(row[several])[1])
+        return self.without(values[split], weight, row[split], group)[: len(row)]
+
     def support(self, values: Floats, weight: Floats, row: Ints) -> Floats:
         """How many items each row's statistic rests on; with two classes, in the smaller one."""
         return total(weight, row)
@@ -156,6 +165,10 @@ class FromSums(Statistic):
         left = sums.take(owners(row, group), axis=1)
         left -= totals(terms, group)
         return self.formula(sums), self.formula(left)
+
+    def without_one(self, values: Floats, count: Floats, row: Ints) -> Floats:
+        terms = self.terms(values)
+        return self.formula(totals(terms * count, row).take(row, axis=1) - terms)
 
 
 class Mean(FromSums):

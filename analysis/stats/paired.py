@@ -4,7 +4,6 @@ Otherwise the choice and the number of a person's items would pass for a differe
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -95,16 +94,13 @@ class _StackOfGaps(Stack):
         return self._mirror.changes(self._people.block) - self._people.changes
 
 
-@dataclass(eq=False)
 class Gaps(Sample):
     """For each person, the model's figure on their items minus their own. It is one side."""
 
-    sides: Sides = field(default=(), repr=False)
-
-    @classmethod
-    def between(cls, model: Sample, people: Sample) -> "Gaps":
+    def __init__(self, model: Sample, people: Sample) -> None:
         trials = people.row, people.item, people.values
-        return cls(people.statistic, True, *trials, family=people.family, sides=(model, people))
+        super().__init__(people.statistic, True, *trials, family=people.family)
+        self.sides = model, people
 
     @classmethod
     def stacked(cls, samples: Sequence["Gaps"]) -> Stack:
@@ -116,12 +112,12 @@ class Gaps(Sample):
 
     @cached_property
     def unrelated(self) -> "Gaps":
-        return Gaps.between(*(replace(side, family=None) for side in self.sides))
+        return Gaps(*(side.unrelated for side in self.sides))
 
 
 def as_gaps(strata: Sequence[Sides]) -> Sequence[Sides]:
     """The strata as they are, unless some need pairing. On full strata it changes no figure."""
-    return [(Gaps.between(*s),) for s in strata] if any(map(applies, strata)) else strata
+    return [(Gaps(*s),) for s in strata] if any(map(applies, strata)) else strata
 
 
 def scorable_pairs(sides: Sides) -> Sides | None:

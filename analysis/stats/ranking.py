@@ -3,11 +3,15 @@
 Values, for each statistic here: right (1 or 0), confidence on any ordered scale.
 """
 
+from functools import cache
+
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import digamma
 
 from analysis.stats.estimators import (
+    ROUNDING,
     Floats,
     Ints,
     Statistic,
@@ -83,13 +87,8 @@ def risk_coverage(correct: ArrayLike, confidence: ArrayLike) -> tuple[Floats, Fl
     values = np.column_stack([correct, confidence]).astype(np.float64)
     k = np.arange(1.0, len(values) + 1)
     ties = _Ties(values, np.ones(len(k)), np.zeros(len(k), dtype=np.intp))
-    return k / len(k), _errors_up_to(ties, k) / k
-
-
-def _errors_up_to(ties: _Ties, position: Floats) -> Floats:
-    """Positions and errors run on from one block to the next."""
     ends, errors = (np.append(0, mass.cumsum()) for mass in (ties.size, ties.wrong))
-    return np.asarray(np.interp(position, ends, errors))
+    return k / len(k), np.interp(k, ends, errors) / k
 
 
 class Aurc(Statistic):
@@ -104,30 +103,38 @@ class Aurc(Statistic):
         return ratio(total(risks, ties.block), total(weight, row))
 
     def without(self, values: Floats, weight: Floats, row: Ints, group: Ints) -> Floats:
-        """A group cuts the curve at the ties that it is in. Between cuts the curve only shifts."""
         ties, cuts = _Ties(values, weight, row), _Ties(values, weight, group)
-        tie, owner = owners(ties.of_trial, cuts.of_trial), owners(row, group)
+        return self._after(ties, cuts, owners(row, group))
+
+    def without_one(self, values: Floats, count: Floats, row: Ints) -> Floats:
+        cuts = _Ties(values, np.ones(len(row)), np.arange(len(row)))
+        return self._after(_Ties(values, count, row), cuts, row)
+
+    def _after(self, ties: _Ties, cuts: _Ties, owner: Ints) -> Floats:
+        """A group cuts the curve of its `owner` at the ties that it is in. Between cuts the curve
+        only shifts."""
+        tie = owners(ties.of_trial, cuts.of_trial)
         in_cut = _risks_in_tie(
             ties.start[tie] - cuts.start,
             ties.size[tie] - cuts.size,
             ties.wrong_before[tie] - cuts.wrong_before,
             ties.wrong[tie] - cuts.wrong,
         )
-        n = total(weight, row)[owner]
+        bounds = ties.block.searchsorted(np.arange(owner.max() + 2))
         first = np.append(True, cuts.block[1:] != cuts.block[:-1])
-        ends = ties.start[tie] + ties.size[tie]
         gone, gone_wrong = total(cuts.size, cuts.block), total(cuts.wrong, cuts.block)
-        # One stretch leads up to each cut, and one follows each group's last.
-        of_group = np.append(cuts.block, np.arange(len(owner)))
+        # One stretch of ties leads up to each cut, and one follows each group's last.
+        previous = np.where(first, bounds[owner[cuts.block]], np.roll(tie, 1) + 1)
         between = _shifted_risks(
             ties,
-            row=owner[of_group],
-            start=np.append(np.where(first, 0, np.roll(ends, 1)), ends[np.roll(first, -1)]),
-            end=np.append(ties.start[tie], n),
+            start=np.append(previous, tie[np.roll(first, -1)] + 1),
+            end=np.append(tie, bounds[owner + 1]),
             gone=np.append(cuts.start, gone),
             gone_wrong=np.append(cuts.wrong_before, gone_wrong),
         )
-        return ratio(total(in_cut, cuts.block) + total(between, of_group), n - gone)
+        of_group = np.append(cuts.block, np.arange(len(owner)))
+        left = total(ties.size, ties.block)[owner] - gone
+        return ratio(total(in_cut, cuts.block) + total(between, of_group), left)
 
 
 class ExcessAurc(Aurc):
@@ -137,10 +144,9 @@ class ExcessAurc(Aurc):
         sums = totals(np.array([weight, (1 - values[:, 0]) * weight]), row)
         return super().per_row(values, weight, row) - _best_aurc(*sums)
 
-    def without(self, values: Floats, weight: Floats, row: Ints, group: Ints) -> Floats:
-        terms = np.array([weight, (1 - values[:, 0]) * weight])
-        sums = totals(terms, row)[:, owners(row, group)] - totals(terms, group)
-        return super().without(values, weight, row, group) - _best_aurc(*sums)
+    def _after(self, ties: _Ties, cuts: _Ties, owner: Ints) -> Floats:
+        whole, gone = (totals(np.array([own.size, own.wrong]), own.block) for own in (ties, cuts))
+        return super()._after(ties, cuts, owner) - _best_aurc(*(whole[:, owner] - gone))
 
 
 def _best_aurc(n: Floats, wrong: Floats) -> Floats:
@@ -148,36 +154,37 @@ def _best_aurc(n: Floats, wrong: Floats) -> Floats:
 
 
 def _whole(position: Floats) -> Ints:
-    return np.floor(position + SLACK).astype(np.intp)
+    """A position before the start of the curve is its start."""
+    return np.maximum(position + SLACK, 0).astype(np.intp)
+
+
+@cache
+def _harmonic_numbers(doublings: int) -> Floats:
+    return np.asarray(digamma(np.arange(1.0, 2**doublings + 1)))
 
 
 def _reciprocals(after: Ints, up_to: Ints) -> Floats:
     """The sum of 1/k."""
-    harmonic = digamma(np.arange(1.0, up_to.max() + 2))
-    return np.asarray(harmonic[up_to] - harmonic[after])
+    harmonic = _harmonic_numbers(int(up_to.max()).bit_length())
+    return np.asarray(harmonic.take(up_to) - harmonic.take(after))
 
 
 def _risks_in_tie(start: Floats, size: Floats, wrong_before: Floats, wrong: Floats) -> Floats:
     """The sum of the risks at the whole positions that a tie covers."""
     after, up_to = _whole(start), _whole(start + size)
-    rate = np.nan_to_num(ratio(wrong, size))
+    rate = wrong / np.where(size > ROUNDING, size, np.inf)
     return (wrong_before - start * rate) * _reciprocals(after, up_to) + rate * (up_to - after)
 
 
-def _shifted_risks(
-    ties: _Ties, row: Ints, start: Floats, end: Floats, gone: Floats, gone_wrong: Floats
-) -> Floats:
-    """The sum of the risks along stretches of rows, once some more confident trials are gone."""
-    n, wrong = _whole(total(ties.size, ties.block)), total(ties.wrong, ties.block)
-    offset = n.cumsum() - n
-    position = np.arange(1.0, n.sum() + 1)
-    k, earlier_rows = position - np.repeat(offset, n), np.repeat(wrong.cumsum() - wrong, n)
-    after, up_to = _whole(start - gone), _whole(end - gone)
-    sums = -gone_wrong * _reciprocals(after, up_to)
-    shift = gone.round(10)
-    for distance in np.unique(shift):
-        own = np.flatnonzero(shift == distance)
-        risks = (_errors_up_to(ties, position + distance) - earlier_rows) / k
-        running, base = np.append(0, risks.cumsum()), offset[row[own]]
-        sums[own] += running[base + up_to[own]] - running[base + after[own]]
+def _shifted_risks(ties: _Ties, start: Ints, end: Ints, gone: Floats, gone_wrong: Floats) -> Floats:
+    """The sum of the risks along stretches of ties, once some more confident trials are gone."""
+    sums = np.zeros(len(start))
+    shift, distances = pd.factorize(gone.round(10))
+    for place, distance in enumerate(distances):
+        own, moved = np.flatnonzero(shift == place), ties.start - distance
+        risks = _risks_in_tie(moved, ties.size, ties.wrong_before, ties.wrong)
+        each_error = _reciprocals(_whole(moved), _whole(moved + ties.size))
+        for of_ties, times in ((risks, 1.0), (each_error, -gone_wrong[own])):
+            running = np.append(0, of_ties.cumsum())
+            sums[own] += times * (running[end[own]] - running[start[own]])
     return sums

@@ -65,7 +65,7 @@ def _figures(samples: MetricSamples, scope: Scope, cohorts: Sequence[AnalysedCoh
     trials, portions = samples.trials, samples.portions(scope)
     respondent, size = trials.row_respondent, len(trials.respondent_names)
     own = [[samples.sample(cohort, part) for part in portions] for cohort in cohorts]
-    every = [sample for of_cohort in own for sample in of_cohort if len(sample.row)]
+    every = [sample for of_cohort in own for sample in of_cohort if sample.size]
     work_out(every, jackknife=False)
     rows = _joined(sample.rows for sample in every)
     n_trials = total(_joined(s.trials_per_row for s in every), respondent[rows], size)
@@ -75,7 +75,7 @@ def _figures(samples: MetricSamples, scope: Scope, cohorts: Sequence[AnalysedCoh
     scored: list[list[Sample]] = [[] for _ in portions]
     held = np.zeros((size, len(portions)), dtype=bool)
     for cohort, of_cohort in zip(cohorts, own, strict=True):
-        places = [place for place, sample in enumerate(of_cohort) if len(sample.row)]
+        places = [place for place, sample in enumerate(of_cohort) if sample.size]
         if not places:
             continue
         who = respondent[_joined(of_cohort[place].rows for place in places)]

@@ -73,7 +73,7 @@ def _standing(measurement: Measurement, metric: Metric) -> Record:
         first = np.array([np.dot(measurement.weights, [model.mean for model in sides[0]])])
     if any(map(paired.applies, measurement.strata)):
         # Each person stands as far from the model as they do on their own items.
-        gaps = [paired.Gaps.between(*each) for each in measurement.strata]
+        gaps = [paired.Gaps(*each) for each in measurement.strata]
         people = first.mean() - full_scores(gaps, measurement.weights, measurement.n_items)
     groups = [first, people] if sides[0][0].people else [people]
     if min(map(len, groups)) < MIN_PEOPLE:

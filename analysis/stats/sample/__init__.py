@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -37,6 +36,18 @@ def as_bits(items: Flags) -> int:
     return int.from_bytes(np.packbits(items, bitorder="little").tobytes(), "little")
 
 
+def as_stretch(at: Ints) -> slice | None:
+    """Rising positions as a slice, if they have no gap."""
+    if len(at) and (last := at.item(-1)) - (first := at.item(0)) < len(at):
+        return slice(first, last + 1)
+    return None
+
+
+class Stacked(Protocol):
+    def figures(self) -> Terms: ...
+    def jackknife(self) -> Terms: ...
+
+
 class _Term(Generic[T]):
     """An attribute that `work_out` fills in, and that is worked out when read if it has not."""
 
@@ -54,18 +65,23 @@ class _Term(Generic[T]):
         return found
 
 
-@dataclass(eq=False)
 class Sample(Layout):
     """Never changed. Its terms are kept, because one side is compared with many others."""
 
-    statistic: Statistic
-    people: bool
-    row: Ints
-    item: Ints
-    values: Floats
-    merged_runs: bool = False
-    family: Ints | None = None
-    _narrowed: dict[int, "Sample"] = field(default_factory=dict, repr=False, init=False)
+    def __init__(
+        self,
+        statistic: Statistic,
+        people: bool,
+        row: Ints,
+        item: Ints,
+        values: Floats,
+        merged_runs: bool = False,
+        family: Ints | None = None,
+    ) -> None:
+        self.statistic, self.people, self.merged_runs = statistic, people, merged_runs
+        self.row, self.item, self.values, self.family = row, item, values, family
+        self.size = self.lines = len(item)  # its trials, and what it adds to a stack
+        self._narrowed: dict[int, Sample] = {}
 
     # By row
     items_per_row = _Term[Ints]()
@@ -88,6 +104,7 @@ class Sample(Layout):
     squared_deviations = _Term[float]()  # of the scores
 
     effects = _Term[Floats](jackknife=True)  # U_i for each unit
+    squared_effects = _Term[float](jackknife=True)  # their sum
     noise = _Term[float](jackknife=True)  # the sum over rows and units of (u_ri - U_i) squared
     n_stranded = _Term[int](jackknife=True)  # blocks without which their row has no score
 
@@ -106,13 +123,12 @@ class Sample(Layout):
         return cls(statistic, people, row[order], item[order], values[order], merged_runs, family)
 
     @classmethod
-    def stacked(cls, samples: Sequence[Any]) -> Stack:
+    def stacked(cls, samples: Sequence[Any]) -> "Stacked":
         return Stack(samples)
 
     def take(self, at: Ints) -> "Sample":
         """The trials at these rising positions. A stretch of them takes no further memory."""
-        if len(at) and at[-1] - at[0] < len(at):
-            stretch = slice(at[0], at[-1] + 1)
+        if stretch := as_stretch(at):
             trials = self.row[stretch], self.item[stretch], self.values[stretch]
         else:
             trials = self.row.take(at), self.item.take(at), self.values.take(at, axis=0)
@@ -134,9 +150,15 @@ class Sample(Layout):
             packed = shared.to_bytes(self.item_bits.bit_length() // 8 + 1, "little")
             flags = np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little").view(bool)
             narrowed = self.where(flags.take(self.item))
-            if len(narrowed.row) <= MAX_KEPT:
+            narrowed.item_bits = shared
+            if narrowed.size <= MAX_KEPT:
                 self._narrowed[shared] = narrowed
         return narrowed
+
+    @property
+    def width(self) -> int:
+        """How many values a trial has."""
+        return int(self.values.shape[1])
 
     @cached_property
     def item_bits(self) -> int:
@@ -152,7 +174,7 @@ class Sample(Layout):
     @property
     def scorable(self) -> "Sample":
         """The trials to score, with rows that can each be given the same weight."""
-        if not len(self.row):
+        if not self.size:
             return self
         if self.people:
             if self.n_firm == self.n_scored == self.n_rows:
@@ -176,7 +198,9 @@ class Sample(Layout):
 
     @cached_property
     def unrelated(self) -> "Sample":
-        return replace(self, family=None)
+        return Sample(
+            self.statistic, self.people, self.row, self.item, self.values, self.merged_runs
+        )
 
     @cached_property
     def unit_shares(self) -> Floats:
@@ -186,11 +210,11 @@ class Sample(Layout):
 
 def work_out(samples: Iterable[Sample], *, jackknife: bool) -> None:
     """Fill in the terms that these samples lack: their figures, and those of the jackknife."""
-    wanted = "effects" if jackknife else "scores"
+    wanted = "noise" if jackknife else "scores"
     alike: defaultdict[tuple[object, ...], list[Sample]] = defaultdict(list)
     for s in dict.fromkeys(samples):
-        if wanted not in s.__dict__ and len(s.row):
-            alike[type(s), s.statistic, s.people, id(s.family), s.values.shape[1]].append(s)
+        if wanted not in s.__dict__ and s.size:
+            alike[type(s), s.statistic, s.people, id(s.family), s.width].append(s)
     for members in (batch for own in alike.values() for batch in _batches(own)):
         stack = members[0].stacked(members)
         terms: Terms = (stack.jackknife() if jackknife else {}) | stack.figures()
@@ -201,7 +225,7 @@ def work_out(samples: Iterable[Sample], *, jackknife: bool) -> None:
 def _batches(samples: Sequence[Sample]) -> Iterator[Sequence[Sample]]:
     start = size = 0
     for end, sample in enumerate(samples, 1):
-        size += len(sample.row)
+        size += sample.lines
         if size >= STACK_TRIALS or end == len(samples):
             yield samples[start:end]
             start, size = end, 0
@@ -220,9 +244,9 @@ def on_shared_items(sides: Sides) -> Sides:
 
 def scorable_sides(sides: Sides) -> Sides | None:
     """Apply the guards to sides on shared items, keeping them so. None if a side is undefined."""
-    while len(sides[0].row):
+    while sides[0].size:
         kept = tuple([side.scorable for side in sides])
-        if kept == sides or all(len(s.row) and s.n_items == sides[0].n_items for s in kept):
+        if kept == sides or all(s.size and s.n_items == sides[0].n_items for s in kept):
             return kept if kept[0].n_scored and kept[-1].n_scored else None
         sides = on_shared_items(kept)
     return None

@@ -23,7 +23,7 @@ class Layout:
     family: Ints | None  # by item id: the lowest id among the items of its family
 
     def __len__(self) -> int:
-        return len(self.row)
+        return len(self.item)
 
     def _distinct(self, ids: Ints) -> tuple[Ints, Ints]:
         return ranks(ids)

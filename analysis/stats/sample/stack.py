@@ -76,7 +76,7 @@ class Stack(Layout):
         self.row = np.concatenate([sample.row for sample in samples])
         self.item = np.concatenate([sample.item for sample in samples])
         self.values = np.concatenate([sample.values for sample in samples])
-        self.of_trials = Stretches(np.array([len(sample.row) for sample in samples]))
+        self.of_trials = Stretches(np.array([len(sample.item) for sample in samples]))
 
     def _distinct(self, ids: Ints) -> tuple[Ints, Ints]:
         count, span = len(self.of_trials.sizes), ids.max() + 1
@@ -169,14 +169,15 @@ class Stack(Layout):
         of_rows = blocks.sum(change) if self.one_row_each else total(change, row)
         row_mean = of_rows / rows.spread(units.sizes)
         effects = total(change, unit) - units.spread(rows.sum(row_mean))
-        noise = np.zeros(len(rows.sizes))
+        effects /= units.spread(rows.sizes)
+        squared, noise = units.sum(effects**2), np.zeros(len(rows.sizes))
         if not self.one_row_each:
-            effects /= units.spread(rows.sizes)
             noise = blocks.sum(change**2) - units.sizes * rows.sum(row_mean**2)
-            noise = np.maximum(noise - rows.sizes * units.sum(effects**2), 0.0)
+            noise = np.maximum(noise - rows.sizes * squared, 0.0)
         stranded = rows.owner[row[undefined]]
         return {
             "effects": units.cut(effects),
+            "squared_effects": squared.tolist(),
             "noise": noise.tolist(),
             "n_stranded": np.bincount(stranded, minlength=len(rows.sizes)).tolist(),
         }

@@ -60,7 +60,7 @@ def test_nor_do_those_of_a_model_on_each_persons_items(statistic):
     def gaps(seed):
         people = drawn(seed, statistic, True, FAMILIES, rows=6, answered=0.7)
         model = drawn(seed, statistic, False, FAMILIES, rows=1 + seed % 2, answered=1)
-        return Gaps.between(model.on_items_of(people), people.on_items_of(model))
+        return Gaps(model.on_items_of(people), people.on_items_of(model))
 
     assert_same_terms(*([gaps(seed) for seed in range(8)] for _ in "ab"))
 

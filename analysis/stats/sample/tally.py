@@ -1,0 +1,143 @@
+"""A model's run as a count of each kind of trial, such as "right, with a confidence of 0.8".
+
+A run has thousands of trials, of a few kinds. Where each trial is a unit of its own, the counts
+give all its terms. That matters most between models, since each pair shares other items.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from analysis.stats.estimators import ROUNDING, Floats, Ints, Statistic, owners, ranks
+from analysis.stats.sample import Sample, as_stretch
+from analysis.stats.sample.stack import MIN_SUPPORT, Stretches, Terms
+
+TRIALS_PER_KIND = 2
+"""With fewer, counting saves nothing."""
+
+
+def tallied(sample: Sample) -> Sample:
+    """The same sample, as a `Tally` if it can be one and gains by it."""
+    if sample.people or sample.family is not None or not sample.size:
+        return sample
+    if sample.row[0] != sample.row[-1] or (sample.item[1:] == sample.item[:-1]).any():
+        return sample
+    kind, n_kinds = np.zeros(sample.size, dtype=np.intp), 1
+    for column in sample.values.T:
+        # Sorted, so that not even rounding depends on the order of the items.
+        code, distinct = pd.factorize(column, sort=True, use_na_sentinel=False)
+        if n_kinds > 1:
+            distinct, code = ranks(kind * len(distinct) + code)
+        kind, n_kinds = code, len(distinct)
+        if n_kinds * TRIALS_PER_KIND > sample.size:
+            return sample
+    kinds = sample.values.take(owners(np.arange(sample.size), kind), axis=0)
+    return Tally(sample.statistic, sample.row[:1].copy(), sample.item, kind, kinds, sample.merged_runs)
+
+
+class Tally(Sample):
+    """Each trial's `kind` is the line of `kinds` that has its values."""
+
+    effect_of_kind: Floats  # a term of the jackknife
+
+    def __init__(
+        self,
+        statistic: Statistic,
+        rows: Ints,
+        item: Ints,
+        kind: Ints,
+        kinds: Floats,
+        merged_runs: bool,
+    ) -> None:
+        self.statistic, self.people, self.merged_runs = statistic, False, merged_runs
+        self.rows, self.item, self.family = rows, item, None
+        self.kind, self.kinds = kind, kinds
+        self.size, self.lines = len(item), len(kinds)
+        self._narrowed = {}
+
+    @classmethod
+    def stacked(cls, samples: Sequence["Tally"]) -> "_Tallies":
+        return _Tallies(samples)
+
+    @property
+    def row(self) -> Ints:  # type: ignore[override]
+        return self.rows.repeat(self.size)
+
+    @property
+    def values(self) -> Floats:  # type: ignore[override]
+        return self.kinds.take(self.kind, axis=0)
+
+    @property
+    def width(self) -> int:
+        return int(self.kinds.shape[1])
+
+    @property
+    def effects(self) -> Floats:  # type: ignore[override]
+        _ = self.noise  # which works out the terms if nothing has
+        return self.effect_of_kind.take(self.kind)
+
+    def take(self, at: Ints) -> Sample:
+        if stretch := as_stretch(at):
+            item, kind = self.item[stretch], self.kind[stretch]
+        else:
+            item, kind = self.item.take(at), self.kind.take(at)
+        if len(at) >= self.lines:
+            return Tally(self.statistic, self.rows, item, kind, self.kinds, self.merged_runs)
+        trials = self.rows.repeat(len(at)), item, self.kinds.take(kind, axis=0)
+        return Sample(self.statistic, False, *trials, self.merged_runs)
+
+
+class _Tallies:
+    """As a `Stack`, with a line for each kind of trial that a run has."""
+
+    def __init__(self, runs: Sequence[Tally]) -> None:
+        self.statistic = runs[0].statistic
+        self.of_kinds = Stretches(np.array([run.lines for run in runs]))
+        count = np.concatenate([np.bincount(run.kind, minlength=run.lines) for run in runs])
+        self.held = count.nonzero()[0]
+        self.count = count.take(self.held).astype(np.float64)
+        self.values = np.concatenate([run.kinds for run in runs]).take(self.held, axis=0)
+        self.run = self.of_kinds.owner.take(self.held)
+        self.of_lines = Stretches(np.bincount(self.run))
+        self.n_items = np.array([run.size for run in runs])
+
+    @cached_property
+    def scores(self) -> Floats:
+        return self.statistic.per_row(self.values, self.count, self.run)
+
+    def figures(self) -> Terms:
+        scores, items, first = self.scores, self.n_items, self.values[:, 0]
+        support = self.statistic.support(self.values, self.count, self.run)
+        firm = support > MIN_SUPPORT - ROUNDING
+        by_row = {"trials_per_row": items, "items_per_row": items, "scores": scores, "firm": firm}
+        by_sample = {
+            "n_rows": np.ones_like(items),
+            "n_scored": 1 - np.isnan(scores),
+            "n_firm": firm.astype(np.intp),
+            **dict.fromkeys(("n_items", "n_units", "fewest_items"), items),
+            **dict.fromkeys(("mean_items", "median_items"), items.astype(np.float64)),
+            "median_support": support,
+            "mean": scores,
+            "squared_deviations": scores - scores,
+            "constant": self.of_lines.least(first) == self.of_lines.most(first),
+        }
+        return {name: list(values[:, None]) for name, values in by_row.items()} | {
+            name: values.tolist() for name, values in by_sample.items()
+        }
+
+    def jackknife(self) -> Terms:
+        lines, count = self.of_lines, self.count
+        change = self.statistic.without_one(self.values, count, self.run) - self.scores[self.run]
+        undefined = np.isnan(change)
+        change[undefined] = 0
+        change -= lines.spread(lines.sum(change * count) / self.n_items)
+        of_kinds = np.zeros(len(self.of_kinds.owner))
+        of_kinds[self.held] = change
+        return {
+            "effect_of_kind": self.of_kinds.cut(of_kinds),
+            "squared_effects": lines.sum(change**2 * count).tolist(),
+            "noise": [0.0] * len(self.n_items),
+            "n_stranded": lines.sum(count * undefined).astype(np.intp).tolist(),
+        }
