@@ -14,7 +14,8 @@ from analysis.data.scopes import Scope, scopes_by
 from analysis.data.trials import Trials
 from analysis.metrics import METRICS
 from analysis.metrics.matching import measure
-from analysis.metrics.metric import Measurement, MetricSamples
+from analysis.metrics.matching.samples import MetricSamples
+from analysis.metrics.metric import Measurement
 from analysis.tables.columns import Record, columns, frame
 from analysis.tables.recorder import Recorder
 from analysis.tables.scores import samples_of

@@ -15,7 +15,7 @@ from analysis.data.participation import Population
 from analysis.data.scopes import overall
 from analysis.data.trials import Trials
 from analysis.metrics import METRICS, metric_named
-from analysis.metrics.metric import MetricSamples
+from analysis.metrics.matching.samples import MetricSamples
 from analysis.stats.estimators import Floats, Ints, ratio, total
 from analysis.tables.columns import Record, columns, frame, noted
 from analysis.tables.scores import respondent_figures

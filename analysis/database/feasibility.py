@@ -53,7 +53,7 @@ def metrics_of_design(study: Study) -> "list[Metric]":
 
 def _has_value(trials: "Trials", metric: "Metric") -> bool:
     from analysis.data.scopes import overall
-    from analysis.metrics.metric import MetricSamples
+    from analysis.metrics.matching.samples import MetricSamples
 
     return MetricSamples(trials, metric).recorded(overall(trials))
 

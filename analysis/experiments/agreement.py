@@ -20,9 +20,9 @@ from analysis.experiments import closeness
 from analysis.experiments.closeness import Cells, Closeness
 from analysis.experiments.columns import AGREEMENT
 from analysis.metrics.error_consistency import ERROR_CONSISTENCY, NOT_A_DIFFERENCE
-from analysis.metrics.matching import FROM_COUNTS
+from analysis.metrics.matching.notes import FROM_COUNTS
+from analysis.metrics.matching.samples import MetricSamples
 from analysis.metrics.measures import own_ratings
-from analysis.metrics.metric import MetricSamples
 from analysis.metrics.performance import ACCURACY
 from analysis.stats.estimators import Flags, Floats, Ints, ranks, totals
 from analysis.tables.columns import Record, frame, noted, records

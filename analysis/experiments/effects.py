@@ -16,8 +16,11 @@ from analysis.data.trials import Trials
 from analysis.experiments import contrast
 from analysis.experiments.columns import EFFECTS, INTERACTIONS
 from analysis.experiments.factors import GROUP, Factor, Factors, cell_name
-from analysis.metrics.matching import EXACT_BOUND, POOLED, Wanted, items_of, measure_all
-from analysis.metrics.metric import Compared, Measurement, Metric, MetricSamples
+from analysis.metrics.matching import EXACT_BOUND, measure_all
+from analysis.metrics.matching.match import POOLED
+from analysis.metrics.matching.notes import items_of
+from analysis.metrics.matching.samples import MetricSamples
+from analysis.metrics.metric import Compared, Measurement, Metric, Wanted
 from analysis.stats.estimators import Ints
 from analysis.stats.interval import ALPHA, holm
 from analysis.tables.columns import Record, frame

@@ -1,28 +1,27 @@
 """Error consistency: do two sides go wrong on the same items?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.inputs import Plan
 from analysis.data.scopes import DIMENSION, OVERALL, Scope
-from analysis.metrics.matching import (
-    DESCRIPTIVE,
-    JACKKNIFE,
-    NO_INTERVAL,
-    POOLED,
-    count_items,
-    units_of,
-)
+from analysis.metrics.matching import NO_INTERVAL
+from analysis.metrics.matching.batches import in_batches
+from analysis.metrics.matching.match import DESCRIPTIVE, JACKKNIFE, POOLED
+from analysis.metrics.matching.notes import count_items, units_of
+from analysis.metrics.matching.samples import MetricSamples
 from analysis.metrics.metric import (
     CohortMeasurements,
     Compared,
     DerivedMetric,
     Measurement,
     Metric,
-    MetricSamples,
+    PairMeasurements,
+    Wanted,
 )
 from analysis.stats import jackknife, sparse
 from analysis.stats.agreement import ErrorConsistency, with_runs
@@ -44,37 +43,66 @@ ERROR_CONSISTENCY = Metric(
     table="standing",
 )
 NOT_A_DIFFERENCE = "Kappa between the two sides, not a difference."
+_HIGHEST = ErrorConsistency(maximum=True)
 MIN_SHARED = 10
 MAX_ROWS = 500
 """Pairs grow with the square of the number of people, and this many settle their mean."""
 
 
-def _between(
-    accuracy: MetricSamples, scope: Scope, model: AnalysedCohort, other: AnalysedCohort
-) -> Measurement | None:
+_Paired = tuple[Wanted, Sample | None]
+
+
+def _between(accuracy: MetricSamples, overlapping: Sequence[Wanted]) -> PairMeasurements:
     """Of a model with people overall and by dimension, and of two models overall."""
-    if model.people or scope.level not in ((OVERALL, DIMENSION) if other.people else (OVERALL,)):
-        return None
-    (portion,) = accuracy.portions(scope)
+    wanted = [
+        (scope, (model, other))
+        for scope, (model, other) in overlapping
+        if not model.people
+        and (scope.level == OVERALL or (other.people and scope.level == DIMENSION))
+    ]
+    found = in_batches(wanted, partial(_paired, accuracy), partial(_kappas, accuracy))
+    return zip(wanted, found, strict=True)
+
+
+def _paired(
+    accuracy: MetricSamples, scope: Scope, pair: Sequence[AnalysedCohort]
+) -> tuple[_Paired, int]:
+    (model, other), (portion,) = pair, accuracy.portions(scope)
     runs, side = (accuracy.sample(a, portion, other=b) for a, b in ((model, other), (other, model)))
-    if not len(side.on_items_of(runs)):
-        return _undefined(f"No shared items with {ERROR_CONSISTENCY.needs}.")
+    if not side.item_bits & runs.item_bits:
+        return ((scope, pair), None), 0
     paired = with_runs(side if side.people else side.scorable, runs.scorable)
-    work_out([paired], jackknife=True)
-    pooled = side.people and sparse.applies([paired])
+    return ((scope, pair), paired), paired.size
+
+
+def _kappas(accuracy: MetricSamples, batch: Sequence[_Paired]) -> Iterator[Measurement]:
+    bounds = {paired: paired.under(_HIGHEST) for _, paired in batch if paired}
+    work_out(bounds, jackknife=True)
+    work_out(bounds.values(), jackknife=False)
+    for wanted, paired in batch:
+        if paired:
+            yield _kappa(accuracy, wanted, paired, bounds[paired])
+        else:
+            yield _undefined(f"No shared items with {ERROR_CONSISTENCY.needs}.")
+
+
+def _kappa(accuracy: MetricSamples, wanted: Wanted, paired: Sample, bound: Sample) -> Measurement:
+    """`bound` is the same trials, for the highest kappa that their accuracies allow."""
+    scope, (model, other) = wanted
+    pooled = paired.people and sparse.applies([paired])
     used = (sparse.poolable_sides if pooled else scorable_sides)((paired,))
     if not used:
         return _undefined(f"Undefined: it needs {paired.statistic.needs}.")
     estimate = (sparse if pooled else jackknife).estimate([used], [1.0])
-    (kept,) = used
-    row = np.zeros_like(kept.row) if pooled else kept.row_index
-    most = np.nanmean(ErrorConsistency(maximum=True).per_row(kept.values, kept.weight, row))
+    bound = bound if used[0] is paired else used[0].under(_HIGHEST)
+    most = sparse.pooled_figure(bound) if pooled else bound.mean
     notes = (NOT_A_DIFFERENCE, f"These accuracies allow at most {most:.3f}.", *estimate.notes)
-    missing = accuracy.unsettled(model, [portion], other) + accuracy.unsettled(
-        other, [portion], model
+    portions = accuracy.portions(scope)
+    missing = accuracy.unsettled(model, portions, other) + accuracy.unsettled(
+        other, portions, model
     )
-    method, units = POOLED if pooled else JACKKNIFE, units_of(accuracy.trials, [kept])
-    n_items = count_items(accuracy.trials, [kept])
+    method, n_items = POOLED if pooled else JACKKNIFE, count_items(accuracy.trials, [used])
+    units = units_of(accuracy.trials, [used], n_items)
     return Measurement(estimate, method, notes, n_items, units=units, unsettled=missing)
 
 
@@ -87,7 +115,7 @@ def _within_each(accuracy: MetricSamples, scopes: Sequence[Scope], _: Plan) -> C
 def _within(accuracy: MetricSamples, scope: Scope, cohort: AnalysedCohort) -> Measurement:
     """The yardstick for a model: how alike the errors of two people, or of two runs, are."""
     sample = accuracy.sample(cohort, accuracy.portions(scope)[0])
-    kappa = PairedErrors(sample).mean if len(sample.rows) > 1 else math.nan
+    kappa = PairedErrors(sample).mean if sample.size and len(sample.rows) > 1 else math.nan
     if math.isnan(kappa):
         who = "people" if cohort.people else "runs"
         return _undefined(f"Undefined: it needs 2 {who} with {MIN_SHARED} items in common.")

@@ -11,7 +11,9 @@ from analysis.data.inputs import Plan
 from analysis.data.scopes import DIMENSION, OVERALL, Scope, overall, scopes_by
 from analysis.data.trials import Stratum, Trials
 from analysis.metrics import error_consistency
-from analysis.metrics.matching import DESCRIPTIVE, NO_INTERVAL, measure
+from analysis.metrics.matching import NO_INTERVAL, measure
+from analysis.metrics.matching.match import DESCRIPTIVE
+from analysis.metrics.matching.samples import MetricSamples
 from analysis.metrics.measures import MEAN_RATING, own_ratings
 from analysis.metrics.metric import (
     CohortMeasurements,
@@ -20,7 +22,6 @@ from analysis.metrics.metric import (
     Formula,
     Measurement,
     Metric,
-    MetricSamples,
 )
 from analysis.stats.estimators import Mean, nested_weights
 from analysis.stats.interval import Estimate

@@ -10,8 +10,10 @@ from analysis.data.cohorts import AnalysedCohort, split_rows
 from analysis.data.scopes import overall
 from analysis.data.trials import tabulate
 from analysis.metrics import METRICS
-from analysis.metrics.matching import POOLED, measure
-from analysis.metrics.metric import Measurement, MetricSamples
+from analysis.metrics.matching import measure
+from analysis.metrics.matching.match import POOLED
+from analysis.metrics.matching.samples import MetricSamples
+from analysis.metrics.metric import Measurement
 from analysis.power.design import Variances
 from analysis.power.precision import Basis
 from analysis.stats import families, jackknife, sparse

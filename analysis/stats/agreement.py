@@ -103,17 +103,22 @@ def _agreement(sums: Floats) -> tuple[Floats, Floats, Floats]:
     return 1 - own - other + 2 * both, 1 - np.abs(own - other), 1 - own - other + 2 * own * other
 
 
-def with_runs(side: Sample, model: Sample, *, maximum: bool = False) -> Sample:
+_KAPPA = ErrorConsistency()
+
+
+def with_runs(side: Sample, model: Sample) -> Sample:
     """`side` as a sample of its consistency with `model`, on the items that they share.
 
-    The first value of both is correctness. With `maximum`, the figure is kappa's upper bound.
+    The first value of both is correctness.
     """
-    side = side.on_items_of(model)
-    runs = np.full((model.item.max() + 1, len(model.rows)), np.nan)
-    first = model.starts_cell
-    runs[model.item[first], model.row_index[first]] = total(
-        model.values[:, 0] * model.weight, model.cell
-    )
-    values = np.column_stack([side.values[:, 0], runs.take(side.item, axis=0)])
+    side, model = side.on_items_of(model), model.on_items_of(side)
+    runs = np.empty((len(model.rows), len(model.items)))
+    if model.size == runs.size and not model.has_repeats:
+        runs = model.values[:, 0].reshape(runs.shape)
+    else:
+        first, runs[:] = model.starts_cell, np.nan
+        right = total(model.values[:, 0] * model.weight, model.cell)
+        runs[model.row_index[first], model.item_index[first]] = right
+    values = np.vstack([side.values[:, 0], runs.take(side.item_index, axis=1)]).T
     trials = side.row, side.item, values, side.merged_runs, side.family
-    return tallied(Sample(ErrorConsistency(maximum=maximum), side.people, *trials))
+    return tallied(Sample(_KAPPA, side.people, *trials))

@@ -4,7 +4,8 @@
 numbers in the same way sets of trials that each lie within one row. Undefined is NaN.
 """
 
-from abc import ABC, abstractmethod
+import math
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -105,10 +106,11 @@ def ties_of(numbers: Floats, block: Ints) -> tuple[Ints, Ints]:
 def before(mass: Floats, block: Ints) -> Floats:
     """The sum of the earlier entries of each entry's block. Blocks are in order."""
     running = mass.cumsum() - mass
-    return np.asarray(running - running[block.searchsorted(block)])
+    sizes = np.bincount(block)
+    return np.asarray(running - running.take(sizes.cumsum() - sizes, mode="clip").repeat(sizes))
 
 
-class Statistic(ABC):
+class Statistic:
     two_class = False
     """Whether it contrasts two classes of trials, so that the smaller one limits its precision."""
 
@@ -408,12 +410,22 @@ def extremes(statistic: Statistic, known: Floats, possible: Floats, direction: i
 
 
 def falling_root(excess: Callable[[float], float], low: float, high: float) -> float:
-    """Where a function that falls between these limits is 0. Halving the gap takes less time than
-    importing SciPy's root finders."""
-    for _ in range(45):
-        middle = (low + high) / 2
-        low, high = (middle, high) if excess(middle) > 0 else (low, middle)
-    return (low + high) / 2
+    """Where a function that falls between these limits is 0, by Ridders's method. It takes less
+    time than importing SciPy's root finders."""
+    at_low, at_high, root = excess(low), excess(high), math.inf
+    if at_low <= 0 or at_high >= 0:
+        return low if at_low <= 0 else high
+    while True:
+        at_middle = excess(middle := (low + high) / 2)
+        step = (middle - low) * at_middle / math.sqrt(at_middle**2 - at_low * at_high)
+        last, root = root, middle + step
+        if abs(root - last) < 1e-13 or not (at_root := excess(root)):
+            return root
+        for point, value in ((middle, at_middle), (root, at_root)):
+            if value > 0 and point > low:
+                low, at_low = point, value
+            elif value < 0 and point < high:
+                high, at_high = point, value
 
 
 def nested_weights(paths: Sequence[tuple[str, ...]]) -> list[float]:

@@ -3,6 +3,7 @@
 A unit is such a family, or an item that has none.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,10 +21,10 @@ STRANDED_SHARE = 0.25
 """Up to this share of a side's rows may rest on one unit. They add nothing to the item variance."""
 
 
-def separable(strata: Sequence[Sides]) -> tuple[list[Sides], tuple[str, ...]]:
+def separable(strata: Sequence[Sides]) -> tuple[Sequence[Sides], tuple[str, ...]]:
     """A stratum that is all one unit is held fixed, as a function is, and its items are sampled."""
     if strata[0][0].family is None:
-        return list(strata), ()
+        return strata, ()
     single = [is_one_unit(sides[0]) for sides in strata]
     usable = [
         tuple(side.unrelated for side in sides) if drop else sides
@@ -63,28 +64,29 @@ def hangs_on_one_unit(sample: Sample) -> bool:
     return sample.n_stranded > STRANDED_SHARE * sample.n_rows
 
 
-def between_units(
-    samples: Sequence[Sample],
-    weights: Sequence[float],
-    effects: Sequence[Floats],
-    smaller_classes: Sequence[float],
+def df_term(sample: Sample, variance: float, smaller_class: float = math.inf) -> float:
+    """What a stratum's V_I adds to Satterthwaite's sum."""
+    return variance**2 / (min(effective_units(sample), smaller_class) - 1)
+
+
+def cross(samples: Sequence[Sample]) -> bool:
+    """Has some family items in several of these strata?"""
+    if all(sample.family is None for sample in samples):
+        return False
+    units = np.concatenate([sample.units for sample in samples])
+    return len(ranks(units)[0]) < len(units)
+
+
+def across_strata(
+    samples: Sequence[Sample], weights: Sequence[float], effects: Sequence[Floats], df_terms: float
 ) -> tuple[float, float]:
-    """V_I and its term in Satterthwaite's sum, from each stratum's scaled effect of each unit."""
-    within = df_term = 0.0
-    for sample, effect, smaller_class in zip(samples, effects, smaller_classes, strict=True):
-        of_stratum = float(effect.dot(effect))
-        within += of_stratum
-        df_term += of_stratum**2 / (min(effective_units(sample), smaller_class) - 1)
-    if len(samples) > 1 and any(sample.family is not None for sample in samples):
-        units = [sample.units for sample in samples]
-        by_unit = gathered(effects, units)
-        # A family with items in several strata is still one draw.
-        if len(by_unit) < sum(map(len, units)):
-            items = float(by_unit @ by_unit)
-            shares = [w * s.unit_shares for w, s in zip(weights, samples, strict=True)]
-            share = gathered(shares, units)
-            return items, max(df_term, items**2 / (_effective_number(share) - 1))
-    return within, df_term
+    """V_I and its term in Satterthwaite's sum where families `cross`, since each is still one draw.
+    It takes each stratum's scaled effect of each unit, and the sum of their own terms."""
+    units = [sample.units for sample in samples]
+    by_unit = gathered(effects, units)
+    items = float(by_unit @ by_unit)
+    share = gathered([w * s.unit_shares for w, s in zip(weights, samples, strict=True)], units)
+    return items, max(df_terms, items**2 / (_effective_number(share) - 1))
 
 
 def effective_units(sample: Sample) -> float:

@@ -30,7 +30,7 @@ TOLERATED_BIAS = 1 / 3
 """Of the standard error. It lowers the coverage from 95% to 93.7%."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Estimate:
     sides: tuple[float, ...]  # one side's figure, or those of A and B
     se: float = math.nan
@@ -39,7 +39,8 @@ class Estimate:
 
     @property
     def value(self) -> float:
-        return self.sides[0] - sum(self.sides[1:])
+        sides = self.sides
+        return sides[0] - sides[1] if len(sides) > 1 else sides[0]
 
     @property
     def half_width(self) -> float:
@@ -87,17 +88,16 @@ def with_interval(
 def _biased(strata: Sequence[Sides], weights: Sequence[float], se: float, pooled: bool) -> bool:
     """More people narrow their own interval and leave the bias of 1 - ECE as it is. Between two
     sides with equal trial counts, about half of it cancels."""
-    parts = [
-        (weight, len(sides[0].items) if pooled else min(s.items_per_row.mean() for s in sides))
-        for sides, weight in zip(strata, weights, strict=True)
-        if isinstance(sides[0].statistic, Ece)
-    ]
-    if not parts:
+    bias = share = 0.0
+    for place, sides in enumerate(strata):
+        if isinstance(sides[0].statistic, Ece):
+            n = len(sides[0].items) if pooled else min(sides[0].mean_items, sides[-1].mean_items)
+            bias += weights[place] * ECE_BIAS / math.sqrt(n) / len(sides)
+            share += weights[place]
+    if not share:
         return False
     first, *others = strata[0]
-    bias = sum(weight * ECE_BIAS / math.sqrt(n) for weight, n in parts) / len(strata[0])
-    heavy = sum(weight for weight, _ in parts) > MAX_ECE_WEIGHT
-    return (first.people and not others) or heavy or bias > TOLERATED_BIAS * se
+    return (first.people and not others) or share > MAX_ECE_WEIGHT or bias > TOLERATED_BIAS * se
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -138,6 +138,8 @@ def p_ranges(
 ) -> tuple[tuple[float, float], tuple[float, float]]:
     """The lowest and the highest p, of the difference and then of equivalence, over a difference
     and the ends that it could reach. The highest is NaN if the first has no interval."""
+    if len(possible) == 1 and margin is None and (only := possible[0]).se > 0:
+        return (p := only.p, p), (math.nan, math.nan)
     tested = [each for each in possible if each.se > 0]
     if not tested:
         return (math.nan, math.nan), (math.nan, math.nan)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.stats import families, interval, paired
-from analysis.stats.estimators import total
+from analysis.stats.estimators import Floats, total
 from analysis.stats.interval import Estimate
 from analysis.stats.sample import MIN_PEOPLE, Sample, Sides
 
@@ -36,12 +36,13 @@ def estimate(
     if reason := refusal(strata):
         return Estimate(means, notes=(reason,))
     compared, notes = families.separable(compared)
-    if any(families.hangs_on_one_unit(side) for sides in compared for side in sides):
-        return Estimate(means, notes=(interval.HANGS_ON_ONE,))
+    for sides in compared:
+        if families.hangs_on_one_unit(sides[0]) or families.hangs_on_one_unit(sides[-1]):
+            return Estimate(means, notes=(interval.HANGS_ON_ONE,))
     if families.too_few_for_a_model(compared):
         return Estimate(means, notes=(interval.FEW_CLUSTERS,))
     spread = variance(compared, weights)
-    notes += interval.class_warnings(min(map(_smaller_class, strata)))
+    notes += interval.class_warnings(_smaller_class(strata))
     return interval.with_interval(means, spread.total, spread.df, notes, strata, weights)
 
 
@@ -55,26 +56,36 @@ def _means(strata: Sequence[Sides], weights: Sequence[float]) -> tuple[float, ..
 
 def variance(strata: Sequence[Sides], weights: Sequence[float]) -> Variance:
     """The variance components, without the guards. A stratum's sides have the same items."""
-    people = noise = 0.0
-    firsts, effects, classes = [], [], []
-    for sides, weight in zip(strata, weights, strict=True):
-        a, b, k = sides[0], sides[-1], sides[0].n_units
-        effect = a.effects - b.effects if len(sides) > 1 else a.effects
-        firsts.append(a)
-        effects.append(weight * math.sqrt((k - 1) / k) * effect)
-        classes.append(min(a.class_size, b.class_size) if a.statistic.two_class else math.inf)
+    people = items = noise = df_terms = 0.0
+    for place, sides in enumerate(strata):
+        a, b, weight = sides[0], sides[-1], weights[place]
+        if len(sides) == 1:
+            squared = a.squared_effects
+        else:
+            squared = float((effects := a.effects - b.effects).dot(effects))
+        of_stratum = weight**2 * (a.n_units - 1) / a.n_units * squared
+        smaller_class = min(a.class_size, b.class_size) if a.statistic.two_class else math.inf
+        items += of_stratum
+        df_terms += families.df_term(a, of_stratum, smaller_class)
         for side in sides:
             if side.people:
                 noise += interaction(side, weight)
-    items, df_terms = families.between_units(firsts, weights, effects, classes)
-    for group in zip(*strata, strict=True):
-        if group[0].people:
-            of_group = _between_people(group, weights)
+    if len(strata) > 1 and families.cross(firsts := [sides[0] for sides in strata]):
+        scaled = [*map(_scaled_effects, strata, weights)]
+        items, df_terms = families.across_strata(firsts, weights, scaled, df_terms)
+    for place, side in enumerate(strata[0]):
+        if side.people:
+            of_group, n = _between_people(strata, place, weights)
             people += of_group
-            df_terms += of_group**2 / (min([sample.n_rows for sample in group]) - 1)
+            df_terms += of_group**2 / (n - 1)
     combined = interval.two_way(people, items, noise)
     df = combined**2 / df_terms if df_terms else math.nan
     return Variance(people, items, noise, combined, df)
+
+
+def _scaled_effects(sides: Sides, weight: float) -> Floats:
+    effects = sides[0].effects - sides[1].effects if len(sides) > 1 else sides[0].effects
+    return weight * math.sqrt(1 - 1 / sides[0].n_units) * effects
 
 
 def interaction(sample: Sample, weight: float) -> float:
@@ -87,35 +98,44 @@ def _pairs(sample: Sample) -> int:
     return sample.n_rows * (sample.n_rows - 1)
 
 
-def _between_people(side: Sequence[Sample], weights: Sequence[float]) -> float:
-    """When everyone has every stratum, this is the variance of their composites divided by n."""
-    if len(side) == 1:
-        return weights[0] ** 2 * side[0].squared_deviations / _pairs(side[0])
-    deviations = [
-        (sample.scores - sample.mean) * (weight / math.sqrt(_pairs(sample)))
-        for weight, sample in zip(weights, side, strict=True)
-    ]
-    per_person = total(np.concatenate(deviations), np.concatenate([s.rows for s in side]))
-    return float(per_person @ per_person)
+def _between_people(
+    strata: Sequence[Sides], place: int, weights: Sequence[float]
+) -> tuple[float, int]:
+    """When everyone has every stratum, this is the variance of their composites divided by n.
+    It comes with the fewest people that a stratum has."""
+    if len(strata) == 1:
+        only = strata[0][place]
+        return weights[0] ** 2 * only.squared_deviations / _pairs(only), only.n_rows
+    side = [sides[place] for sides in strata]
+    sizes = [sample.n_rows for sample in side]
+    scales = [weight / math.sqrt(n * (n - 1)) for weight, n in zip(weights, sizes, strict=True)]
+    mean, scale = np.array([[sample.mean for sample in side], scales]).repeat(sizes, axis=1)
+    deviations = (np.concatenate([sample.scores for sample in side]) - mean) * scale
+    per_person = total(deviations, np.concatenate([sample.rows for sample in side]))
+    return float(per_person @ per_person), min(sizes)
 
 
-def _smaller_class(sides: Sides) -> float:
-    if not sides[0].statistic.two_class:
-        return math.inf
-    return min(sides[0].median_support, sides[-1].median_support)
+def _smaller_class(strata: Sequence[Sides]) -> float:
+    smaller = math.inf
+    for sides in strata:
+        if sides[0].statistic.two_class:
+            smaller = min(smaller, sides[0].median_support, sides[-1].median_support)
+    return smaller
 
 
 def refusal(strata: Sequence[Sides]) -> str:
     """Why the guards allow no interval; empty if they do."""
-    samples = [side for sides in strata for side in sides]
-    for side in samples:
-        if side.people and side.n_rows < MIN_PEOPLE:
-            return interval.FEW_PEOPLE
-    if interval.too_few_in_class(min(map(_smaller_class, strata))):
+    weak = None
+    for sides in strata:
+        for side in sides:
+            if side.people and side.n_rows < MIN_PEOPLE:
+                return interval.FEW_PEOPLE
+            if side.n_firm < side.n_rows and weak is None:
+                weak = side
+    if interval.too_few_in_class(_smaller_class(strata)):
         return interval.FEW_IN_CLASS
-    for side in samples:
-        if side.n_firm < side.n_rows:
-            if side.statistic.two_class:
-                return "No interval: a run has fewer than 2 trials in one class."
-            return interval.FEW_ITEMS
-    return ""
+    if weak is None:
+        return ""
+    if weak.statistic.two_class:
+        return "No interval: a run has fewer than 2 trials in one class."
+    return interval.FEW_ITEMS

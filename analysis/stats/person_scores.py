@@ -164,8 +164,5 @@ def _limit(z: float, n: int, probability: float) -> float:
         # SciPy gives NaN far out in the tails.
         return (float(true_z < z) if math.isnan(below) else below) - probability
 
-    if excess(-FAR) <= 0:
-        return 0.0
-    if excess(FAR) >= 0:
-        return 100.0
-    return 100 * float(ndtr(falling_root(excess, -FAR, FAR)))
+    root = falling_root(excess, -FAR, FAR)
+    return 0.0 if root == -FAR else 100 * float(ndtr(root))

@@ -34,10 +34,11 @@ class Errors:
 def applies(people: Sequence[Sample]) -> bool:
     """Did the median person answer fewer than 10 of these strata's items, and under a third?
     It is as few if people answered one passage each."""
+    if len(people) == 1:
+        (only,) = people
+        return is_handful(only.median_items, only.n_items) or families.one_unit_each(only)
     if any(map(families.one_unit_each, people)):
         return True
-    if len(people) == 1:
-        return is_handful(people[0].median_items, people[0].n_items)
     items = sum(sample.n_items for sample in people)
     rows = np.concatenate([sample.rows for sample in people])
     answered = np.bincount(rows, np.concatenate([sample.items_per_row for sample in people]))
@@ -53,7 +54,7 @@ def poolable_sides(sides: Sides) -> Sides | None:
     *models, people = sides
     runs = tuple(model.scorable for model in models)
     if not isinstance(people.statistic, Mean) and (
-        math.isnan(_pooled(people)) or any(math.isnan(model.mean) for model in runs)
+        math.isnan(pooled_figure(people)) or any(math.isnan(model.mean) for model in runs)
     ):
         return None
     return (*runs, people)
@@ -95,7 +96,10 @@ def _combine(
     by_person = families.gathered([w * e.person for w, e in weighted], [p.rows for p in people])
     # Each stratum is centred on its own figure, so each loses a degree of freedom.
     effects = [w * _unbiased(e.unit) for w, e in weighted]
-    items, df_term = families.between_units(people, weights, effects, [math.inf] * len(people))
+    within = [float(effect @ effect) for effect in effects]
+    items, df_term = sum(within), sum(map(families.df_term, people, within))
+    if families.cross(people):
+        items, df_term = families.across_strata(people, weights, effects, df_term)
     persons, noise = _clustered(by_person), sum(w**2 * _clustered(e.block) for w, e in weighted)
     df = min(len(by_person) - 1, round(items**2 / df_term, 6) if df_term else math.inf)
     return Variance(persons, items, noise, interval.two_way(persons, items, noise), df)
@@ -137,11 +141,11 @@ def _by_deletion(sides: Sides) -> Errors:
         error = _deletion_errors(people, group) - sum(own - own.mean() for own in of_model)
         return np.asarray(error * (len(error) - 1) / len(error))
 
-    means = (*(float(mirror.scores[0]) for mirror in mirrors), _pooled(people))
+    means = (*(float(mirror.scores[0]) for mirror in mirrors), pooled_figure(people))
     return Errors(means, *map(errors, (people.row_index, people.unit_index, people.block)))
 
 
-def _pooled(people: Sample) -> float:
+def pooled_figure(people: Sample) -> float:
     everyone = np.zeros_like(people.row)
     return float(people.statistic.per_row(people.values, people.weight, everyone)[0])
 
@@ -155,14 +159,14 @@ def _smaller_class(sides: Sides) -> float:
 
 
 def poolable_groups(sides: Sides) -> Sides | None:
-    return None if any(math.isnan(_pooled(side)) for side in sides) else sides
+    return None if any(math.isnan(pooled_figure(side)) for side in sides) else sides
 
 
 def estimate_groups(strata: Sequence[Sides], weights: Sequence[float]) -> Estimate:
     """People and their trials are deleted within their own group, and an item from both at once."""
     strata, notes = families.separable(strata)
     groups = [list(zip(weights, side, strict=True)) for side in zip(*strata, strict=True)]
-    means = tuple(sum(w * _pooled(sample) for w, sample in group) for group in groups)
+    means = tuple(sum(w * pooled_figure(sample) for w, sample in group) for group in groups)
     by_person = [
         families.gathered(
             [w * _deletion_errors(s, s.row_index) for w, s in group], [s.rows for _, s in group]

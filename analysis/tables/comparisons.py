@@ -17,8 +17,9 @@ from analysis.data.inputs import Plan
 from analysis.data.provenance import are_copies, plan_came_first
 from analysis.data.scopes import CELL, FUNCTION, OVERALL, Scope
 from analysis.data.unsettled import Cause, in_words, remedies
-from analysis.metrics.matching import Wanted, measure_all
-from analysis.metrics.metric import Compared, Measurement, Metric, MetricSamples
+from analysis.metrics.matching import measure_all
+from analysis.metrics.matching.samples import MetricSamples
+from analysis.metrics.metric import Compared, Measurement, Metric, Wanted
 from analysis.stats.interval import ALPHA, holm, p_ranges, verdict
 from analysis.tables.columns import COMPARISONS, Record, frame
 from analysis.tables.recorder import Recorder
@@ -36,7 +37,7 @@ class ComparisonTable:
         self._plan = plan
         self._primary = primary
         pairs = pairs_of(recorder.trials.cohorts)
-        self._overlapping = [
+        self._overlapping: list[Wanted] = [
             (scope, (a, b))
             for scope in scopes
             for a, b in pairs
@@ -68,8 +69,8 @@ class ComparisonTable:
 
     def _derived(self, samples: MetricSamples) -> Iterator[Record]:
         for derived in samples.metric.adds:
-            for scope, (a, b) in self._overlapping:
-                if derived.of_pair and (found := derived.of_pair(samples, scope, a, b)):
+            if derived.of_pairs:
+                for (scope, (a, b)), found in derived.of_pairs(samples, self._overlapping):
                     yield self._recorder.comparison(derived.metric, scope, a, b, found)
 
 

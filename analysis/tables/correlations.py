@@ -12,7 +12,7 @@ from analysis.data.participation import Population
 from analysis.data.scopes import DIMENSION, OVERALL, overall
 from analysis.data.trials import Trials
 from analysis.metrics import METRICS, metric_named
-from analysis.metrics.metric import MetricSamples
+from analysis.metrics.matching.samples import MetricSamples
 from analysis.stats.agreement import MIN_POINTS, fisher_interval, pearson, spearman, spearman_brown
 from analysis.stats.estimators import Flags, Floats
 from analysis.tables.columns import Record, columns, frame, noted

@@ -11,7 +11,7 @@ from analysis.data.provenance import copies_in
 from analysis.data.scopes import Scope
 from analysis.data.trials import Trials
 from analysis.data.unsettled import COUNTED, in_words
-from analysis.metrics.matching import FROM_COUNTS
+from analysis.metrics.matching.notes import FROM_COUNTS
 from analysis.metrics.metric import Measurement, Metric
 from analysis.stats.interval import p_ranges
 from analysis.tables.columns import Record, noted
@@ -23,17 +23,9 @@ class TrialCounts(NamedTuple):
     """One cohort's trials in a scope, on the items that it shares with another cohort."""
 
     trials: int = 0
-    unparsed: int = 0
-    unread: int = 0
+    unparsed_rate: float = math.nan
+    unread_rate: float = math.nan
     matched_by_id: int = 0
-
-    @property
-    def unparsed_rate(self) -> float:
-        return self.unparsed / (self.trials or math.nan)
-
-    @property
-    def unread_rate(self) -> float:
-        return self.unread / (self.trials or math.nan)
 
 
 _NONE = TrialCounts()
@@ -45,13 +37,18 @@ class Recorder:
         by_id = np.array([name in by_id_alone for name in trials.item_names], dtype=bool)
         self._flags = (trials.unparsed, trials.unread, by_id[trials.item])
         self._any_by_id = bool(by_id.any())
-        self._counts: dict[tuple[int, AnalysedCohort, AnalysedCohort], dict[int, TrialCounts]] = {}
+        first: dict[bytes, str] = {}
+        # By name, the first cohort that answered the same items
+        self._alike = {
+            c.name: first.setdefault(own.tobytes(), c.name) for c, own in trials.answered.items()
+        }
+        self._counts: dict[tuple[int, str, str], dict[int, TrialCounts]] = {}
         self._labels: dict[int, object] = {}  # kept, so that no other array takes one's id
 
     def counts(self, scope: Scope, cohort: AnalysedCohort, other: AnalysedCohort) -> TrialCounts:
         if not scope.strata:
             return _NONE
-        key = id(scope.labels), cohort, other
+        key = id(scope.labels), cohort.name, self._alike[other.name]
         if (by_label := self._counts.get(key)) is None:  # for all scopes of these labels at once
             self._labels[key[0]] = scope.labels
             own = self.trials.cohorts[cohort]
@@ -59,8 +56,12 @@ class Recorder:
             labels = scope.labels.take(own)
             every = np.bincount(labels)
             sums = [np.bincount(labels[f.take(own)], minlength=len(every)) for f in self._flags]
-            lines = zip(every.tolist(), *(each.tolist() for each in sums), strict=True)
-            by_label = self._counts[key] = dict(enumerate(map(TrialCounts._make, lines)))
+            lines = enumerate(np.column_stack([every, *sums]).tolist())
+            by_label = self._counts[key] = {
+                label: TrialCounts(n, unparsed / n, unread / n, by_id)
+                for label, (n, unparsed, unread, by_id) in lines
+                if n
+            }
         return by_label.get(scope.label, _NONE)
 
     def score(

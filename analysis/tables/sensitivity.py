@@ -8,7 +8,8 @@ from analysis.data.inputs import AnalysisInputs
 from analysis.data.scopes import overall
 from analysis.data.trials import tabulate
 from analysis.metrics.matching import measure
-from analysis.metrics.metric import Metric, MetricSamples
+from analysis.metrics.matching.samples import MetricSamples
+from analysis.metrics.metric import Metric
 from analysis.tables.columns import SENSITIVITY, Record, frame
 from analysis.tables.comparisons import add_verdicts
 from analysis.tables.recorder import Recorder

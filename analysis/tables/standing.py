@@ -13,8 +13,9 @@ from analysis.data.cohorts import AnalysedCohort
 from analysis.data.scopes import overall
 from analysis.data.trials import Trials
 from analysis.data.unsettled import Cause, in_words, remedies
-from analysis.metrics.matching import JACKKNIFE, POOLED
-from analysis.metrics.metric import End, Measurement, Metric, MetricSamples
+from analysis.metrics.matching.match import JACKKNIFE, POOLED
+from analysis.metrics.matching.samples import End, MetricSamples
+from analysis.metrics.metric import Measurement, Metric
 from analysis.stats import paired
 from analysis.stats.estimators import Floats, nested_weights, total
 from analysis.stats.interval import ALPHA, MIN_VARIANCE

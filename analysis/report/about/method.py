@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from analysis.data.scopes import OVERALL
 from analysis.metrics import every_metric
-from analysis.metrics.matching import JACKKNIFE, POOLED
+from analysis.metrics.matching.match import JACKKNIFE, POOLED
 from analysis.metrics.measures import MEAN_RATING
 from analysis.metrics.metric import RULE_DEFINITIONS
 from analysis.metrics.performance import ACCURACY, SCORE

@@ -7,7 +7,7 @@ from statistics import quantiles
 
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.scopes import FUNCTION
-from analysis.metrics.matching import POOLED
+from analysis.metrics.matching.match import POOLED
 from analysis.metrics.metric import Metric
 from analysis.metrics.performance import ACCURACY, SCORE
 from analysis.report import plots

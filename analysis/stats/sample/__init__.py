@@ -36,13 +36,6 @@ def as_bits(items: Flags) -> int:
     return int.from_bytes(np.packbits(items, bitorder="little").tobytes(), "little")
 
 
-def as_stretch(at: Ints) -> slice | None:
-    """Rising positions as a slice, if they have no gap."""
-    if len(at) and (last := at.item(-1)) - (first := at.item(0)) < len(at):
-        return slice(first, last + 1)
-    return None
-
-
 class Stacked(Protocol):
     def figures(self) -> Terms: ...
     def jackknife(self) -> Terms: ...
@@ -128,19 +121,27 @@ class Sample(Layout):
 
     def take(self, at: Ints) -> "Sample":
         """The trials at these rising positions. A stretch of them takes no further memory."""
-        if stretch := as_stretch(at):
-            trials = self.row[stretch], self.item[stretch], self.values[stretch]
-        else:
-            trials = self.row.take(at), self.item.take(at), self.values.take(at, axis=0)
+        if len(at) and (last := at.item(-1)) - (first := at.item(0)) < len(at):
+            return self._selected(slice(first, last + 1))
+        return self._selected(at)
+
+    def _selected(self, at: Ints | slice) -> "Sample":
+        values = self.values[at] if type(at) is slice else self.values.take(at, axis=0)
+        trials = self.row[at], self.item[at], values
         return Sample(self.statistic, self.people, *trials, self.merged_runs, self.family)
 
+    def under(self, statistic: Statistic) -> "Sample":
+        """The same trials, for another statistic."""
+        trials = self.row, self.item, self.values
+        return Sample(statistic, self.people, *trials, self.merged_runs, self.family)
+
     def where(self, chosen: Flags) -> "Sample":
-        return self.take(chosen.nonzero()[0])
+        at = chosen.nonzero()[0]
+        return self if len(at) == self.size else self.take(at)
 
     def on(self, items: Ints) -> "Sample":
         """Keep these items."""
-        chosen = np.isin(self.item, items)
-        return self if chosen.all() else self.where(chosen)
+        return self.where(np.isin(self.item, items))
 
     def on_items_of(self, other: "Sample") -> "Sample":
         shared = self.item_bits & other.item_bits
@@ -245,7 +246,7 @@ def on_shared_items(sides: Sides) -> Sides:
 def scorable_sides(sides: Sides) -> Sides | None:
     """Apply the guards to sides on shared items, keeping them so. None if a side is undefined."""
     while sides[0].size:
-        kept = tuple([side.scorable for side in sides])
+        kept = (sides[0].scorable, sides[-1].scorable)[: len(sides)]
         if kept == sides or all(s.size and s.n_items == sides[0].n_items for s in kept):
             return kept if kept[0].n_scored and kept[-1].n_scored else None
         sides = on_shared_items(kept)

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.stats.estimators import ROUNDING, Floats, Ints, Statistic, owners, ranks
-from analysis.stats.sample import Sample, as_stretch
+from analysis.stats.estimators import ROUNDING, Floats, Ints, Statistic
+from analysis.stats.sample import Sample
 from analysis.stats.sample.stack import MIN_SUPPORT, Stretches, Terms
 
 TRIALS_PER_KIND = 2
@@ -24,17 +24,26 @@ def tallied(sample: Sample) -> Sample:
         return sample
     if sample.row[0] != sample.row[-1] or (sample.item[1:] == sample.item[:-1]).any():
         return sample
-    kind, n_kinds = np.zeros(sample.size, dtype=np.intp), 1
+    kind, kinds = np.zeros(sample.size, dtype=np.intp), np.zeros((1, 0))
     for column in sample.values.T:
-        # Sorted, so that not even rounding depends on the order of the items.
-        code, distinct = pd.factorize(column, sort=True, use_na_sentinel=False)
-        if n_kinds > 1:
-            distinct, code = ranks(kind * len(distinct) + code)
-        kind, n_kinds = code, len(distinct)
-        if n_kinds * TRIALS_PER_KIND > sample.size:
+        distinct, code = _coded(column)
+        if len(distinct) * len(kinds) * TRIALS_PER_KIND > sample.size:
             return sample
-    kinds = sample.values.take(owners(np.arange(sample.size), kind), axis=0)
-    return Tally(sample.statistic, sample.row[:1].copy(), sample.item, kind, kinds, sample.merged_runs)
+        kind = kind * len(distinct) + code
+        before = kinds.repeat(len(distinct), axis=0)
+        kinds = np.column_stack([before, np.tile(distinct, len(kinds))])
+    return Tally(
+        sample.statistic, sample.row[:1].copy(), sample.item, kind, kinds, sample.merged_runs
+    )
+
+
+def _coded(column: Floats) -> tuple[Floats, Ints]:
+    """Its values in order, so that not even rounding depends on the order of the items, and the
+    place of each entry among them."""
+    if ((ones := column == 1) | (column == 0)).all():
+        return np.array([0.0, 1.0]), ones.astype(np.intp)
+    code, distinct = pd.factorize(column, sort=True, use_na_sentinel=False)
+    return distinct, code
 
 
 class Tally(Sample):
@@ -78,14 +87,14 @@ class Tally(Sample):
         _ = self.noise  # which works out the terms if nothing has
         return self.effect_of_kind.take(self.kind)
 
-    def take(self, at: Ints) -> Sample:
-        if stretch := as_stretch(at):
-            item, kind = self.item[stretch], self.kind[stretch]
-        else:
-            item, kind = self.item.take(at), self.kind.take(at)
-        if len(at) >= self.lines:
+    def under(self, statistic: Statistic) -> "Tally":
+        return Tally(statistic, self.rows, self.item, self.kind, self.kinds, self.merged_runs)
+
+    def _selected(self, at: Ints | slice) -> Sample:
+        item, kind = self.item[at], self.kind[at]
+        if len(item) >= self.lines:
             return Tally(self.statistic, self.rows, item, kind, self.kinds, self.merged_runs)
-        trials = self.rows.repeat(len(at)), item, self.kinds.take(kind, axis=0)
+        trials = self.rows.repeat(len(item)), item, self.kinds.take(kind, axis=0)
         return Sample(self.statistic, False, *trials, self.merged_runs)
 
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from scipy.stats import studentized_range, ttest_ind
+from scipy.stats import binom, studentized_range, ttest_ind
 from sklearn.metrics import brier_score_loss, cohen_kappa_score
 from statsmodels.stats.oneway import anova_oneway
 from statsmodels.stats.weightstats import ttost_ind
 
-from analysis.stats.agreement import error_consistency, with_runs
+from analysis.stats.agreement import ErrorConsistency, error_consistency, with_runs
 from analysis.stats.calibration import decompose, ece_noise_floor
 from analysis.stats.estimators import Ece, FreeReport, Mean
 from analysis.stats.interval import tost, verdict
@@ -76,7 +76,8 @@ def test_consistency_with_a_model_is_the_mean_kappa_over_its_runs_on_shared_item
     kappas = [[cohen_kappa_score(*pair) for pair in own] for own in pairs]
     highest = [[error_consistency(*pair).kappa_max for pair in own] for own in pairs]
     assert with_runs(*sides).scores == pytest.approx(np.mean(kappas, axis=1))
-    assert with_runs(*sides, maximum=True).scores == pytest.approx(np.mean(highest, axis=1))
+    bound = with_runs(*sides).under(ErrorConsistency(maximum=True))
+    assert bound.scores == pytest.approx(np.mean(highest, axis=1))
     assert "always right" in error_consistency([1, 1], [1, 1]).note
     assert "no shared" in error_consistency([], []).note
 
@@ -89,6 +90,14 @@ def test_the_weighted_decomposition_adds_up_to_scikit_learns_brier_score():
         pytest.approx(brier_score_loss(right, confidence, sample_weight=weight))
     )
     assert decompose([], []) is None
+
+
+@pytest.mark.parametrize("n", [1, 7, 60, 5000])
+@pytest.mark.parametrize("confidence", [0.004, 0.3, 0.5, 0.97, 0.999])
+def test_the_noise_floor_of_one_confidence_is_a_binomials_mean_deviation(confidence, n):
+    right = np.arange(n + 1)
+    exact = binom.pmf(right, n, confidence) @ np.abs(right / n - confidence)
+    assert ece_noise_floor([confidence] * n) == pytest.approx(exact, abs=1e-11)
 
 
 def test_the_noise_floor_matches_drawing_every_trial():

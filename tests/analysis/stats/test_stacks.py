@@ -5,8 +5,10 @@ import pytest
 
 from analysis.stats import estimators, ranking
 from analysis.stats.calibration import brier_part, ece_floor
+from analysis.stats.meta_d import MRatio
 from analysis.stats.paired import Gaps
 from analysis.stats.sample import Sample, work_out
+from analysis.stats.sample.tally import Tally, tallied
 
 STATISTICS = [
     estimators.Mean(),
@@ -76,3 +78,82 @@ def test_they_are_those_of_scoring_each_row_again_without_each_unit(statistic):
         u -= u.mean(axis=1, keepdims=True)
         assert sample.effects == pytest.approx(u.mean(axis=0), abs=1e-11)
         assert sample.noise == pytest.approx(((u - u.mean(axis=0)) ** 2).sum(), abs=1e-11)
+
+
+def one_run(seed, statistic, columns=2):
+    """Some are always right, or have a single error, so that a figure is undefined without it."""
+    rng = np.random.default_rng(seed)
+    n = rng.integers(150, 900)
+    right = rng.random(n) < [0.7, 0.3, 1, 1][seed % 4]
+    right[0] &= seed % 4 != 3
+    confidence = (0.7 * rng.random(n) + 0.3 * right).round(1 + seed % 2 * (n > 500))
+    values = np.column_stack([right, confidence])
+    if columns == 3:
+        truth = rng.random(n) < 0.5
+        values = np.column_stack([truth, truth == right, confidence.round(1)])
+    return Sample(statistic, False, np.full(n, 3), np.arange(n) * 2, values)
+
+
+TERMS = [
+    "rows",
+    "trials_per_row",
+    "items_per_row",
+    "scores",
+    "firm",
+    "n_rows",
+    "n_scored",
+    "n_firm",
+    "n_items",
+    "n_units",
+    "constant",
+    "fewest_items",
+    "mean_items",
+    "median_items",
+    "median_support",
+    "mean",
+    "squared_deviations",
+    "effects",
+    "squared_effects",
+    "noise",
+    "n_stranded",
+    "row",
+    "item",
+]
+
+
+@pytest.mark.parametrize(
+    "statistic",
+    [*STATISTICS[:6], ranking.Aurc(), estimators.Delta(), estimators.Boundary(), MRatio()],
+    ids=lambda each: type(each).__name__,
+)
+def test_counting_each_kind_of_trial_gives_the_terms_of_the_trials_themselves(statistic):
+    plain = [one_run(seed, statistic, 2 + isinstance(statistic, MRatio)) for seed in range(8)]
+    counted = [tallied(run) for run in plain]
+    assert all(isinstance(run, Tally) for run in counted)
+    for step in (2, 40):  # the second leaves too few trials to count
+        plain += [run.take(np.arange(1, len(run), step)) for run in plain[:8]]
+        counted += [run.take(np.arange(1, len(run), step)) for run in counted[:8]]
+    work_out(counted, jackknife=True)
+    for one, other in zip(counted, plain, strict=True):
+        assert np.array_equal(one.values, other.values)
+        for name in TERMS:
+            expected = pytest.approx(getattr(other, name), abs=1e-9, nan_ok=True)
+            assert getattr(one, name) == expected, name
+
+
+@pytest.mark.parametrize("statistic", STATISTICS[6:], ids=["within_bin", "ece_floor"])
+def test_it_gives_the_same_descriptive_figures_too(statistic):
+    runs = [one_run(seed, statistic) for seed in range(8)]
+    assert [tallied(run).mean for run in runs] == pytest.approx([r.mean for r in runs], abs=1e-11)
+
+
+def test_runs_with_repeats_or_families_and_people_are_not_counted_so():
+    run = one_run(0, estimators.Mean())
+    row, item, values = run.row, run.item, run.values
+    for sample in (
+        Sample(run.statistic, True, row, item, values),
+        Sample(run.statistic, False, row, item // 4, values),
+        Sample(run.statistic, False, np.arange(len(row)) // 100, item, values),
+        Sample(run.statistic, False, row, item, values, family=np.arange(2000) // 6 * 6),
+    ):
+        assert tallied(sample) is sample

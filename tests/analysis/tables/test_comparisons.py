@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from analysis.metrics.matching import JACKKNIFE, POOLED
+from analysis.metrics.matching.match import JACKKNIFE, POOLED
 from analysis.report.document import StudyFacts
 from analysis.report.page import Report
 from analysis.results import analyse
