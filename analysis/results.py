@@ -51,8 +51,6 @@ from analysis.tables.recorder import Recorder
 from analysis.tables.scores import ScoreTables, pooled_scores, samples_of
 from analysis.tables.sensitivity import count_flagged, sensitivity
 from analysis.tables.standing import group_tests
-from studies.imports.frames import read_frame
-from studies.imports.results import ImportOptions
 from studies.trial_table.table import TrialRow
 from tablefiles.writing import zipped
 
@@ -194,6 +192,9 @@ def analyse(
     The metrics are shared among `processes` copies of this one, unless `share` does it otherwise.
     """
     if isinstance(rows, pd.DataFrame):
+        from studies.imports.frames import read_frame  # which loads the reader of every format
+        from studies.imports.results import ImportOptions
+
         rows = read_frame(rows, ImportOptions()).rows
     inputs = inputs or AnalysisInputs()
     plan = inputs.plan

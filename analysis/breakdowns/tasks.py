@@ -3,8 +3,8 @@
 import pandas as pd
 
 from analysis.data.scopes import DIMENSION
-from analysis.tables.columns import columns, frame, records
-from analysis.tables.monitoring import monitoring
+from analysis.tables.columns import columns, frame
+from analysis.tables.monitoring import monitoring_lines
 
 TASK_PROFILES = columns(
     (str, "respondent cohort kind scope"),
@@ -25,7 +25,7 @@ def task_profiles(respondents: pd.DataFrame) -> pd.DataFrame:
     errors = wrong.set_index(["cohort", "respondent", "scope"])["n_items"].to_dict()
     found = []
     for task, own in rows[rows["scope"].isin(tasks)].groupby("scope", sort=False):
-        for line in records(monitoring(own)):
+        for line in monitoring_lines(own):
             key = line["cohort"], line["respondent"], str(task)
             line |= {name.removeprefix("mean_"): value for name, value in line.items()}
             found.append({**line, "scope": task, "n_errors": errors.get(key, 0)})

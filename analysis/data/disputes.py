@@ -33,7 +33,7 @@ def disputed(table: TrialTable) -> Flags:
 def disputed_conditions(table: TrialTable) -> Flags:
     """For each row, whether another cohort got another F1 for naming the same conditions."""
     found = np.zeros(len(table), dtype=bool)
-    if not np.isnan(table.numbers("conditions_f1")).all():
+    if table.stores("conditions") and table.stores("conditions_f1"):
         named = _conditions(table)
         found[named.index[_vary(named, "credit", "text") & _vary(named, "cohort", "text")]] = True
     return found

@@ -89,10 +89,13 @@ def overlaps(trials: Trials) -> list[Overlap]:
     for model in (cohort for cohort in answered if not cohort.people):
         for group in (cohort for cohort in answered if cohort.people):
             a, b = answered[model], answered[group]
-            dropped = np.setdiff1d(trials.item_stratum[a | b], trials.item_stratum[a & b])
+            size = len(trials.strata)
+            either, both = (np.bincount(trials.item_stratum[x], None, size) for x in (a | b, a & b))
+            dropped = np.flatnonzero((either > 0) & (both == 0))
             labels = tuple(dict.fromkeys(trials.strata[s].label for s in dropped))
-            both, model_only, people_only = (int(x.sum()) for x in (a & b, a & ~b, b & ~a))
-            found.append(Overlap(model, group, both, model_only, people_only, labels))
+            counts = (int(np.count_nonzero(x)) for x in (a & b, a & ~b, b & ~a))
+            shared, model_only, people_only = counts
+            found.append(Overlap(model, group, shared, model_only, people_only, labels))
     return found
 
 

@@ -33,6 +33,7 @@ def scopes_by(trials: Trials, level: str, names: Sequence[str], labels: Ints) ->
     pairs = np.flatnonzero(np.bincount(labels * size + trials.item_stratum[trials.item]))
     label_of, stratum_of = np.divmod(pairs, max(size, 1))
     cut = np.bincount(stratum_of, minlength=size) > 1
+    labels = labels.astype(np.min_scalar_type(len(names)))
     strata = (stratum_of[label_of == label] for label in range(len(names)))
     return [
         Scope(level, name, labels, label, tuple(own.tolist()), bool(cut[own].any()))
@@ -42,9 +43,8 @@ def scopes_by(trials: Trials, level: str, names: Sequence[str], labels: Ints) ->
 
 def overall(trials: Trials) -> Scope:
     every_stratum = tuple(range(len(trials.strata)))
-    return Scope(
-        OVERALL, "", np.zeros(len(trials.item), np.intp), 0, every_stratum, cuts_strata=False
-    )
+    labels = np.broadcast_to(np.int8(0), len(trials.item))
+    return Scope(OVERALL, "", labels, 0, every_stratum, cuts_strata=False)
 
 
 def scopes_of(trials: Trials) -> list[Scope]:

@@ -3,10 +3,10 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.data.cohorts import AnalysedCohort
@@ -17,7 +17,7 @@ from analysis.report.choice import NO_CHOICE, Choice, Offered
 from analysis.report.document import Place, StudyFacts
 from analysis.results import Results
 from analysis.stats.estimators import ROUNDING
-from analysis.tables.columns import Record, records
+from analysis.tables.columns import Record
 from analysis.wording import capitalised
 from items.spec import Scoring
 from tablefiles.wording import counted
@@ -30,15 +30,31 @@ EQUAL_COUNTS = "On each person’s own items, since ECE depends on the number of
 _OF_SCORES = ("metric", "level", "scope")
 _SIMULATED = re.compile(r"\s*\(simulated\)$", re.IGNORECASE)
 
-Index = Mapping[Any, dict[str, Record]]
+
+class Index(dict[tuple[str, ...], dict[str, Record]]):
+    """Some lines of a table for each key, made when they are first asked for: a report shows few
+    of them. A key without lines has an empty entry."""
+
+    def __init__(self, lines: Callable[[tuple[str, ...]], dict[str, Record]]) -> None:
+        self._lines = lines
+
+    def __missing__(self, key: tuple[str, ...]) -> dict[str, Record]:
+        return self.setdefault(key, self._lines(key))
 
 
 def index(frame: pd.DataFrame, keys: Sequence[str], last: str) -> Index:
-    found: defaultdict[tuple[str, ...], dict[str, Record]] = defaultdict(dict)
-    lines, columns = records(frame), [frame[key].to_numpy().tolist() for key in keys]
-    for key, record in zip(zip(*columns, strict=True), lines, strict=True):
-        found[key][record[last]] = record
-    return found
+    """By the values of `keys`, and then by that of `last`."""
+    columns = {str(name): column.to_numpy() for name, column in frame.items()}
+    places = defaultdict(list)
+    for place, key in enumerate(zip(*(columns[name] for name in keys), strict=True)):
+        places[key].append(place)
+
+    def lines(key: tuple[str, ...]) -> dict[str, Record]:
+        at = np.array(places.get(key, ()), dtype=np.intp)
+        rows = zip(*(column[at].tolist() for column in columns.values()), strict=True)
+        return {line[last]: line for line in (dict(zip(columns, r, strict=True)) for r in rows)}
+
+    return Index(lines)
 
 
 def label(cohort: AnalysedCohort) -> str:
@@ -159,12 +175,10 @@ class View:
     @cached_property
     def side_by_side(self) -> Index:
         """Scores on the items that people and models share."""
-        found = defaultdict(dict, {key: dict(own) for key, own in self.scores.items()})
+        own = self.scores
         if self.overview.narrowed:
-            found = defaultdict(dict, index(self.results.shared_scores, _OF_SCORES, "cohort"))
-        for own in found.values():
-            own.update({name: self.beside_people(record) for name, record in own.items()})
-        return found
+            own = index(self.results.shared_scores, _OF_SCORES, "cohort")
+        return Index(lambda key: {name: self.beside_people(r) for name, r in own[key].items()})
 
     def beside_people(self, record: Record) -> Record:
         """A model's figure on as many trials as each person has, if that number biases it.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -9,13 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from analysis.data.participation import Population
-from analysis.data.scopes import DIMENSION, OVERALL, overall
+from analysis.data.scopes import DIMENSION, OVERALL, Scope, overall
 from analysis.data.trials import Trials
 from analysis.metrics import METRICS, metric_named
 from analysis.metrics.matching.samples import MetricSamples
 from analysis.stats.agreement import MIN_POINTS, fisher_interval, pearson, spearman, spearman_brown
-from analysis.stats.estimators import Flags, Floats
-from analysis.tables.columns import Record, columns, frame, noted
+from analysis.stats.estimators import Flags, Floats, ratio
+from analysis.tables.columns import Record, columns, frame, noted, records
 from analysis.tables.scores import respondent_figures
 from analysis.wording import listed
 
@@ -106,21 +107,26 @@ def reliability(
 ) -> pd.DataFrame:
     """Split-half reliability: would other items put the respondents in the same order?"""
     split = [name for name, metric in METRICS.items() if metric.correlated and metric.formula]
-    found = []
-    for population in populations:
-        own = respondents[respondents["cohort"].isin(population.names)]
-        answered = np.any([trials.answered[cohort] for cohort in population.cohorts], axis=0)
-        first = _alternate(trials, answered)
-        halves = trials.on(first), trials.on(~first)
-        for metric in dict.fromkeys([primary, *split]):
-            rows = own[own["metric"] == metric]
-            if len(rows[["cohort", "respondent"]].drop_duplicates()) < MIN_POINTS:
+    halves = [_halves(trials, population) for population in populations]
+    lines: list[list[Record]] = [[] for _ in populations]
+    for metric in dict.fromkeys([primary, *split]):
+        of_metric = respondents[respondents["metric"] == metric]
+        samples = MetricSamples(trials, metric_named(trials, metric))
+        for population, both, found in zip(populations, halves, lines, strict=True):
+            rows = records(of_metric[of_metric["cohort"].isin(population.names)])
+            if len({(row["cohort"], row["respondent"]) for row in rows}) < MIN_POINTS:
                 continue
-            odd, even = (_figures(half, population, metric) for half in halves)
+            odd, even = (_figures(samples, half, population) for half in both)
             splits = [(ALTERNATE, odd, even)]
-            splits += _by_dimension(rows[rows["level"] == DIMENSION])
+            splits += _by_dimension([row for row in rows if row["level"] == DIMENSION])
             found += [_record(population, metric, *each) for each in splits]
-    return frame(found, RELIABILITY)
+    return frame((line for found in lines for line in found), RELIABILITY)
+
+
+def _halves(trials: Trials, population: Population) -> list[Scope]:
+    answered = np.any([trials.answered[cohort] for cohort in population.cohorts], axis=0)
+    first = _alternate(trials, answered).view(np.int8)[trials.item]
+    return [replace(overall(trials), labels=first, label=at, cuts_strata=True) for at in (1, 0)]
 
 
 def _alternate(trials: Trials, answered: Flags) -> Flags:
@@ -131,26 +137,31 @@ def _alternate(trials: Trials, answered: Flags) -> Flags:
     return np.isin(unit, units[::2])
 
 
-def _figures(trials: Trials, population: Population, metric: str) -> Floats:
-    samples, whole = MetricSamples(trials, metric_named(trials, metric)), overall(trials)
-    values = np.full(len(trials.respondent_names), np.nan)
-    who, estimates, *_ = respondent_figures(samples, whole, *population.cohorts)
+def _figures(samples: MetricSamples, half: Scope, population: Population) -> Floats:
+    values = np.full(len(samples.trials.respondent_names), np.nan)
+    who, estimates, *_ = respondent_figures(samples, half, *population.cohorts)
     values[who] = estimates
     return values
 
 
-def _by_dimension(rows: pd.DataFrame) -> Iterator[tuple[str, Floats, Floats]]:
+def _by_dimension(rows: Sequence[Record]) -> Iterator[tuple[str, Floats, Floats]]:
     """Every way to cut the dimensions into two halves, since the choice can matter."""
-    table = rows.pivot(index=["cohort", "respondent"], columns="scope", values="estimate")
-    names = list(table.columns)
+    names = sorted({row["scope"] for row in rows})
     if not 2 * MIN_IN_HALF <= len(names) <= MAX_DIMENSIONS:
         return
+    figures = {(row["cohort"], row["respondent"], row["scope"]): row["estimate"] for row in rows}
+    everyone = sorted({key[:2] for key in figures})
+    table = {name: [figures.get((*who, name), math.nan) for who in everyone] for name in names}
+
+    def means(half: Sequence[str]) -> Floats:
+        own = np.array([table[name] for name in half])
+        defined = (~np.isnan(own)).sum(axis=0)
+        return ratio(np.nansum(own, axis=0), defined * (defined >= MIN_IN_HALF))
+
     for first in combinations(names, len(names) // 2):
         second = [name for name in names if name not in first]
         if len(names) % 2 or names[0] in first:
-            halves = (table[list(half)].dropna(thresh=MIN_IN_HALF) for half in (first, second))
-            x, y = (half.mean(axis=1).reindex(table.index).to_numpy() for half in halves)
-            yield f"{', '.join(first)} against {', '.join(second)}", x, y
+            yield f"{', '.join(first)} against {', '.join(second)}", means(first), means(second)
 
 
 def _record(population: Population, metric: str, split: str, x: Floats, y: Floats) -> Record:

@@ -1,6 +1,10 @@
 """The Metacognitive Monitoring Battery's headline figures, profile and ranks, per respondent."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,6 +35,7 @@ MIN_ANSWERS = 20
 NO_PROFILE = "No profile:"
 _MEANS = ("withdraw_delta", "keep_rate", "accuracy")
 _RATES = ("keep_when_right", "keep_when_wrong")
+_OVERALL = ("direct_rate", "payoff")
 
 
 def profile(keep_rate: float, delta: float) -> str:
@@ -43,55 +48,90 @@ def profile(keep_rate: float, delta: float) -> str:
     return "" if math.isnan(delta) else SELECTIVE if delta >= 0.15 else UNCLASSIFIED
 
 
+class _Figure(NamedTuple):
+    """Of one respondent, on one metric in one scope."""
+
+    estimate: float = math.nan
+    n_items: int = 0
+    n_unsettled: int = 0
+    unparsed_rate: float = math.nan
+
+
+_Scopes = dict[str, defaultdict[str, _Figure]]
+"""A respondent's figures, by scope and metric."""
+
+
 def monitoring(respondents: pd.DataFrame) -> pd.DataFrame:
     """Means over the dimensions that ask to keep or withdraw, of the figures that are defined."""
-    used = _headline_rows(respondents)
-    if used.empty:
-        return frame([], MONITORING)
-    means = used.groupby([*WHO, "metric"], sort=False)["estimate"].mean().unstack(sort=False)
-    table = means.reindex(columns=_MEANS).add_prefix("mean_").dropna(subset="mean_keep_rate")
-    # Only where the delta is defined, so that it is the gap between the two.
-    by_scope = used.pivot(index=[*WHO, "scope"], columns="metric", values="estimate")
-    rates = by_scope.reindex(columns=_RATES).dropna().groupby(WHO).mean().reindex(table.index)
-    table["kept_right"], table["kept_wrong"] = (rates[name] for name in _RATES)
-    overall = respondents[respondents["level"] == OVERALL].set_index(WHO)
-    for metric in ("direct_rate", "payoff"):
-        table[metric] = overall.loc[overall["metric"] == metric, "estimate"].reindex(table.index)
-    keeping = overall[overall["metric"] == "keep_rate"]
-    table["unparsed_rate"] = keeping["unparsed_rate"].reindex(table.index)
-    peers = table.round(DECIMALS).groupby(["kind", "simulated"])
-    table["accuracy_rank"] = peers["mean_accuracy"].rank(ascending=False, method="min")
-    table["monitoring_rank"] = peers["mean_withdraw_delta"].rank(ascending=False, method="min")
-    table = table.join(_evidence(used))
-    lines = records(table.reset_index())
-    for line in lines:
+    return frame(monitoring_lines(respondents), MONITORING)
+
+
+def monitoring_lines(respondents: pd.DataFrame) -> list[Record]:
+    respondents = respondents[respondents["metric"].isin([*_MEANS, *_RATES, *_OVERALL])]
+    overall = _by_respondent(respondents[respondents["level"] == OVERALL])
+    lines = []
+    for who, scopes in _by_respondent(_headline_rows(respondents)).items():
+        means = {f"mean_{m}": _mean(own[m].estimate for own in scopes.values()) for m in _MEANS}
+        if math.isnan(means["mean_keep_rate"]):
+            continue
+        line: Record = dict(zip(WHO, who, strict=True)) | means | _evidence(scopes)
+        # Only where the delta is defined, so that it is the gap between the two.
+        rates = [[own[name].estimate for name in _RATES] for own in scopes.values()]
+        rates = [both for both in rates if not math.isnan(sum(both))]
+        line["kept_right"], line["kept_wrong"] = (_mean(r[at] for r in rates) for at in (0, 1))
+        whole = overall.get(who, {}).get("", defaultdict(_Figure))
+        line |= {name: whole[name].estimate for name in _OVERALL}
+        line["unparsed_rate"] = whole["keep_rate"].unparsed_rate
         line["profile"], reason = _supported_profile(line)
         undefined = "Undefined: the delta needs both right and wrong answers."
         no_delta = math.isnan(line["mean_withdraw_delta"])
-        line |= noted(bool(line["simulated"]), undefined if no_delta else "", reason)
-    return frame(lines, MONITORING)
+        lines.append(line | noted(bool(line["simulated"]), undefined if no_delta else "", reason))
+    _add_ranks(lines, "accuracy_rank", "mean_accuracy")
+    _add_ranks(lines, "monitoring_rank", "mean_withdraw_delta")
+    return lines
 
 
-def _evidence(used: pd.DataFrame) -> pd.DataFrame:
-    """By respondent: answers, errors, and how far unsettled trials could move the two means."""
-    items, unsettled = (
-        used.pivot(index=[*WHO, "scope"], columns="metric", values=column)
-        .reindex(columns=["keep_rate", "withdraw_delta", *_RATES])
-        .fillna(0)
-        for column in ("n_items", "n_unsettled")
-    )
-    open_trials, smaller = unsettled["withdraw_delta"], items[list(_RATES)].min(axis=1)
-    by_scope = pd.DataFrame(
-        {
-            "answers": items["keep_rate"],
-            "errors": items["keep_when_wrong"],
-            "unsettled": unsettled.max(axis=1),
-            "keep_swing": unsettled["keep_rate"] / (unsettled + items)["keep_rate"],
-            "delta_swing": open_trials / (open_trials + smaller),
-        }
-    ).groupby(WHO)
-    sums = by_scope[["answers", "errors", "unsettled"]].sum()
-    return sums.join(by_scope[["keep_swing", "delta_swing"]].mean().fillna(0))
+def _by_respondent(rows: pd.DataFrame) -> dict[tuple[Any, ...], _Scopes]:
+    found: dict[tuple[Any, ...], _Scopes] = {}
+    for row in records(rows[[*WHO, "scope", "metric", *_Figure._fields]]):
+        scopes = found.setdefault(tuple(row[name] for name in WHO), {})
+        figure = _Figure(*(row[name] for name in _Figure._fields))
+        scopes.setdefault(row["scope"], defaultdict(_Figure))[row["metric"]] = figure
+    return found
+
+
+def _mean(values: Iterable[float]) -> float:
+    defined = [value for value in values if not math.isnan(value)]
+    return fmean(defined) if defined else math.nan
+
+
+def _add_ranks(lines: Sequence[Record], rank: str, figure: str) -> None:
+    """Among the respondents of one kind and origin, from the highest. Ties share the best rank."""
+    peers = defaultdict(list)
+    for line in lines:
+        if not math.isnan(line[figure]):
+            peers[line["kind"], line["simulated"]].append(line)
+    for own in peers.values():
+        values = -np.round([line[figure] for line in own], DECIMALS)
+        for line, ahead in zip(own, np.sort(values).searchsorted(values).tolist(), strict=True):
+            line[rank] = ahead + 1
+
+
+def _evidence(scopes: _Scopes) -> Record:
+    """A respondent's answers and errors, and how far unsettled trials could move the two means."""
+    found = dict.fromkeys(("answers", "errors", "unsettled"), 0)
+    keep_swings, delta_swings = [], []
+    for own in scopes.values():
+        keep, delta, right, wrong = (own[name] for name in ("keep_rate", "withdraw_delta", *_RATES))
+        found["answers"] += keep.n_items
+        found["errors"] += wrong.n_items
+        found["unsettled"] += max(each.n_unsettled for each in (keep, delta, right, wrong))
+        if size := keep.n_unsettled + keep.n_items:
+            keep_swings.append(keep.n_unsettled / size)
+        if size := delta.n_unsettled + min(right.n_items, wrong.n_items):
+            delta_swings.append(delta.n_unsettled / size)
+    swings = {"keep_swing": fmean(keep_swings or [0]), "delta_swing": fmean(delta_swings or [0])}
+    return {**found, **swings}
 
 
 def _supported_profile(line: Record) -> tuple[str, str]:

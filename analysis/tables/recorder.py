@@ -53,7 +53,7 @@ class Recorder:
             self._labels[key[0]] = scope.labels
             own = self.trials.cohorts[cohort]
             own = own[self.trials.answered[other].take(self.trials.item.take(own))]
-            labels = scope.labels.take(own)
+            labels = scope.labels[own]
             every = np.bincount(labels)
             sums = [np.bincount(labels[f.take(own)], minlength=len(every)) for f in self._flags]
             lines = enumerate(np.column_stack([every, *sums]).tolist())

@@ -7,8 +7,7 @@ from playwright.sync_api import expect
 from rest_framework.test import APIClient
 
 from analysis.metrics import METRICS
-from analysis.metrics.metric import Formula
-from analysis.metrics.metric import Metric
+from analysis.metrics.metric import Formula, Metric
 from analysis.stats.estimators import Mean
 from items.models import Bank
 from studies.design import find_study

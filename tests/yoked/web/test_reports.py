@@ -14,8 +14,7 @@ from rest_framework.test import APIClient
 
 from analysis.database.revision import is_current, recording
 from analysis.metrics import METRICS
-from analysis.metrics.metric import Formula
-from analysis.metrics.metric import Metric
+from analysis.metrics.metric import Formula, Metric
 from analysis.models import AnalysisPlan, KeptResults
 from analysis.results import Results
 from analysis.stats.estimators import Mean

@@ -4,8 +4,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from analysis.metrics import METRICS
-from analysis.metrics.metric import Formula
-from analysis.metrics.metric import Metric
+from analysis.metrics.metric import Formula, Metric
 from analysis.models import KeptResults, KeptResultsPart
 from analysis.results import Results, analyse
 from analysis.stats.estimators import Mean
