@@ -22,6 +22,8 @@ def disputed(table: TrialTable) -> Flags:
     answers = _answers(table)
     simulated = table.equals("origin", Origin.SIMULATED)
     found = table.equals("disputed", True)
+    if answers.empty:
+        return found
     found[_in_doubt(answers[~simulated[answers.index]])] = True
     if simulated.any():
         alike = answers.groupby(["item", "text"]).ngroup()
@@ -69,6 +71,8 @@ def graded_answers(table: TrialTable) -> Flags:
 
 def _answers(table: TrialTable) -> pd.DataFrame:
     """The graded answers, indexed by their place in the table."""
+    places = np.flatnonzero(graded_answers(table))
+    table = table.selected(("answer", "cohort", "grader", "score", "correct")).take(places)
     texts, text = table.coded("answer")
     exact = pd.Series([" ".join(each.split()) for each in texts], dtype=object)
     columns = {
@@ -80,7 +84,7 @@ def _answers(table: TrialTable) -> pd.DataFrame:
         "judged": table.equals("grader", JUDGE),
         "verdict": table.where("grader", VERDICTS.__contains__),
     }
-    return pd.DataFrame(columns)[graded_answers(table)]
+    return pd.DataFrame(columns, places, copy=False)
 
 
 def _conditions(table: TrialTable) -> pd.DataFrame:

@@ -269,9 +269,13 @@ def _plain_level(level: str) -> str | float:
     return float(level.replace(",", ".")) if _DECIMAL.fullmatch(level) else level.casefold()
 
 
-def _without_blanks(trials: Trials) -> Trials:
+def _blank(size: int) -> Floats:
     """Most studies record few of the numbers. An array of nothing but NaN need take no memory."""
-    blank: Any = np.broadcast_to(np.nan, len(trials.item))
+    return np.broadcast_to(np.nan, size)
+
+
+def _without_blanks(trials: Trials) -> Trials:
+    blank: Any = _blank(len(trials.item))
     numbers = (field.name for field in fields(trials) if field.type == Floats)
     return replace(trials, **{n: blank for n in numbers if np.isnan(getattr(trials, n)).all()})
 
@@ -291,6 +295,8 @@ def _answers(rows: TrialTable, given: Flags) -> tuple[list[str], Ints]:
 
 def prospects(rows: TrialTable) -> tuple[Floats, Floats]:
     """The path that each trial took, and the points that it earned."""
+    if not rows.stores("path"):
+        return (_blank(len(rows)),) * 2
     path, payoff = np.full((2, len(rows)), np.nan)
     for (taken, *_), alike in rows.groups("path", "status", "correct").items():
         if taken in PATHS:

@@ -119,6 +119,6 @@ def with_runs(side: Sample, model: Sample) -> Sample:
         first, runs[:] = model.starts_cell, np.nan
         right = total(model.values[:, 0] * model.weight, model.cell)
         runs[model.row_index[first], model.item_index[first]] = right
-    values = np.vstack([side.values[:, 0], runs.take(side.item_index, axis=1)]).T
+    values = np.column_stack([side.values[:, 0], *runs.take(side.item_index, axis=1)])
     trials = side.row, side.item, values, side.merged_runs, side.family
     return tallied(Sample(_KAPPA, side.people, *trials))

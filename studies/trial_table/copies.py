@@ -35,7 +35,7 @@ def copies_in_table(table: TrialTable) -> list[Copy]:
 
 
 def copies_among(cohorts: Mapping[str, TrialTable]) -> list[Copy]:
-    origins = {name: rows[0].origin for name, rows in cohorts.items()}
+    origins = {name: rows[:1].values("origin")[0] for name, rows in cohorts.items()}
     real = [name for name in cohorts if origins[name] is not Origin.SIMULATED]
     real.sort(key=lambda name: origins[name] is Origin.IMPORTED)
     if len(real) < 2 or origins[real[-1]] is not Origin.IMPORTED:
@@ -62,7 +62,7 @@ def _identical(parts: Mapping[str, TrialTable], bits: int) -> Iterator[tuple[str
     alike: defaultdict[Hashable, list[str]] = defaultdict(list)
     for name, rows in parts.items():  # totals tell nearly all cohorts apart, and quickly
         totals = (round(float(np.nansum(rows.numbers(each))), 4) for each in _SUMMED)
-        alike[rows[0].kind, len(rows), *totals].append(name)
+        alike[rows[:1].values("kind")[0], len(rows), *totals].append(name)
     for names in (names for names in alike.values() if len(names) > 1):
         of_steps = {each.name for name in names for each in parts[name].columns if each.field}
         replies = sorted({"answer", "status", "rt_ms", *_GRADES, *of_steps})

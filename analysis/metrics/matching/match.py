@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.scopes import Scope
 from analysis.data.unsettled import Cause
-from analysis.metrics.matching.samples import End, MetricSamples, Portion
+from analysis.metrics.matching.samples import End, MetricSamples
+from analysis.metrics.matching.wholes import Portion
 from analysis.stats import paired, sparse
 from analysis.stats.estimators import Ece, Statistic
 from analysis.stats.sample import FULL_RUN, Sides

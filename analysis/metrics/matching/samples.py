@@ -2,23 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property, reduce
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from functools import cached_property
 
 import numpy as np
 
 from analysis.data.cohorts import AnalysedCohort
-from analysis.data.conditions import Conditions, Matching
+from analysis.data.conditions import Matching
 from analysis.data.disputes import agreed
 from analysis.data.scopes import OVERALL, Scope
 from analysis.data.trials import Trials
-from analysis.data.unsettled import COUNTED, Cause, Unsettled, awaiting, unsettled
+from analysis.data.unsettled import COUNTED, Cause, awaiting
+from analysis.metrics.matching.wholes import Common, Portion, Recorded, Whole
 from analysis.metrics.metric import RULES, SELF_KNOWLEDGE, Formula, Metric
 from analysis.stats.estimators import (
-    Flags,
     Floats,
     Ints,
     extremes,
@@ -27,14 +24,6 @@ from analysis.stats.estimators import (
 from analysis.stats.sample import Sample, as_bits, sample_order
 from analysis.stats.sample.tally import tallied
 from studies.trial_table.columns import FACTOR
-
-
-class Portion(NamedTuple):
-    """Trials that are scored together: those of some strata, or only a scope's among them."""
-
-    strata: tuple[int, ...]
-    within: Scope | None
-    above_chance: bool = False  # it leaves out respondents who are not
 
 
 class End(IntEnum):
@@ -59,13 +48,13 @@ class MetricSamples:
         self.metric = metric
         self.pooled = pooled  # people's trials count equally, however many each has
         self._by_condition = by_condition and bool(trials.table.named(FACTOR))
-        self._columns: dict[Formula, tuple[list[Floats], Flags]] = {}
+        self._values: dict[Formula, Recorded] = {}
         self._weights: dict[tuple[int, ...], list[float]] = {}
         self._outcomes: dict[Formula, tuple[Ints, Ints, Floats]] = {}
         self._own_unsettled: dict[tuple[AnalysedCohort, Formula, Against], Ints] = {}
-        self._wholes: dict[tuple[object, ...], _Whole] = {}
+        self._at_ends: dict[tuple[object, ...], Whole] = {}
         self._portions: dict[Scope, list[Portion]] = {}
-        self._common = _COMMON.get(trials) or _COMMON.setdefault(trials, _Common.of(trials))
+        self._common = Common.of(trials)
         self._samples: dict[tuple[object, ...], Sample] = {}
 
     def portions(self, scope: Scope) -> list[Portion]:
@@ -79,7 +68,7 @@ class MetricSamples:
         if self.metric.formula:
             return [Portion(scope.strata, within)]
         ruled = (s for s in scope.strata if self.trials.strata[s].scoring in RULES)
-        above_chance = self._common.any_at_chance and self._is_awareness(scope)
+        above_chance = self._common.at_chance is not None and self._is_awareness(scope)
         return [Portion((stratum,), within, above_chance) for stratum in ruled]
 
     def weights(self, strata: tuple[int, ...]) -> Sequence[float]:
@@ -90,7 +79,7 @@ class MetricSamples:
 
     def at_chance(self, scope: Scope, cohort: AnalysedCohort) -> Ints:
         """The cohort's respondents who have no figure here, being no better than chance."""
-        if not (self._common.any_at_chance and self._is_awareness(scope)):
+        if self._common.at_chance is None or not self._is_awareness(scope):
             return _NOBODY
         own = self.trials.cohorts[cohort]
         return np.unique(
@@ -113,15 +102,11 @@ class MetricSamples:
             end = End.RECORDED
         matching = self.matching(portion, cohort, other) if self._by_condition else None
         other = other if end and len(self._agreed(cohort, other)) else None
-        if (
-            found := self._samples.get(key := (cohort.name, portion, end, other, matching))
-        ) is None:
-            whole = self._whole(cohort, self.formula(portion), end, other, matching)
-            if portion.within or portion.above_chance:
-                found = whole.sample.where(self._selects(portion, whole.positions, whole.stratum))
-            else:
-                found = whole.in_strata(portion.strata)
-            self._samples[key] = found
+        key = cohort.name, portion, end, other, matching
+        if (found := self._samples.get(key)) is None:
+            formula = self.formula(portion)
+            whole = self._whole(cohort, formula, end, other, matching)
+            found = self._samples[key] = whole.part(portion, self._common).under(formula.statistic)
         return found
 
     def matching(self, portion: Portion, cohort: AnalysedCohort, other: Against) -> Matching | None:
@@ -132,8 +117,8 @@ class MetricSamples:
         if not (found := common.conditions.between(trials, cohort, other)):
             return None
         if (key := (found, portion.strata, portion.within)) not in common.splits:
-            every, stratum = np.arange(len(trials.item)), common.stratum
-            chosen = self._selects(portion._replace(above_chance=False), every, stratum)
+            every = np.arange(len(trials.item))
+            chosen = common.selects(portion._replace(above_chance=False), every)
             common.splits[key] = found.splits(every[chosen])
         return found if common.splits[key] else None
 
@@ -166,48 +151,25 @@ class MetricSamples:
     def recorded(self, scope: Scope) -> bool:
         """Has anyone a trial that this metric can use?"""
         portions = self.portions(scope)
-        if not any(self._recorded(self.formula(each))[1].any() for each in portions):
+        if not any(self._recorded(self.formula(each)).usable.any() for each in portions):
             return False
         return any(len(self.sample(c, each)) for c in self.trials.cohorts for each in portions)
 
     def formula(self, portion: Portion) -> Formula:
         return self.metric.formula or RULES[self.trials.strata[portion.strata[0]].scoring]
 
-    def _selects(self, portion: Portion, positions: Ints, stratum: Ints) -> Flags:
-        in_portion = np.zeros(len(self.trials.strata), dtype=bool)
-        in_portion[list(portion.strata)] = True
-        chosen = in_portion.take(stratum)
-        if portion.above_chance:
-            chosen &= ~self.trials.at_chance[positions]
-        return chosen & portion.within.selects(positions) if portion.within else chosen
-
-    def _recorded(self, formula: Formula) -> tuple[list[Floats], Flags]:
-        """The formula's columns, and which trials have a value in each."""
-        if formula not in self._columns:
-            columns = formula.columns(self.trials)
-            usable = ~reduce(np.logical_or, map(np.isnan, columns))
-            if (
-                formula.worst
-                and (
-                    failed := _failed_outright(self.trials, self._common.stratum, formula, usable)
-                ).any()
-            ):
-                pairs = zip(formula.worst, columns, strict=True)
-                columns, usable = [np.where(failed, *pair) for pair in pairs], usable | failed
-            self._columns[formula] = columns, usable
-        return self._columns[formula]
-
-    def _values(self, formula: Formula, at: Ints) -> Floats:
-        columns = self._recorded(formula)[0]
-        return np.array([column[at] for column in columns], dtype=np.float64).T
+    def _recorded(self, formula: Formula) -> Recorded:
+        if formula not in self._values:
+            self._values[formula] = self._common.recorded(self.trials, formula)
+        return self._values[formula]
 
     def _possible(self, formula: Formula) -> tuple[Ints, Ints, Floats]:
         """The unsettled trials that matter to the formula, their causes, and each one's values
         under every outcome."""
         if formula not in self._outcomes:
             if found := self._common.unsettled:
-                at, usable = found.positions, self._recorded(formula)[1]
-                values = self._values(formula, at)
+                at, usable = found.positions, self._recorded(formula).usable
+                values = self._recorded(formula).at(at)
                 possible = formula.values(found.outcomes).reshape(-1, *values.shape)
                 if formula.reads:
                     possible = np.concatenate([possible, self._at_either_end(formula, at)])
@@ -223,7 +185,7 @@ class MetricSamples:
     def _at_either_end(self, formula: Formula, at: Ints) -> Floats:
         """The metric's limits, for the trials that await a value. Where it has none, the lowest
         and the highest value that any trial has."""
-        (values,), usable = self._recorded(formula)
+        (values,), usable = self._recorded(formula).columns, self._recorded(formula).usable
         limits = np.array([self.metric.lowest, self.metric.highest])
         seen = values[usable] if usable.any() else np.nan
         ends = np.where(np.isfinite(limits), limits, [np.min(seen), np.max(seen)])
@@ -262,7 +224,7 @@ class MetricSamples:
             return self._possible(formula)[:2]
         own = self._own(cohort, formula, other)
         positions, causes = (each[own] for each in self._possible(formula)[:2])
-        chosen = self._selects(portion, positions, self._common.stratum[positions])
+        chosen = self._common.selects(portion, positions)
         return positions[chosen], causes[chosen]
 
     def _whole(
@@ -272,13 +234,15 @@ class MetricSamples:
         end: End,
         other: Against,
         matching: Matching | None,
-    ) -> "_Whole":
-        trials = self.trials
-        if (key := (cohort, formula, end, other, matching)) not in self._wholes:
-            usable = self._recorded(formula)[1]
+    ) -> Whole:
+        """Those that hold what was recorded serve other metrics too."""
+        trials, recorded = self.trials, self._recorded(formula)
+        known = self._at_ends if end else recorded.wholes
+        key = (cohort, formula, end, other, matching) if end else (cohort.name, matching)
+        if key not in known:
             own, repeats = self._common.in_order[cohort]
-            own = own[usable.take(own)]
-            values = self._values(formula, own)
+            own = own[recorded.usable.take(own)]
+            values = recorded.at(own)
             if end:
                 positions, _, possible = self._possible(formula)
                 mine = self._own(cohort, formula, other)
@@ -287,81 +251,15 @@ class MetricSamples:
                 own = np.concatenate([own[settled], positions[mine]])
                 values = np.concatenate([values[settled], chosen])
             ids, family = matching or trials, matching.family if matching else trials.item_family
-            if end or matching or usable[repeats].any():
+            if end or matching or recorded.usable[repeats].any():
                 order = sample_order(ids.row[own], ids.item[own], values)
                 own, values = own[order], values.take(order, axis=0)
             row, item = ids.row.take(own), ids.item.take(own)
             # Counts have no people to tell apart, so only their items vary, as a model's do.
             people = cohort.people and not cohort.counted
-            whole = tallied(Sample(formula.statistic, people, row, item, values, family=family))
-            self._wholes[key] = _Whole(
-                whole, own, self._common.stratum.take(own), len(trials.strata)
-            )
-        return self._wholes[key]
+            sample = tallied(Sample(formula.statistic, people, row, item, values, family=family))
+            known[key] = Whole(sample, own)
+        return known[key]
 
 
-@dataclass(eq=False)
-class _Whole:
-    """All a cohort's usable trials, with the position and the stratum of each."""
-
-    sample: Sample
-    positions: Ints
-    stratum: Ints
-    n_strata: int
-
-    @cached_property
-    def _by_stratum(self) -> tuple[Ints, list[int]]:
-        order = self.stratum.argsort(kind="stable")
-        ends = self.stratum.take(order).searchsorted(
-            np.arange(self.n_strata + 1, dtype=self.stratum.dtype)
-        )
-        return order, ends.tolist()
-
-    def in_strata(self, strata: Sequence[int]) -> Sample:
-        order, starts = self._by_stratum
-        parts = [order[starts[at] : starts[at + 1]] for at in strata]
-        if sum(map(len, parts)) == len(order):
-            return self.sample
-        chosen = parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts), kind="stable")
-        return self.sample.take(chosen)
-
-
-def _failed_outright(trials: Trials, stratum: Ints, rule: Formula, usable: Flags) -> Flags:
-    """The trials of someone who, in a whole function, gave no reply that the rule can score.
-    Without them the function would drop out of their score, and could lift it."""
-    follows = np.array([RULES.get(each.scoring) is rule for each in trials.strata], dtype=bool)
-    own = np.flatnonzero(follows.take(stratum))
-    part = trials.row[own] * len(trials.strata) + stratum[own]
-    may_count = (usable | trials.lost | trials.ungraded)[own]
-    no_reply = (trials.answerable & (~trials.given | trials.unread))[own]
-    failed = np.zeros_like(usable)
-    failed[own] = no_reply & ~np.isin(part, part[may_count])
-    return failed
-
-
-@dataclass(frozen=True)
-class _Common:
-    """What is worked out once for all the metrics."""
-
-    unsettled: Unsettled | None
-    in_order: dict[AnalysedCohort, tuple[Ints, Ints]]  # by row and item; those that share both
-    stratum: Ints  # by trial, in the smallest type, which sorts quickest
-    any_at_chance: bool
-    answered_bits: dict[tuple[str, Matching | None], int] = field(default_factory=dict)
-    conditions: Conditions = field(default_factory=Conditions)
-    splits: dict[tuple[object, ...], bool] = field(default_factory=dict)
-    agreed: dict[tuple[AnalysedCohort, AnalysedCohort], Ints] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, trials: Trials) -> "_Common":
-        in_order = {}
-        for cohort, own in trials.cohorts.items():
-            cell = trials.row[own] * len(trials.item_names) + trials.item[own]
-            order = cell.argsort(kind="stable")
-            in_order[cohort] = own[order], own[order][1:][np.diff(cell[order]) == 0]
-        stratum = trials.item_stratum.astype(np.min_scalar_type(len(trials.strata)))
-        return cls(unsettled(trials), in_order, stratum[trials.item], bool(trials.at_chance.any()))
-
-
-_COMMON: WeakKeyDictionary[Trials, _Common] = WeakKeyDictionary()
 _NOBODY = np.zeros(0, np.intp)

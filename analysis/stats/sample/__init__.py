@@ -76,6 +76,8 @@ class Sample(Layout):
         self.size = self.lines = len(item)  # its trials, and what it adds to a stack
         self._narrowed: dict[int, Sample] = {}
 
+    _origin: "Sample | None" = None  # the sample that this one was made from by `under`
+
     # By row
     items_per_row = _Term[Ints]()
     scores = _Term[Floats]()
@@ -131,7 +133,12 @@ class Sample(Layout):
         return Sample(self.statistic, self.people, *trials, self.merged_runs, self.family)
 
     def under(self, statistic: Statistic) -> "Sample":
-        """The same trials, for another statistic."""
+        """The same trials, for another statistic. What does not depend on that is shared."""
+        twin = self._twin(statistic)
+        twin._origin = self if self._origin is None else self._origin
+        return twin
+
+    def _twin(self, statistic: Statistic) -> "Sample":
         trials = self.row, self.item, self.values
         return Sample(statistic, self.people, *trials, self.merged_runs, self.family)
 
@@ -148,9 +155,12 @@ class Sample(Layout):
         if shared == self.item_bits:
             return self
         if (narrowed := self._narrowed.get(shared)) is None:
-            packed = shared.to_bytes(self.item_bits.bit_length() // 8 + 1, "little")
-            flags = np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little").view(bool)
-            narrowed = self.where(flags.take(self.item))
+            if self._origin is None:
+                packed = shared.to_bytes(self.item_bits.bit_length() // 8 + 1, "little")
+                flags = np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little")
+                narrowed = self.take(flags.view(bool).take(self.item).nonzero()[0])
+            else:
+                narrowed = self._origin.on_items_of(other).under(self.statistic)
             narrowed.item_bits = shared
             if narrowed.size <= MAX_KEPT:
                 self._narrowed[shared] = narrowed
@@ -163,6 +173,8 @@ class Sample(Layout):
 
     @cached_property
     def item_bits(self) -> int:
+        if self._origin is not None:
+            return self._origin.item_bits
         has = np.zeros(self.item.max(initial=0) + 1, dtype=bool)
         has[self.item] = True
         return as_bits(has)

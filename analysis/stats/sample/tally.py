@@ -87,7 +87,14 @@ class Tally(Sample):
         _ = self.noise  # which works out the terms if nothing has
         return self.effect_of_kind.take(self.kind)
 
-    def under(self, statistic: Statistic) -> "Tally":
+    @cached_property
+    def count(self) -> Ints:
+        """Of each kind."""
+        if isinstance(self._origin, Tally):
+            return self._origin.count
+        return np.bincount(self.kind, minlength=self.lines)
+
+    def _twin(self, statistic: Statistic) -> "Tally":
         return Tally(statistic, self.rows, self.item, self.kind, self.kinds, self.merged_runs)
 
     def _selected(self, at: Ints | slice) -> Sample:
@@ -104,7 +111,7 @@ class _Tallies:
     def __init__(self, runs: Sequence[Tally]) -> None:
         self.statistic = runs[0].statistic
         self.of_kinds = Stretches(np.array([run.lines for run in runs]))
-        count = np.concatenate([np.bincount(run.kind, minlength=run.lines) for run in runs])
+        count = np.concatenate([run.count for run in runs])
         self.held = count.nonzero()[0]
         self.count = count.take(self.held).astype(np.float64)
         self.values = np.concatenate([run.kinds for run in runs]).take(self.held, axis=0)
