@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.db.backends.signals import connection_created
 from django.db.models.signals import pre_delete
 
 
@@ -9,9 +8,7 @@ class AnalysisConfig(AppConfig):
 
     def ready(self) -> None:
         from analysis.database.kept_results import drop_after_erasure, drop_with_study
-        from analysis.database.revision import add_hash_function
         from studies.signals import respondent_erased
 
         respondent_erased.connect(drop_after_erasure)
         pre_delete.connect(drop_with_study, "studies.Study")
-        connection_created.connect(add_hash_function)

@@ -102,6 +102,7 @@ INSTALLED_APPS = [
     "model_runs",
     "model_runs.judging",
     "studies",
+    "studies.changes",
     "studies.jobs",
     "studies.vault",
     "items",

@@ -11,6 +11,7 @@ from django.db.models import Model
 from django.utils.crypto import salted_hmac
 
 from participants.privacy.ledger import copy_ledger
+from studies.changes.triggers import drop_triggers, install_triggers
 from tablefiles.errors import InputError, option
 from yoked.models import Installation
 from yoked.ops.locks import mark_running, running_elsewhere, starting
@@ -70,6 +71,7 @@ def _migrate() -> None:
         refuse_taken_names(executor.loader)
         migrate_to(latest)
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)  # permissions
+    install_triggers()  # also if an earlier start was cut short
 
 
 def migrate_to(last: list[tuple[str, str]]) -> ProjectState:
@@ -77,6 +79,7 @@ def migrate_to(last: list[tuple[str, str]]) -> ProjectState:
     would leave them, which takes a tenth of the time of going through every change."""
     executor = MigrationExecutor(connection)
     if executor.loader.applied_migrations:
+        drop_triggers()
         return executor.migrate(last)
     state = executor.loader.project_state(last)
     executor.recorder.ensure_schema()

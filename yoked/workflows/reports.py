@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 
 from analysis.data.inputs import MODEL_FAMILY, AnalysisInputs, Outside
 from analysis.database.kept_results import Interrupted, find_kept, keep, make_room, unchanged
-from analysis.database.revision import is_current, program_digest, recording, revision_id
+from analysis.database.revision import is_current, program_digest, recording
 from analysis.models import KeptResults, OutsideColumn
 from analysis.report.choice import NO_CHOICE, Addresses, Choice
 from analysis.report.document import Headline, StudyFacts
@@ -230,7 +230,7 @@ def rendered(
 
 def addresses_of(options: ReportOptions, kept: KeptResults) -> Addresses:
     """Relative to the study's Results, so that a kept page holds wherever the site is served."""
-    return Addresses(options.query(), revision_id(kept.revision), "../answers/")
+    return Addresses(options.query(), kept.revision["id"], "../answers/")
 
 
 def page_of(options: ReportOptions, kept: KeptResults, choice: Choice = NO_CHOICE) -> str | None:

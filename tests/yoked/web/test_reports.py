@@ -4,12 +4,12 @@ import html
 import io
 import re
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from django.contrib.auth.models import User
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from rest_framework.test import APIClient
 
 from analysis.database.revision import is_current, recording
@@ -19,8 +19,9 @@ from analysis.models import AnalysisPlan, KeptResults
 from analysis.results import Results
 from analysis.stats.estimators import Mean
 from studies import team
+from studies.changes.counts import count_new_rows
 from studies.jobs.models import Job
-from studies.models import Respondent
+from studies.models import Reply, Respondent, Trial
 from tablefiles.errors import InputError
 from tests.analysis.made_up import one, result_table
 from tests.support.answering import model, person
@@ -220,28 +221,26 @@ class TestRevision:
             cursor.execute(write)
         assert not is_current(revision, [study.pk])
 
-    @pytest.mark.django_db(transaction=True)
-    @pytest.mark.parametrize("elsewhere", [False, True])
-    def test_no_trial_is_read_again_until_someone_writes(
-        self, study, elsewhere, django_assert_num_queries
-    ):
-        def write():
-            with connection.cursor() as cursor:
-                cursor.execute("UPDATE studies_reply SET value = '98' WHERE value = '99'")
-            if elsewhere:
-                connection.close()
-
+    @pytest.mark.parametrize("counted", [False, True])
+    def test_it_moves_with_a_new_row(self, study, counted):
         with recording([study.pk]) as revision:
             read_studies(study)
-        assert is_current(revision, [study.pk])
-        if connection.vendor == "sqlite":  # on PostgreSQL, other databases' writes count too
-            with django_assert_num_queries(1):
-                assert is_current(revision, [study.pk])
-        if elsewhere:
-            with ThreadPoolExecutor() as threads:
-                threads.submit(write).result()
-        else:
-            write()
+        Reply.objects.create(trial=Trial.objects.first(), measure="confidence", value="50")
+        if counted:
+            count_new_rows()
+        assert not is_current(revision, [study.pk])
+
+    def test_checking_it_reads_no_trial_that_was_counted(self, study):
+        with recording([study.pk]) as revision:
+            read_studies(study)
+        with CaptureQueriesContext(connection) as queries:
+            assert is_current(revision, [study.pk])
+        (of_trials,) = [each["sql"] for each in queries if 'FROM "studies_trial"' in each["sql"]]
+        assert 'max(id), 0) FROM "studies_trial"' in of_trials
+
+    def test_what_rests_on_a_table_that_is_not_counted_is_never_current(self, study):
+        with recording([study.pk]) as revision:
+            Job.objects.count()
         assert not is_current(revision, [study.pk])
 
     def test_a_table_counts_as_soon_as_it_is_read(self, study, admin_user):
@@ -259,6 +258,9 @@ class TestRevision:
             read_studies(study)
         person(make_study(sums(6), "answer-only", "other"), "p", **answers(2))
         team.record(study, None, team.Action.EXPORT, "A file")
+        Reply.objects.filter(trial__block__study__slug="other").update(value="0")
+        assert is_current(revision, [study.pk])
+        count_new_rows()
         assert is_current(revision, [study.pk])
 
 

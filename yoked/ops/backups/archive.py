@@ -39,6 +39,7 @@ MANIFEST = "manifest.json"
 _PASSING = (
     "sessions.",
     "axes.",
+    "changes.",
     "analysis.StoredReport",
     "analysis.KeptResults",
     "yoked.AccountLink",

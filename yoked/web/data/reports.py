@@ -10,7 +10,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from analysis.data.inputs import MODEL_FAMILY
-from analysis.database.revision import revision_id
 from analysis.models import KeptResults, OutsideColumn
 from analysis.report import MEDIA_TYPES
 from analysis.report.choice import Addresses, Choice
@@ -37,7 +36,7 @@ _FILES = {
 def report(request: HttpRequest, study: Study) -> HttpResponse:
     options, name = options_in(request, study), request.GET.get("file", "")
     last = reports.last_results(options)
-    last_id = revision_id(last.revision) if last else ""
+    last_id = last.revision["id"] if last else ""
     if last and name and request.GET.get("revision") == last_id:
         return _download(request, options, last, name) or _waiting(request, options, last_id)
     try:
