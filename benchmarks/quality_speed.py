@@ -4,6 +4,7 @@
 
 Each checkout, with its own .venv, serves the page from its own copy of one PostgreSQL database.
 The times are processor time, the database's included. The two must give the same measures.
+The database is the other checkout's, and `prepare` upgrades it as each start of a server does.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import csv
 import io
 import json
 import subprocess
+import time
 from pathlib import Path
 from statistics import median
 from subprocess import PIPE
@@ -37,11 +39,12 @@ from django.contrib.auth.models import User
 from django.test import Client
 client = Client(headers={"Host": "localhost"})
 client.force_login(User.objects.get_or_create(username="a", is_staff=True, is_superuser=True)[0])
-print(json.dumps(client.get("/admin/studies/study/1/quality/?csv").content.decode()), flush=True)
-for _ in sys.stdin:
+print(client.get("/admin/").status_code, flush=True)  # loads the views, and reads no reply
+for query in sys.stdin:
     start = time.process_time()
-    assert client.get("/admin/studies/study/1/quality/").status_code == 200
-    print(time.process_time() - start, flush=True)
+    page = client.get("/admin/studies/study/1/quality/" + query.strip())
+    assert page.status_code == 200
+    print(json.dumps([time.process_time() - start, page.content.decode()]), flush=True)
 """
 # Every fiftieth person races, and people differ in pace and in how often they are right.
 VARY = """
@@ -72,16 +75,25 @@ class Checkout:
             command, stdin=PIPE, stdout=PIPE, cwd=self.root, env=self.env, text=True
         )
 
-    def start_reviewing(self) -> list[dict[str, str]]:
+    def start_reviewing(self) -> None:
+        began = time.monotonic()
         self.start("prepare").communicate()
+        print(f"`prepare` took {time.monotonic() - began:.1f} s in {self.root}")
         self.process = self.start("shell", "-v0", "-c", REVIEW)
-        return list(csv.DictReader(io.StringIO(json.loads(self._line()))))
+        self._line()
+
+    def measures(self) -> list[dict[str, str]]:
+        return list(csv.DictReader(io.StringIO(self._open("?csv")[1])))
 
     def review(self, server: Postgres) -> tuple[float, float]:
         """Yoked's seconds, and the database's."""
         before = cpu_seconds(server.pid)
-        print(file=self.process.stdin, flush=True)
-        return float(self._line()), cpu_seconds(server.pid) - before
+        return self._open("")[0], cpu_seconds(server.pid) - before
+
+    def _open(self, query: str) -> tuple[float, str]:
+        print(query, file=self.process.stdin, flush=True)
+        seconds, page = json.loads(self._line())
+        return seconds, page
 
     def _line(self) -> str:
         assert self.process.stdout
@@ -113,7 +125,7 @@ def compare(other: Checkout, this: Checkout, server: Postgres) -> None:
         slow, fast = other.review(server), this.review(server)
         ratios.append(sum(slow) / sum(fast))
         print("  Yoked + database: {:.2f} + {:.2f} s, now {:.2f} + {:.2f} s".format(*slow, *fast))
-    print(f"  {median(ratios):.1f} times as fast")
+    print(f"  {median(ratios):.1f} times as fast, and {ratios[0]:.1f} in the first round")
 
 
 def main() -> None:
@@ -127,11 +139,13 @@ def main() -> None:
         with psycopg.connect(server.url(), autocommit=True) as db:
             db.execute(f"CREATE DATABASE copy TEMPLATE {database.rpartition('/')[2]}")
         this = Checkout(Path(__file__).parents[1], folder, server.url("copy"))
-        then, now = other.start_reviewing(), this.start_reviewing()
+        other.start_reviewing()
+        this.start_reviewing()
+        compare(other, this, server)
+        then, now = other.measures(), this.measures()
         if [{name: row[name] for name in then[0]} for row in now] != then:
             raise SystemExit("The two checkouts give different measures.")
         print(f"The same measures for {len(now):,} people")
-        compare(other, this, server)
         print("When this checkout also tests everyone's errors against a model's")
         with psycopg.connect(server.url("copy"), autocommit=True) as db:
             db.execute(DISCLOSE)

@@ -5,7 +5,11 @@ class ParticipantsConfig(AppConfig):
     name = "participants"
     label = "participants"
     verbose_name = "Participants"
-    job_modules = ["participants.privacy.erasure", "participants.privacy.scrubbing"]
+    job_modules = [
+        "participants.privacy.erasure",
+        "participants.privacy.scrubbing",
+        "participants.quality.summaries",
+    ]
 
     def ready(self) -> None:
         from participants.privacy.erasure import find_erased

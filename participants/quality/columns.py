@@ -4,7 +4,9 @@ A row in Python, or a join in the database, costs several times more than all th
 each table is scanned once, and the database sends each column as one value.
 """
 
+import hashlib
 import json
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,10 +27,7 @@ from django.db.models import (
 from django.db.models.functions import Coalesce, Least, Left
 from numpy.typing import NDArray
 
-from items.batches import batches
-from items.models import SetEntry
-from items.spec import Role
-from studies.grading import Gradebook
+from studies.bulk import among
 from studies.models import Grade, Reply, Trial
 from studies.protocol.fields import ANSWER
 from studies.sql import reusing_cursor
@@ -39,7 +38,7 @@ Mask = NDArray[np.bool_]
 M = TypeVar("M", bound=Model)
 
 MS_BITS = 40  # 35 years
-UNGRADED, WRONG, RIGHT, _PENDING = range(4)
+UNGRADED, WRONG, RIGHT, PENDING = range(4)
 _STATUSES = (Status.GIVEN, Status.DECLINED, Status.TIMED_OUT)
 _COMPARED_CHARACTERS = 200
 
@@ -75,16 +74,21 @@ def _array(column: bytes | str | None) -> Numbers:
     return np.frombuffer(column or b"", ">i8").astype(np.int64)
 
 
-def _grouped(rows: QuerySet[Any], by: Any, *columns: Any) -> dict[Any, list[Numbers]]:
-    named = {f"column{number}": _Numbers(each) for number, each in enumerate(columns)}
-    query = rows.annotate(group=by).values_list("group").annotate(**named).order_by().query
-    if query.is_empty():
-        return {}
+def binary_rows(rows: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
+    """As the database gives them. From PostgreSQL, each byte would else travel as two digits."""
+    if rows.query.is_empty():
+        return []
     with reusing_cursor(connection) as cursor:
         if connection.vendor == "postgresql":
-            cursor.cursor.format = 1  # binary, or every byte would travel as two hex digits
-        cursor.execute(*query.sql_with_params())
-        return {group: [*map(_array, found)] for group, *found in cursor.fetchall()}
+            cursor.cursor.format = 1
+        cursor.execute(*rows.query.sql_with_params())
+        return list(cursor.fetchall())
+
+
+def _grouped(rows: QuerySet[Any], by: Any, *columns: Any) -> dict[Any, list[Numbers]]:
+    named = {f"column{number}": _Numbers(each) for number, each in enumerate(columns)}
+    groups = rows.annotate(group=by).values_list("group").annotate(**named).order_by()
+    return {group: [*map(_array, found)] for group, *found in binary_rows(groups)}
 
 
 def _read(rows: QuerySet[Any], *columns: Any) -> list[Numbers]:
@@ -97,10 +101,9 @@ def _number_of(*conditions: Q) -> Case:
     return Case(*cases, default=0, output_field=BigIntegerField())
 
 
-class Entry(NamedTuple):
-    version: int
-    role: str
-    ideal: float
+def _code_of(answer: str) -> int:
+    digest = hashlib.sha256(answer.strip().casefold().encode()).digest()
+    return int.from_bytes(digest[:8]) >> 1
 
 
 class Replies(NamedTuple):
@@ -115,41 +118,25 @@ class Replies(NamedTuple):
 
 
 class TrialColumns:
-    """The chosen trials but for practice, in the order of their ids."""
+    """The chosen trials but for those of the `practice` entries, in the order of their ids."""
 
-    def __init__(self, chosen: QuerySet[Trial], gradebook: Gradebook) -> None:
-        self._chosen, self.gradebook = chosen, gradebook
+    def __init__(self, chosen: QuerySet[Trial], practice: Collection[int]) -> None:
         position = Coalesce(
             "position", Value(2**31 - 1, BigIntegerField()), output_field=BigIntegerField()
         )
         packed = position * 2 + _number_of(Q(done=True))
         ids, respondent, entry, progress = _read(chosen, "pk", "respondent", "entry", packed)
-        entry_ids = np.unique(entry)
-        found = {
-            id: Entry(*facts)
-            for batch in batches(entry_ids.tolist())
-            for id, *facts in SetEntry.objects.filter(pk__in=batch).values_list(
-                "pk", *Entry._fields
-            )
-        }
-        self.entries = [found[id] for id in entry_ids.tolist()]
-        entry = np.searchsorted(entry_ids, entry)
-        practice = np.array([each.role == Role.PRACTICE for each in self.entries], bool)
         order = np.argsort(ids, kind="stable")
-        order = order[~practice[entry[order]]]
-        self.id, self.respondent, self._entry = ids[order], respondent[order], entry[order]
+        order = order[~np.isin(entry[order], [*practice])]
+        self.id, self.respondent, self.entry = ids[order], respondent[order], entry[order]
         self.position, self.done = progress[order] >> 1, progress[order] & 1 == 1
 
     def __len__(self) -> int:
         return len(self.id)
 
-    def spread(self, by_entry: list[Any]) -> NDArray[Any]:
-        """For each trial, from a value for each of `entries`."""
-        values: NDArray[Any] = np.array(by_entry) if by_entry else np.zeros(0, bool)
-        return np.asarray(values[self._entry])
-
+    @cached_property
     def replies(self) -> dict[str, Replies]:
-        """By measure, in the order in which they were first stored."""
+        """By measure."""
         ms = Least(
             Coalesce("client_ms", "server_ms", Value(-1)), Value(2**MS_BITS - 1, BigIntegerField())
         )
@@ -165,42 +152,45 @@ class TrialColumns:
                 found[measure] = Replies(
                     places[ours], ids[ours], times, status == 1, status == 2, status == 3
                 )
-        return dict(sorted(found.items(), key=lambda pair: pair[1].id.min()))
+        return found
 
-    @cached_property
-    def grade(self) -> Numbers:
-        """Of each trial's answer, as it stands: UNGRADED, WRONG or RIGHT."""
+    @property
+    def given(self) -> Mask:
+        """Whether each trial has an answer that was given."""
+        given = np.zeros(len(self), bool)
+        if answers := self.replies.get(ANSWER):
+            given[answers.trial] = answers.given
+        return given
+
+    @property
+    def mark(self) -> Numbers:
+        """The stored grade of each trial's answer: 4 times the id of its key, if it has one, plus
+        UNGRADED, WRONG, RIGHT or PENDING."""
         stored = self._around(Grade.objects.filter(current=True, measure=ANSWER))
         mark = _number_of(
             Q(correct=False, pending=False), Q(correct=True, pending=False), Q(pending=True)
         )
         key = Coalesce(F("key"), Value(0), output_field=BigIntegerField())
-        trials, marks = _read(stored, "trial", key * 4 + mark)
-        places, ours = self._find(trials)
-        grade = np.full(len(self), UNGRADED)
-        grade[places[ours]] = marks[ours] & 3
-        unsettled = (marks & 3 == _PENDING) | ~np.isin(marks >> 2, [0, *self.gradebook.key_ids])
-        unsettled |= np.isin(trials, self.gradebook.trials_with_verdicts)
-        for batch in batches(places[ours & unsettled].tolist()):
-            ids = self.id[batch].tolist()
-            standing = self.gradebook.of(Q(trial__in=ids, measure=ANSWER))
-            found = (standing.get(id, {}).get(ANSWER, (None, None))[0] for id in ids)
-            grade[batch] = [{None: UNGRADED, False: WRONG, True: RIGHT}[each] for each in found]
-        return grade
+        return self._placed(*_read(stored, "trial", key * 4 + mark), UNGRADED)
 
-    def answers(self, codes: dict[str, int]) -> Numbers:
-        """A number for each trial's answer, or -1 if it has none. Answers that read alike get the
-        same number, which is added to `codes`."""
+    @property
+    def answer(self) -> Numbers:
+        """A hash of each trial's answer, or -1 if it has none. It ignores case and outer spaces."""
         given = Reply.objects.filter(measure=ANSWER, status=Status.GIVEN).exclude(value="")
         read = self._around(given).aggregate(
             trials=_Numbers("trial"), texts=_Texts(Left("value", _COMPARED_CHARACTERS))
         )
         texts = json.loads(read["texts"] or "[]")
-        own = {text: codes.setdefault(text.strip().casefold(), len(codes)) for text in set(texts)}
-        places, ours = self._find(_array(read["trials"]))
-        answers = np.full(len(self), -1)
-        answers[places[ours]] = np.array([own[text] for text in texts], np.int64)[ours]
-        return answers
+        codes = {text: _code_of(text) for text in set(texts)}
+        return self._placed(
+            _array(read["trials"]), np.array([*map(codes.get, texts)], np.int64), -1
+        )
+
+    def _placed(self, trial_ids: Numbers, values: Numbers, otherwise: int) -> Numbers:
+        places, ours = self._find(trial_ids)
+        column = np.full(len(self), otherwise)
+        column[places[ours]] = values[ours]
+        return column
 
     def _find(self, ids: Numbers) -> tuple[Numbers, Mask]:
         """The place of each of these trials, and whether it is here at all."""
@@ -213,7 +203,7 @@ class TrialColumns:
             return rows.none()
         if self._lie_together:
             return rows.filter(trial__gte=int(self.id[0]), trial__lte=int(self.id[-1]))
-        return rows.filter(trial__in=self._chosen)
+        return rows.filter(among("trial", self.id.tolist()))
 
     @cached_property
     def _lie_together(self) -> bool:

@@ -8,12 +8,11 @@ from django.db.models import QuerySet, Sum
 
 from items.spec import Role
 from participants.models import Consent, Enrolment, StepEvent, StudyRules
-from studies.grading import Gradebook
-from studies.models import Respondent, Study, Trial
+from studies.models import Respondent, Study
 from studies.trial_table.values import Kind
 
 if TYPE_CHECKING:  # it loads NumPy
-    from participants.quality.columns import TrialColumns
+    from participants.quality.trials import Trials
 
 NOT_DISCLOSED = "their consent text does not disclose it"
 TOOLS_ALLOWED = "the study does not ask people to use no chatbot"
@@ -69,14 +68,7 @@ def reviewed_people(study: Study) -> QuerySet[Respondent]:
     return Respondent.objects.filter(cohort__study=study, cohort__kind=Kind.HUMAN, preview=False)
 
 
-def trials_of_people(study: Study) -> "TrialColumns":
-    from participants.quality.columns import TrialColumns
-
-    chosen = Trial.objects.filter(respondent__in=reviewed_people(study))
-    return TrialColumns(chosen, Gradebook(study))
-
-
-def signs_in(study: Study, trials: "TrialColumns | None" = None) -> dict[int, Signs]:
+def signs_in(study: Study, trials: "Trials | None" = None) -> dict[int, Signs]:
     """By respondent. Give `trials_of_people` if they have been read already."""
     signs: dict[int, Signs] = defaultdict(Signs)
     people, disclosed = reviewed_people(study), set()
@@ -109,8 +101,9 @@ def signs_in(study: Study, trials: "TrialColumns | None" = None) -> dict[int, Si
             to_test.append(id)
     if to_test:
         from participants.quality.model_errors import model_errors
+        from participants.quality.trials import trials_of_people
 
-        read = trials_of_people(study) if trials is None else trials
+        read = trials_of_people(study, people) if trials is None else trials
         for id, found in model_errors(study, read, to_test).items():
             if isinstance(found, str):
                 signs[id].untested = found

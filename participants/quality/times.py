@@ -1,34 +1,49 @@
 """Each person's median time for a step, and their longest run of fast answers."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
-from participants.quality.columns import MS_BITS, Numbers, Replies, TrialColumns
+from participants.quality.columns import MS_BITS, Numbers, TrialColumns
 from studies.protocol.fields import ANSWER, RATING
 
-
-def median_times(person: Numbers, replies: Replies) -> Iterator[tuple[int, int, float]]:
-    """Each person who has a time, with how many they have and the median in seconds.
-    `person` numbers the trials' people from 0."""
-    timed = (replies.ms >= 0) & ~replies.timed_out
-    who = person[replies.trial[timed]]
-    ordered = np.sort(who << MS_BITS | replies.ms[timed]) & (2**MS_BITS - 1)
-    counts = np.bincount(who)
-    starts, people = np.cumsum(counts) - counts, np.flatnonzero(counts)
-    starts, counts = starts[people], counts[people]
-    middle = (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
-    return zip(people.tolist(), counts.tolist(), (middle / 1000).tolist(), strict=True)
+NO_TIME, NO_ANSWER = -1, -2
 
 
-def answer_times(
-    trials: TrialColumns, person: Numbers, replies: Mapping[str, Replies]
-) -> tuple[Numbers, Numbers]:
-    """The person and the time of each answer, or -1, person by person in the order answered.
+class StepTimes(NamedTuple):
+    """One person's, for one step."""
+
+    first_reply: int  # its id
+    timed: int  # how many of their replies have a time
+    median_seconds: float
+
+
+def step_times(trials: TrialColumns) -> dict[int, dict[str, StepTimes]]:
+    """By respondent and step."""
+    ids, person = np.unique(trials.respondent, return_inverse=True)
+    found: dict[int, dict[str, StepTimes]] = defaultdict(dict)
+    for step, replies in trials.replies.items():
+        who, first = person[replies.trial], np.full(len(ids), np.iinfo(np.int64).max)
+        np.minimum.at(first, who, replies.id)
+        timed = (replies.ms >= 0) & ~replies.timed_out
+        ordered = np.sort(who[timed] << MS_BITS | replies.ms[timed]) & (2**MS_BITS - 1)
+        counts, middle = np.bincount(who[timed], minlength=len(ids)), np.zeros(len(ids))
+        some = counts > 0
+        starts, sizes = (np.cumsum(counts) - counts)[some], counts[some]
+        middle[some] = (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
+        replied = np.flatnonzero(np.bincount(who))
+        columns = (column[replied].tolist() for column in (ids, first, counts, middle / 1000))
+        for id, *own in zip(*columns, strict=True):
+            found[id][step] = StepTimes(*own)
+    return found
+
+
+def answer_times(trials: TrialColumns) -> Numbers:
+    """The milliseconds of each trial's answer, or else of its rating; or NO_TIME or NO_ANSWER.
     The question is read during the steps before the answer too, so their times are added."""
-    parts = [np.zeros((3, 0), np.int64)]
-    for answers in (replies[measure] for measure in (ANSWER, RATING) if measure in replies):
-        first = ~np.isin(answers.trial, parts[-1][0])  # a rating that follows an answer is not one
+    replies, ms = trials.replies, np.full(len(trials), NO_ANSWER)
+    for answers in (replies[measure] for measure in (RATING, ANSWER) if measure in replies):
         last, spent = np.zeros((2, len(trials)), np.int64)
         last[answers.trial], has_time = answers.id, np.zeros(len(trials), bool)
         for step in replies.values():
@@ -38,15 +53,13 @@ def answer_times(
         timed = (
             has_time[answers.trial] & ((answers.ms >= 0) | answers.declined) & ~answers.timed_out
         )
-        times = np.where(timed, spent[answers.trial], -1)
-        parts.append(np.stack([answers.trial, answers.id, times])[:, first])
-    trial, reply, ms = np.concatenate(parts, axis=1)
-    order = np.lexsort((reply, trial, person[trial] << 32 | trials.position[trial]))
-    return person[trial[order]], ms[order]
+        ms[answers.trial] = np.where(timed, spent[answers.trial], NO_TIME)
+    return ms
 
 
 def longest_fast_runs(person: Numbers, ms: Numbers, seconds: float, people: int) -> Numbers:
-    """For each person, from `answer_times`. An answer without a time ends a run."""
+    """For each person, from their answers' times, person by person in the order answered. An answer
+    without a time ends a run."""
     fast = (ms >= 0) & (ms < seconds * 1000)
     goes_on = np.zeros(len(ms), bool)
     goes_on[1:] = fast[:-1] & (person[1:] == person[:-1])

@@ -75,6 +75,12 @@ def changes_to_trials(respondents: QuerySet[Respondent]) -> dict[int, int]:
     return {id: counts.get(id, 0) + counts.get(EVERYONE, 0) for id in ids}
 
 
+def all_changes_to_trials() -> int:
+    """Of all respondents together, without the rows that are not counted yet."""
+    rows = ChangeCount.objects.filter(subject=TRIALS_OF_RESPONDENT)
+    return int(rows.aggregate(all=Sum("times", default=0))["all"])
+
+
 @periodic(seconds=20)
 def count_new_rows() -> None:
     """It also keeps reading the counts cheap, which looks at each row that is not counted yet."""

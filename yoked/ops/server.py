@@ -19,6 +19,7 @@ from waitress.utilities import RequestEntityTooLarge
 from waitress.wasyncore import dispatcher
 
 from participants.privacy.erasure import replay_erasures
+from participants.quality.summaries import summarise_people
 from studies.jobs import poller
 from tablefiles.errors import InputError, option
 from tablefiles.wording import counted
@@ -58,7 +59,7 @@ class Server:
             clear_untrusted_proxy_headers=not settings.PROXIES,  # the join limit reads one
         )
         server.channel_class = _Channel
-        replay_after_restore()
+        catch_up()
         connection.close()
         start_background_work()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -128,10 +129,12 @@ class _Lingering(dispatcher):
         self.close()
 
 
-def replay_after_restore() -> None:
+def catch_up() -> None:
+    """Before serving, do what a restore or an upgrade has left to do."""
     if erased := replay_erasures():
         people = counted(erased, "participant")
         note([f"Erased {people} again, whom a backup had brought back."])
+    summarise_people()
 
 
 def start_background_work() -> None:

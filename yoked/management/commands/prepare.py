@@ -7,7 +7,7 @@ from studies.vault.secrets import unreadable_secrets
 from yoked.management.base import YokedCommand
 from yoked.management.terminal import note
 from yoked.ops.database import open_site
-from yoked.ops.server import replay_after_restore
+from yoked.ops.server import catch_up
 
 
 class Command(YokedCommand):
@@ -22,7 +22,7 @@ class Command(YokedCommand):
 
     def handle(self, new_secret: bool, **options: Any) -> None:
         open_site(new_secret=new_secret)
-        replay_after_restore()
+        catch_up()
         note(unreadable_secrets())
         # No password is made here, because it would stay in the server's log.
         if not User.objects.filter(is_superuser=True).exists():
