@@ -95,12 +95,12 @@ def _split(text: str, separator: str, count: int, kind: type) -> "pa.Array":
     return pa.repeat(values[0], count) if alike else values
 
 
-def ids_in_order(rows: QuerySet[Any]) -> "NDArray[np.int64]":
+def ids_in_order(rows: QuerySet[Any], field: str = "pk") -> "NDArray[np.int64]":
     """The rows' ids, all as of one moment."""
     import numpy as np
 
     try:
-        ordered, parameters = rows.values(listed=F("pk")).query.sql_with_params()
+        ordered, parameters = rows.values(listed=F(field)).query.sql_with_params()
     except EmptyResultSet:
         return np.zeros(0, dtype=np.int64)
     query = f"SELECT group_concat(listed) FROM ({ordered})"  # SQLite keeps the order for it
@@ -117,6 +117,9 @@ def positions_in(known: "NDArray[np.int64]", wanted: Any) -> "NDArray[np.intp]":
     import pyarrow as pa
     from pyarrow import compute
 
+    if len(known) and (np.diff(known) == 1).all():
+        at = np.asarray(wanted) - known[0]
+        return np.where((at >= 0) & (at < len(known)), at, -1)
     return np.asarray(compute.index_in(wanted, pa.array(known)).fill_null(-1), dtype=np.intp)
 
 

@@ -68,8 +68,8 @@ def _reply_columns(
     codes = np.append(value * len(statuses) + status, -1)
 
     def responses(measure: str, rows: Positions) -> tuple[list[Response | None], Positions]:
-        distinct, positions = np.unique(codes[rows], return_inverse=True)
-        pairs = (divmod(code, len(statuses)) for code in distinct.tolist())
+        distinct, positions = coded(pa.chunked_array([codes[rows]]))
+        pairs = (divmod(code, len(statuses)) for code in distinct)
         found = [Response(measure, values[v], statuses[s]) if v >= 0 else None for v, s in pairs]
         return found, positions
 

@@ -2,16 +2,21 @@
 
 from collections.abc import Collection, Iterator
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from studies.bulk import ids_in_order
-from studies.models import Reply, Study, Trial
+from studies.models import Reply, Respondent, Study, Trial
 from studies.protocol.fields import ANSWER, RATING
 from studies.trial_table.columns import Column, table_columns
 from studies.trial_table.design_facts import design_columns
 from studies.trial_table.items import Items, table_items
 from studies.trial_table.table import TrialRow, TrialTable
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 TRIALS_AT_ONCE = 25_000
 _ORDER = ("respondent__cohort", "respondent", "position", "pk")
@@ -62,11 +67,15 @@ def trial_batches(
     was added since. `only` chooses among the trials, and orders them."""
     from studies.trial_table.reader import TrialReader  # it needs pyarrow
 
-    if only is None:
-        only = Trial.objects.filter(respondent__cohort__study=study).order_by(*_ORDER)
     # In this order, so that every trial's respondent and item is known while a study is live.
-    ids = ids_in_order(only)
+    ids = _trial_ids(study) if only is None else ids_in_order(only)
     reader = TrialReader(study, table_items(study) if items is None else items)
     for start in range(0, len(ids), TRIALS_AT_ONCE):
         if part := reader.read(ids[start : start + TRIALS_AT_ONCE]):
             yield part
+
+
+def _trial_ids(study: Study) -> "NDArray[np.int64]":
+    """Those of `assigned_trials`. Asked for by respondent, they are in order in an index."""
+    having = Respondent.objects.filter(cohort__study=study, preview=False, trials__isnull=False)
+    return ids_in_order(having.order_by("cohort", "pk", "trials__position", "trials"), "trials")

@@ -217,7 +217,7 @@ class TrialTable(Sequence[TrialRow]):
         passed = np.array([bool(test(value)) for value in distinct], dtype=bool)
         if passed.all() or not passed.any():
             return np.full(len(self), passed.any())
-        return passed[places].take(codes)
+        return np.asarray(passed[places].take(codes))
 
     def _encoded(self, name: str) -> "tuple[list[Any], NDArray[np.intp], Any]":
         """The distinct values in order, the place among them of each code, and each row's code."""
