@@ -37,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "yoked.settings"
     gc.set_threshold(GC_THRESHOLD)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on arrays this small, more only spin
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # as the settings do
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

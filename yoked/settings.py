@@ -18,6 +18,8 @@ env = environ.Env()
 
 # Analysis takes many short dot products, on which NumPy's threads mostly wait.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Arrow's own allocator keeps what it frees from NumPy.
+os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 DATA_DIR = open_data_dir()
 SECRET_KEY = env.str("YOKED_SECRET_KEY", "") or stored_secret(DATA_DIR)

@@ -1,11 +1,14 @@
 """Open the site's database: check that it is ours, migrate it, and see that machines agree."""
 
 from functools import cache
+from pathlib import Path
 
+from django.apps import apps
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
 from django.db.models import Model
 from django.utils.crypto import salted_hmac
@@ -64,14 +67,26 @@ def machine_problem(sites_digest: str) -> str:
 
 
 def _migrate() -> None:
-    executor = MigrationExecutor(connection)
-    refuse_unless_ours(executor.loader)
-    latest = executor.loader.graph.leaf_nodes()
-    if executor.migration_plan(latest):
-        refuse_taken_names(executor.loader)
-        migrate_to(latest)
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)  # permissions
+    if not _is_up_to_date():
+        executor = MigrationExecutor(connection)
+        refuse_unless_ours(executor.loader)
+        latest = executor.loader.graph.leaf_nodes()
+        if executor.migration_plan(latest):
+            refuse_taken_names(executor.loader)
+            migrate_to(latest)
+            # Django's own command adds the permissions.
+            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
     install_triggers()  # also if an earlier start was cut short
+
+
+def _is_up_to_date() -> bool:
+    """By the migrations' names alone, since importing them slows the start of every command."""
+    written = {
+        (app.label, file.stem)
+        for app in apps.get_app_configs()
+        for file in Path(app.path).glob("migrations/[0-9]*.py")
+    }
+    return written == set(MigrationRecorder(connection).applied_migrations())
 
 
 def migrate_to(last: list[tuple[str, str]]) -> ProjectState:
