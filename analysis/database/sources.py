@@ -21,7 +21,7 @@ from items.models import Bank
 from items.spec import Format
 from studies.models import Respondent, Study
 from studies.signals import flagged_in
-from studies.trial_table.items import TableItem, distinct_items, table_items
+from studies.trial_table.items import Items, TableItem, distinct_items, table_items
 from studies.trial_table.stored import trial_table
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Kind, Origin
@@ -39,7 +39,6 @@ UNCHECKED = (
 class Sources:
     rows: TrialTable  # with the plans' exclusions and the disputed grades marked
     inputs: AnalysisInputs
-    studies: Sequence[Study]  # as they were named
     notes: list[str] = field(default_factory=list)  # on how several studies were put together
     warnings: list[str] = field(default_factory=list)
 
@@ -51,14 +50,16 @@ def read_sources(
     outside: Outside | None = None,
     trust_ids: bool = False,
     same_people: bool = False,
+    items_read: Mapping[Study, Items] | None = None,
 ) -> Sources:
     """Each study's exclusion rules apply to its own people. With `trust_ids`, the researcher
     states that equal ids are the same item where there is no wording to compare, and with
-    `same_people`, that equal names are the same person."""
+    `same_people`, that equal names are the same person. A caller that needs the studies' items
+    too passes `items_read`."""
     studies = sorted([study, *others], key=attrgetter("slug"))
     items, tables, plans = {}, {}, {}
     for source in studies:
-        by_entry = table_items(source)
+        by_entry = items_read[source] if items_read else table_items(source)
         items[source] = distinct_items(by_entry)
         plans[source] = plan_of(source, [each for each in studies if each != source])
         tables[source] = screened(trial_table(source, by_entry), plans[source])
@@ -101,7 +102,7 @@ def read_sources(
         include_excluded=include_excluded,
         flagged=flagged,
     )
-    sources = Sources(rows, inputs, [study, *others])
+    sources = Sources(rows, inputs)
     if catalogue:
         sources.notes = list(_notes(plans, catalogue))
         if unchecked := max(catalogue.ways(source).get(Way.UNCHECKED, 0) for source in studies):

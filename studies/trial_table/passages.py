@@ -21,7 +21,7 @@ OWN_SHARE = 0.4
 LEADS_TO = 3
 """A short text that goes with this many different, longer passages introduces them."""
 
-_SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|(?<=[.!?][\"”’)])\s+|(?<=[。！？])|\n")
+_SENTENCE_END = re.compile(r"[.!?:。！？](?:(?<=[。！？])|(?=\s)|(?<!:)[\"”’)](?=\s))")
 _ASKS = ("?", "？", "か。")
 _STATEMENT = re.compile(r"[.!。！][\"”’)]?$")
 _INSTRUCTION = re.compile(
@@ -144,7 +144,8 @@ def _too_short(text: str, items: int, least: int) -> bool:
 
 
 def _sentences(text: str) -> list[str]:
-    parts = (" ".join(part.split()) for part in _SENTENCE_END.split(text))
+    lines = _SENTENCE_END.sub(lambda end: f"{end[0]}\n", text).split("\n")
+    parts = (" ".join(line.split()) for line in lines)
     return [part for part in parts if part]
 
 

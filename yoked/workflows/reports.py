@@ -28,6 +28,7 @@ from studies.jobs.work import Work
 from studies.models import Study, Trial
 from studies.rights import Right
 from studies.team import Action, Actor, record, require
+from studies.trial_table.items import table_items
 from studies.trial_table.table import TrialRow
 from studies.trial_table.values import Kind
 from tablefiles.errors import InputError, option
@@ -63,8 +64,9 @@ def read_studies(
     """All that a report takes from the database."""
     from analysis.database.sources import read_sources
 
-    sources = read_sources(study, others, include_excluded, outside, trust_ids, same_people)
-    return sources, study_facts(study, sources)
+    items = {source: table_items(source) for source in (study, *others)}
+    sources = read_sources(study, others, include_excluded, outside, trust_ids, same_people, items)
+    return sources, study_facts(study, sources, items)
 
 
 def analysed(

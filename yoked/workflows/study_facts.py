@@ -22,7 +22,7 @@ from studies.models import Arm, Block, Protocol, Study
 from studies.protocol.engine import Prompt, fields_of
 from studies.protocol.fields import Input
 from studies.protocol.steps import Protocol as Rules
-from studies.trial_table.items import distinct_items, table_items
+from studies.trial_table.items import Items, distinct_items
 from studies.trial_table.values import Kind
 from tablefiles.wording import counted
 
@@ -43,7 +43,9 @@ _HUMAN_FORMATS = {
 }
 
 
-def study_facts(study: Study, sources: "Sources") -> StudyFacts:
+def study_facts(study: Study, sources: "Sources", items: Mapping[Study, Items]) -> StudyFacts:
+    """`items` has all the studies of the report, in the order in which they were named."""
+
     def gathered(notes: Mapping[Study, list[str]]) -> list[str]:
         return [
             f"Study {source.slug}: {note}" if len(notes) > 1 else note
@@ -53,23 +55,20 @@ def study_facts(study: Study, sources: "Sources") -> StudyFacts:
 
     return StudyFacts(
         study.title,
-        " + ".join(source.slug for source in sources.studies),
-        blocks=[block for each in sources.studies for block in _blocks(each)],
-        warnings=sources.warnings
-        + gathered({each: _unfinished_runs(each) for each in sources.studies}),
-        conditions=gathered({source: _conditions(source) for source in sources.studies}),
-        grading=gathered({source: report_notes(source) for source in sources.studies}),
+        " + ".join(source.slug for source in items),
+        blocks=[block for each in items for block in _blocks(each, items[each])],
+        warnings=sources.warnings + gathered({each: _unfinished_runs(each) for each in items}),
+        conditions=gathered({source: _conditions(source) for source in items}),
+        grading=gathered({source: report_notes(source) for source in items}),
         sources=sources.notes,
         version=version("yoked"),
-        translated=any(map(_translated, sources.studies)),
+        translated=any(map(_translated, items)),
     )
 
 
-def _blocks(study: Study) -> list[BlockFacts]:
+def _blocks(study: Study, items: Items) -> list[BlockFacts]:
     """Those that someone answered here."""
-    if not collected_cohorts(study):
-        return []
-    scored = [item for item in distinct_items(table_items(study)) if item.spec.role is Role.SCORED]
+    scored = [item for item in distinct_items(items) if item.spec.role is Role.SCORED]
     parts: dict[tuple[Block, Arm | None, Protocol], list[Stimulus]] = {}
     for arm in arms_of(study):
         for item in scored:

@@ -2,14 +2,13 @@ import re
 
 import pytest
 
-from analysis.database.sources import read_sources
 from studies.models import ResultImport, Study
 from tablefiles.errors import InputError
 from tests.studies.imports.files import FRANCE, json_log, members, sample, zipped, zipped_with_zstd
 from tests.support.builders import make_study
 from yoked.web.base import study_url
+from yoked.workflows.reports import read_studies
 from yoked.workflows.result_imports import undo_import
-from yoked.workflows.study_facts import study_facts
 
 TWO = [sample("a", "One?", "C", "1"), sample("b", "Two?", "I", "3")]
 
@@ -177,7 +176,7 @@ def test_a_filtered_sample_is_refused_and_a_retry_adds_one_that_failed(load):
 def test_samples_with_no_result_are_counted_until_a_retry_brings_it(load, tmp_path, admin_client):
     def told():
         study = Study.objects.get()
-        warnings = " ".join(study_facts(study, read_sources(study)).warnings)
+        warnings = " ".join(read_studies(study)[1].warnings)
         page = admin_client.get(study_url(study, "models")).text
         return re.findall(r"lab/small have no result for (\d+) |and (\d+) with no", warnings + page)
 

@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from analysis.corrections import CORRECTIONS
 from analysis.data.cohorts import BY_PLAN
-from analysis.data.inputs import ItemFacts, rules_of
-from analysis.database.sources import Sources, read_sources
+from analysis.data.inputs import AnalysisInputs, ItemFacts, rules_of
+from analysis.database.sources import read_sources
+from analysis.report.document import StudyFacts
 from analysis.wording import listed
 from items.builtin import title_of
 from studies.models import Study
@@ -68,21 +69,23 @@ def build_release(
     """Its results come from its own files, so they leave out whoever it leaves out."""
     step(STEPS[0])
     permitted = people.people_of(study)  # first: whoever joins from now on is in the next release
-    sources = read_sources(study)
+    read = {study: table_items(study)}
+    sources = read_sources(study, items_read=read)
     admitted = people.admit(permitted, sources.rows, options)
     names = admitted.pseudonyms
     rows = people.admitted_rows(sources.rows, names)
     if not rows:
         raise InputError(f"Study {study.slug} has no answers that may be published yet.")
     answered = set(rows.coded("item")[0])
-    items = [item for item in distinct_items(table_items(study)) if item.label in answered]
+    items = [item for item in distinct_items(read[study]) if item.label in answered]
     collected = collected_for(study, rows, items, names)
     item_data, open_items, closed = item_table(study, items, collected)
     plan_reasons = [BY_PLAN + rule for rule in rules_of(sources.inputs.plan).values()]
     rows = published_trials(rows, open_items, options.free_text, plan_reasons)
     known = {name: each for name, each in sources.inputs.items.items() if name in answered}
     facts = _publishable(known, open_items, collected.worded)
-    inputs = _inputs(study, sources, names, facts, _warnings(admitted, rows, open_items))
+    how_run = study_facts(study, sources, read)
+    inputs = _inputs(sources.inputs, how_run, names, facts, _warnings(admitted, rows, open_items))
     columns = [column.name for column in published_columns(rows)]
     about_trials = "One row per respondent, item and repeat."
     tables = [
@@ -148,13 +151,12 @@ def _warnings(
 
 
 def _inputs(
-    study: Study,
-    sources: Sources,
+    given: AnalysisInputs,
+    facts: StudyFacts,
     names: Mapping[people.Who, str],
     items: dict[str, ItemFacts],
     warnings: Sequence[str],
 ) -> Inputs:
-    given, facts = sources.inputs, study_facts(study, sources)
     return Inputs(
         plan=given.plan,
         items=items,
