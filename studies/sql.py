@@ -281,6 +281,20 @@ def unless_stored(insert: Write) -> Write:
     return insert._replace(sql=f"{insert.sql} ON CONFLICT DO NOTHING")
 
 
+def save_unless_taken(row: Model) -> bool:
+    """Store a new row and give it its id, unless a unique constraint refuses it. Unlike `save`, it
+    sends no signal, and a refusal leaves the transaction usable."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    fields = [each for each in row._meta.fields if not each.primary_key]
+    values = [each.get_db_prep_save(each.pre_save(row, True), connection) for each in fields]
+    insert = unless_stored(insertion(type(row), tuple(each.name for each in fields), [values]))
+    cursor = _cursor(connection, sql := f"{insert.sql} RETURNING id")
+    cursor.execute(sql, values)
+    for (row.pk,) in cursor.fetchall():
+        row._state.adding, row._state.db = False, connection.alias
+    return row.pk is not None
+
+
 def insert_rows(
     model: type[Model], fields: tuple[str, ...], rows: Sequence[Sequence[Any]], **same: object
 ) -> None:

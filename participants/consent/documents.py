@@ -12,7 +12,7 @@ from participants.privacy.refusals import PERMISSIONS, note_change
 from studies.design import lock_study
 from studies.models import Respondent, Study
 from studies.setting_fields import settings_of, values_of
-from studies.sql import Prepared
+from studies.sql import Prepared, save_unless_taken
 
 GUARDIAN = "guardian"
 TRANSLATIONS = ("text_ja", "text_ko")
@@ -137,9 +137,8 @@ def record_first_consent(
     enrolment: Enrolment, document: ConsentDocument, permissions: Permissions
 ) -> None:
     """In the transaction that makes the enrolment, with this document's version."""
-    Consent.objects.create(
-        enrolment=enrolment, document=document, **_details(enrolment, permissions)
-    )
+    details = _details(enrolment, permissions)
+    save_unless_taken(Consent(enrolment=enrolment, document=document, **details))
     if enrolment.minor or permissions != NOT_ASKED:
         settle_permissions(enrolment, document, enrolling=True)
 

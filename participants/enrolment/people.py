@@ -1,6 +1,7 @@
 """Enrol a person who has consented, and find them again by their private code."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from django.db import transaction
 
@@ -8,7 +9,7 @@ from participants.consent.documents import NOT_ASKED, Permissions, record_first_
 from participants.consent.invitations import use_invitation
 from participants.consent.questions import Question
 from participants.enrolment.codes import digest, new_code, random_characters
-from participants.enrolment.places import CohortFull, allocate, claim_place, lock_cohort
+from participants.enrolment.places import CohortFull, allocate, claim_place, is_full, lock_cohort
 from participants.models import (
     ConsentDocument,
     Enrolment,
@@ -21,11 +22,14 @@ from participants.recruitment import gate
 from participants.recruitment.recruiters import Arrival
 from studies.models import Cohort, Respondent
 from studies.setting_fields import assign
-from studies.sql import Prepared
+from studies.sql import Prepared, save_unless_taken
 
 _ALLOCATED = ("form", "seat", "arm")
 _BY_DIGEST = Prepared(lambda digest: Enrolment.objects.filter(codes__digest=digest))
-_NAMED = Prepared(lambda cohort, name: Respondent.objects.filter(cohort=cohort, name=name))
+
+
+class _NotEnrolled(Exception):
+    """Undoes a join, because the last place or the code was taken meanwhile."""
 
 
 def find_enrolment(cohort: Cohort, code: str) -> Enrolment | None:
@@ -59,33 +63,57 @@ def enrol(
 ) -> Enrolment:
     """Record consent and take a place. The same code twice gives the same enrolment.
     Raises CohortFull, InvitationUsed or AlreadyEnrolled, and then stores nothing."""
-    rules, name = cohort_rules(cohort), _unused_name(cohort)
+    rules = cohort_rules(cohort)
     admitted = not (rules.minors or rules.screening)
-    with transaction.atomic():
-        lock_cohort(cohort)
-        if enrolment := find_enrolment(cohort, code):
-            return enrolment
-        if arrival and gate.known_enrolment(cohort, arrival):
-            raise gate.AlreadyEnrolled
-        if preview or claim_place(cohort):
-            enrolment = Enrolment.objects.create(
-                respondent=Respondent.objects.create(cohort=cohort, name=name, preview=preview),
-                state=Enrolment.State.TAKING_PART if admitted else Enrolment.State.JOINING,
-                agreed_version=document.version,
-                minor=rules.minors,
-                language=language,
-                surveyed=not rules.demographics,
-                **(allocate(cohort, preview) if admitted else {}),
-            )
-            PrivateCode.objects.create(enrolment=enrolment, digest=digest(cohort, code))
-            if invitation or (rules.minors and not preview):
-                use_invitation(cohort, invitation, enrolment)
+    enrolment = Enrolment(
+        state=Enrolment.State.TAKING_PART if admitted else Enrolment.State.JOINING,
+        agreed_version=document.version,
+        minor=rules.minors,
+        language=language,
+        surveyed=not rules.demographics,
+    )
+    # Looking first spares most rollbacks, after which psycopg has every statement planned anew.
+    if preview or not is_full(cohort):
+        with suppress(_NotEnrolled), transaction.atomic():
+            _store_person(enrolment, Respondent(cohort=cohort, preview=preview), code)
             if arrival:
                 gate.attach(enrolment, arrival)
+            if invitation or (rules.minors and not preview):
+                lock_cohort(cohort)
+                use_invitation(cohort, invitation, enrolment)
             record_first_consent(enrolment, document, permissions)
+            _take_place(cohort, enrolment)
             return enrolment
-    # Not inside the transaction: after a rollback, psycopg has every statement planned anew.
+    if earlier := find_enrolment(cohort, code):
+        return earlier
+    if arrival and gate.known_enrolment(cohort, arrival):
+        raise gate.AlreadyEnrolled
     raise CohortFull
+
+
+def _store_person(enrolment: Enrolment, respondent: Respondent, code: str) -> None:
+    while respondent.pk is None:
+        respondent.name = f"P-{random_characters(8)}"  # with a hyphen, it is never read as a number
+        save_unless_taken(respondent)
+    enrolment.respondent = respondent
+    save_unless_taken(enrolment)
+    # The second half of a double click waits here for the outcome of the first.
+    own_code = PrivateCode(enrolment=enrolment, digest=digest(respondent.cohort, code))
+    if not save_unless_taken(own_code):
+        raise _NotEnrolled
+
+
+def _take_place(cohort: Cohort, enrolment: Enrolment) -> None:
+    """Last in the transaction, since a crowd goes through this one at a time."""
+    preview = enrolment.respondent.preview
+    lock_cohort(cohort)
+    if not (preview or claim_place(cohort, enrolment)):
+        raise _NotEnrolled
+    if enrolment.state == Enrolment.State.TAKING_PART:
+        allocated = allocate(cohort, preview)
+        if any(value is not None for value in allocated.values()):
+            assign(enrolment, allocated)
+            enrolment.save(update_fields=_ALLOCATED)
 
 
 def screen(cohort: Cohort, enrolment: Enrolment, questions: Sequence[Question]) -> None:
@@ -128,11 +156,3 @@ def _store_answers(enrolment: Enrolment, purpose: str, questions: Sequence[Quest
         )
         for question in questions
     )
-
-
-def _unused_name(cohort: Cohort) -> str:
-    """The respondent's name in the data. The hyphen keeps spreadsheets from reading a number."""
-    while True:
-        name = f"P-{random_characters(8)}"
-        if not _NAMED(cohort.pk, name):
-            return name

@@ -63,7 +63,7 @@ def _holders(cohort: object, idle_before: object) -> QuerySet[Enrolment]:
     return present.filter(active | Q(respondent__completed_at__isnull=False))
 
 
-_HOLDERS = Prepared(_holders)
+_OTHER_HOLDERS = Prepared(lambda cohort, idle, own: _holders(cohort, idle).exclude(pk=own))
 
 
 def holders(cohort: Cohort) -> QuerySet[Enrolment]:
@@ -71,17 +71,19 @@ def holders(cohort: Cohort) -> QuerySet[Enrolment]:
     return _holders(cohort.pk, _idle_before(cohort))
 
 
-def is_full(cohort: Cohort) -> bool:
-    places = cohort.places
-    return places is not None and _HOLDERS.count(cohort.pk, _idle_before(cohort)) >= places
+def is_full(cohort: Cohort, besides: int = 0) -> bool:
+    """`besides` is the id of an enrolment that is not to be counted."""
+    if cohort.places is None:
+        return False
+    return _OTHER_HOLDERS.count(cohort.pk, _idle_before(cohort), besides) >= cohort.places
 
 
-def claim_place(cohort: Cohort) -> bool:
+def claim_place(cohort: Cohort, enrolment: Enrolment) -> bool:
     """Whether one is free. Call with the cohort locked. Marking the idle first means that one who
     comes back at this moment either renews their place before it is counted, or claims one too."""
     if cohort_rules(cohort).idle_minutes:
         _MARK_IDLE(cohort.pk, _idle_before(cohort))
-    return not is_full(cohort)
+    return not is_full(cohort, enrolment.pk)
 
 
 def keep_place(cohort: Cohort, enrolment: Enrolment) -> bool:
@@ -94,7 +96,8 @@ def keep_place(cohort: Cohort, enrolment: Enrolment) -> bool:
     row = Enrolment.objects.filter(pk=enrolment.pk)
     with transaction.atomic():
         lock_cohort(cohort)
-        if row.filter(lapsed=True, respondent__preview=False).exists() and not claim_place(cohort):
+        lost_place = row.filter(lapsed=True, respondent__preview=False).exists()
+        if lost_place and not claim_place(cohort, enrolment):
             return False
         row.update(lapsed=False, last_seen=now)
     return True

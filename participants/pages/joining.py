@@ -203,7 +203,7 @@ def _enrol(visit: Visit, form: ConsentForm) -> HttpResponse:
         return response
     arrival = visit.arrival
     try:
-        enrol(
+        enrolment = enrol(
             visit.cohort,
             visit.code,
             form.document,
@@ -222,9 +222,15 @@ def _enrol(visit: Visit, form: ConsentForm) -> HttpResponse:
         if arrival and (known := gate.known_enrolment(visit.cohort, arrival)):
             # They joined elsewhere while this page stood open, perhaps on a shared computer.
             return _resume(visit, known, replace(arrival, session_id="", signed=False))
-    # They may need their code to change device, so it must not wait for the instructions.
-    asked_first = visit.rules.screening or visit.rules.demographics
-    return visit.redirect("?welcome" if asked_first else "")
+        return visit.redirect()
+    visit.enrolment, visit.owns_data, visit.may_choose_language = enrolment, True, False
+    return visit.redirect(first_query(visit))
+
+
+def first_query(visit: Visit) -> str:
+    """That of the page after consent. People may need their code to change device, so it must not
+    wait for the instructions."""
+    return "?welcome" if visit.rules.screening or visit.rules.demographics else ""
 
 
 def admission_page(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:

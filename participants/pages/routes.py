@@ -21,9 +21,9 @@ def take_part(visit: Visit) -> HttpResponse:
         return arrived
     enrolment = visit.enrolment
     if enrolment is None:
-        return joining.join(visit)
+        return _join(visit)
     # Only now, and not on enrolling: until this page, a double click may still be on its way.
-    visit.forget(*(name for name in JOINING_COOKIES if name in visit.request.COOKIES))
+    _forget_joining(visit)
     if enrolment.state in (Enrolment.State.SCREENED_OUT, Enrolment.State.LEFT):
         return visit.notice(enrolment.state, outcome=enrolment.state)
     if "step" not in visit.request.POST:
@@ -32,14 +32,36 @@ def take_part(visit: Visit) -> HttpResponse:
     if isinstance(accepted, HttpResponse):
         return accepted
     last = accepted.trial.position == sum(size for _, size, _ in enrolment.parts)
-    if last or "X-Next-Page" not in visit.request.headers:  # whether they finished is read anew
+    if last or not _skips_redirect(visit):  # whether they finished is read anew
         return visit.redirect()
-    # The page's script needs no redirect to make a reload harmless, and is spared a round trip.
+    return _next_page(visit, enrolment, accepted if accepted.prompt() else None)
+
+
+def _join(visit: Visit) -> HttpResponse:
+    response, query = joining.join(visit), joining.first_query(visit)
+    if visit.enrolment is None or not _skips_redirect(visit, query):
+        return response
+    _forget_joining(visit)  # the script lets no double click through
+    response = _next_page(visit, visit.enrolment)
+    response["Content-Location"] = visit.home + query
+    return response
+
+
+def _forget_joining(visit: Visit) -> None:
+    visit.forget(*(name for name in JOINING_COOKIES if name in visit.request.COOKIES))
+
+
+def _skips_redirect(visit: Visit, query: str = "") -> bool:
+    """The page's script needs no redirect to make a reload harmless, and is spared a round trip.
+    If it sent this request, the request becomes the one that would have followed."""
+    request = visit.request
+    if "X-Next-Page" not in request.headers:
+        return False
     # A token is masked anew against those who can make a browser ask for the same page many times.
     # Nobody can do that for a request that needs the token.
-    visit.checked_token = visit.request.POST.get("csrfmiddlewaretoken", "")
-    visit.request.method, visit.request.POST = "GET", QueryDict()
-    return _next_page(visit, enrolment, accepted if accepted.prompt() else None)
+    visit.checked_token = request.POST.get("csrfmiddlewaretoken", "")
+    request.method, request.POST, request.GET = "GET", QueryDict(), QueryDict(query.lstrip("?"))
+    return True
 
 
 def _next_page(visit: Visit, enrolment: Enrolment, shown: ShownTrial | None = None) -> HttpResponse:

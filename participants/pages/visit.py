@@ -82,7 +82,12 @@ _OWN_CODE = Prepared(
     )
 )
 _BY_LINK = Prepared(
-    lambda id: Cohort.objects.select_related("rules", "study__participant_rules").filter(uuid=id)
+    lambda id: (
+        Cohort.objects.filter(uuid=id)  # type: ignore[misc]
+        .annotate(latest=FilteredRelation("study__consent_documents"))
+        .select_related("rules", "latest", "study__participant_rules")
+        .order_by("-latest__version")[:1]
+    )
 )
 
 
@@ -316,8 +321,7 @@ def find_visit(
     if cohort is None or not cohort.has_link:
         return None
     visit = Visit(request, cohort, preview, about)
-    if known:
-        visit.document = next(iter(vars(known)["latest"]), None)
+    visit.document = next(iter(vars(known or cohort)["latest"]), None)
     visit.enrolment = known if known and known.respondent.preview == preview else None
     return None if preview and not visit.cookie(PREVIEW_COOKIE) else visit
 

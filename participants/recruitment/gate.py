@@ -4,14 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from django.db import IntegrityError, transaction
 from django.utils.crypto import constant_time_compare
 
 from participants.models import Enrolment
 from participants.recruitment.models import Credit, LeftOut, Listing, Recruit, completers
 from participants.recruitment.recruiters import PLAIN_ID, Arrival, BadArrival, recruiters
 from studies.models import Cohort, Respondent, Study
-from studies.sql import Prepared
+from studies.sql import Prepared, save_unless_taken
 
 PREVIEW = "A preview through the recruiter's link"
 SHORTEST_SECRET = 16  # characters; a shorter session id could be guessed
@@ -38,7 +37,7 @@ def needs_arrival(cohort: Cohort) -> bool:
 def arrival(cohort: Cohort, query: Mapping[str, str], url: str) -> Arrival | None:
     """Who the cohort's service says that this is. A signed link expires within minutes, so check
     it when it is opened and keep the result. Raises BadArrival."""
-    listing = Listing.objects.filter(cohort=cohort).first() if query else None
+    listing = _LISTING.first(cohort.pk) if query else None
     if listing is None or not any(name in query for name in listing.service.parameters):
         return None
     service = listing.service
@@ -79,11 +78,9 @@ def attach(enrolment: Enrolment, arrival: Arrival) -> None:
     """Call inside the enrolling transaction, and let AlreadyEnrolled undo it."""
     identity = _identity(enrolment.respondent.cohort, arrival)
     ids = {"session_id": arrival.session_id, "listed_as": arrival.study_id}
-    try:
-        with transaction.atomic():
-            recruit = Recruit.objects.create(enrolment=enrolment, **identity, **ids)
-    except IntegrityError:
-        raise AlreadyEnrolled from None  # the database's message quotes the id
+    recruit = Recruit(enrolment=enrolment, **identity, **ids)
+    if not save_unless_taken(recruit):
+        raise AlreadyEnrolled
     if arrival.preview:
         LeftOut.objects.create(enrolment=enrolment, preview=True)
         Respondent.objects.filter(enrolment=enrolment).update(excluded=PREVIEW)
@@ -95,7 +92,7 @@ def way_out(cohort: Cohort, outcome: str, enrolment: Enrolment | None) -> WayOut
     """None without a service, for a preview, and for "completed" until every trial is stored."""
     # The cohort that they joined: a second cohort's code would pay them a second time.
     joined = enrolment.respondent.cohort_id if enrolment else cohort.pk
-    listing = Listing.objects.filter(cohort=joined).first()
+    listing = _LISTING.first(joined)
     if listing is None or (enrolment and enrolment.respondent.preview):
         return None
     if outcome == "completed" and not (enrolment and completers().filter(pk=enrolment.pk).exists()):
@@ -111,7 +108,7 @@ def forget_identifiers(study: Study) -> int:
 
 def _identity(cohort: Cohort, arrival: Arrival) -> dict[str, object]:
     """The fields of a Recruit that make two arrivals one person."""
-    listing = Listing.objects.filter(cohort=cohort).first()
+    listing = _LISTING.first(cohort.pk)
     return {
         "study_id": cohort.study_id,
         "recruiter": arrival.recruiter,

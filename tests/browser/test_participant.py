@@ -366,3 +366,39 @@ def test_an_item_renders_maths_runs_no_markup_and_fits_a_narrow_phone(new_page):
     expect(page.locator(".item")).to_contain_text("worth $2 and $5? <script>")
     assert page.title() != "ran"
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_consent_takes_one_request_and_a_reload_shows_the_same_page(new_page):
+    page, sent = new_page(), []
+    page.goto(link_of(set_rules(make_study(), demographics="How old are you?")))
+    page.on("request", lambda request: sent.append(request.method))
+    page.get_by_label("I have read this").check()
+    press(page)
+    code = page.locator(".secret").inner_text()
+    assert sent == ["POST"] and page.evaluate("localStorage.length") == 0
+    page.reload()
+    expect(page.locator(".secret")).to_have_text(code)
+    assert sent.count("POST") == Respondent.objects.count() == 1
+
+
+def test_consent_whose_reply_was_lost_enrols_one_person(new_page):
+    def lose_reply(route):
+        route.fetch()
+        route.abort()
+
+    page = new_page()
+    page.goto(link_of(make_study()))
+    page.route("**/join/**", lose_reply, times=1)
+    page.get_by_label("I have read this").check()
+    press(page)
+    expect(page.get_by_role("heading", name="How it works")).to_be_visible()
+    assert Respondent.objects.count() == 1
+
+
+def test_a_refusal_stands_although_the_box_is_ticked(new_page):
+    page = new_page()
+    page.goto(link_of(make_study()))
+    page.get_by_label("I have read this").check()
+    press(page, "I do not agree")
+    expect(page.get_by_role("heading", name="You have chosen not to take part")).to_be_visible()
+    assert not Respondent.objects.exists()

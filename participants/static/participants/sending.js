@@ -96,6 +96,20 @@ async function send(fields) {
   }
 }
 
+// Nothing is kept on the device before consent. If this fails, the browser sends the form itself.
+async function join(form) {
+  sending = true;
+  form.classList.add("saving");
+  const slow = setTimeout(say, 1000, "saving");
+  const { problem, response, page } = await attempt(new URLSearchParams(new FormData(form)));
+  clearTimeout(slow);
+  sending = false;
+  if (problem) return form.submit();
+  if (response.redirected) return location.assign(response.url);
+  history.pushState(null, ""); // so that one slip onto Back does not leave the study
+  show(page, response.headers.get("Content-Location") ?? response.url);
+}
+
 function sendWhatWasKept() {
   const { owner, erased } = document.body.dataset;
   for (const kept of erased ? [erased, `${erased}:uses`] : []) withStorage((storage) => storage.removeItem(keyOf(kept)));
@@ -116,6 +130,11 @@ function sendWhatWasKept() {
 }
 
 document.addEventListener("submit", (event) => {
+  // A browser that does not say which button was pressed could turn a refusal into consent.
+  if (event.target.matches("[data-join]") && event.submitter?.name === "") {
+    event.preventDefault();
+    if (!sending) join(event.target);
+  }
   if (!event.target.matches("[data-keep]")) return;
   event.preventDefault();
   const fields = [...new FormData(event.target)].map(([name, text]) => [name, text.slice(0, LONGEST_TEXT)]);

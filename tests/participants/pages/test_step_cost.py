@@ -60,6 +60,15 @@ def test_the_script_gets_the_page_that_a_reload_would():
     assert "Thank you" in text
 
 
+@pytest.mark.parametrize("rules", [{}, {"language": "any"}, {"screening": "Adult?\n+ Yes\n- No"}])
+def test_the_script_joins_in_one_request_and_gets_the_page_that_a_reload_would(rules):
+    person = Person(set_rules(make_study(), **rules))
+    response = scripted(person, {"agree": "yes"})
+    assert response.redirect_chain == [] and "Your private code" in person.page.text
+    assert response.cookies["yoked_newcomer"].value == ""
+    assert person.page.text == Page(person.client.get(response["Content-Location"])).text
+
+
 def test_whoever_finishes_as_the_study_closes_gets_their_code():
     study = make_study(sums(1), "answer-only")
     person = Person(study).begin()
@@ -101,7 +110,7 @@ def test_a_step_is_stored_although_the_kept_connection_was_lost():
 def test_the_first_page_and_its_assets_are_under_40_kb(client):
     page = Person(make_study()).page.html
     assets = [client.get(url) for url in re.findall(r'(?:src|href)="(/static/[^"]+)"', page)]
-    assert len(assets) == 5
+    assert len(assets) == 6
     assert (
         len(page.encode()) + sum(len(b"".join(each.streaming_content)) for each in assets) < 40_000
     )
