@@ -1,9 +1,9 @@
 """A trial as its respondent sees it, and the one way to store a reply, whoever gave it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from django.db import IntegrityError, connection
 from django.db.models import FilteredRelation, QuerySet
@@ -32,7 +32,7 @@ from tablefiles.cells import storable
 
 _RELATED = ("block", "entry__version", "protocol")
 _DEFINITION = "protocol__definition"  # each process reads it once
-_SELDOM_NEEDED = (_DEFINITION, "as_asked", "entry__columns", "block__factors")
+_SELDOM_NEEDED = (_DEFINITION, "as_asked", "entry__columns", "block__factors", "stored__created_at")
 
 
 def _with_replies(**chosen: object) -> QuerySet[Trial]:
@@ -60,18 +60,41 @@ class ShownTrial:
     stimulus: Stimulus
     stored: dict[str, Reply]
     particulars: Particulars = NO_PARTICULARS
+    _worked_out: "_SoFar | None" = field(default=None, init=False, repr=False, compare=False)
 
     @property
-    def replies(self) -> dict[str, Response]:
-        order = self.trial.option_order
-        shown = (in_shown_letters(reply.response, order) for reply in self.stored.values())
-        return {response.measure: response for response in shown}
+    def replies(self) -> Mapping[str, Response]:
+        return self._so_far().replies
 
     def prompt(self) -> Prompt | None:
-        return next_step(self.protocol, self.stimulus, self.replies, self.particulars)
+        return self._so_far().prompt
 
     def prompts_so_far(self) -> list[Prompt]:
         return list(prompts_so_far(self.protocol, self.stimulus, self.replies, self.particulars))
+
+    def prompt_of(self, step: str) -> Prompt | None:
+        """That of the current step or an earlier one, by its measure."""
+        if (current := self.prompt()) and current.step.measure == step:
+            return current
+        return next((each for each in self.prompts_so_far() if each.step.measure == step), None)
+
+    def _so_far(self) -> "_SoFar":
+        rows = list(self.stored.values())
+        if self._worked_out is None or self._worked_out.rows != rows:
+            order = self.trial.option_order
+            shown = (in_shown_letters(reply.response, order) for reply in rows)
+            replies = {response.measure: response for response in shown}
+            prompt = next_step(self.protocol, self.stimulus, replies, self.particulars)
+            self._worked_out = _SoFar(rows, replies, prompt)
+        return self._worked_out
+
+
+class _SoFar(NamedTuple):
+    """What follows from a trial's stored rows. A step asks for it several times."""
+
+    rows: list[Reply]
+    replies: Mapping[str, Response]
+    prompt: Prompt | None
 
 
 def shown_trials(trials: QuerySet[Trial]) -> list[ShownTrial]:
@@ -202,7 +225,7 @@ def _insert(submissions: list[Submission], defer: bool) -> None:
     if any(grade.pending for grade in grades):
         regrade_soon(block.study)
     for submission, shown in zip(submissions, after, strict=True):
-        submission.shown.stored = shown.stored
+        submission.shown.stored, submission.shown._worked_out = shown.stored, shown._worked_out
 
 
 def _reply_values(row: Reply) -> tuple[object, ...]:

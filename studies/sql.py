@@ -10,12 +10,13 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.sqlite3.base import FORMAT_QMARK_REGEX, SQLiteCursorWrapper
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Model, QuerySet
 from django.db.models.base import ModelState
@@ -186,20 +187,33 @@ def reusing_cursor(connection: BaseDatabaseWrapper) -> CursorWrapper:
     return cursor
 
 
+class _SQLiteCursor(SQLiteCursorWrapper):
+    def convert_query(self, query: str, *, param_names: object = None) -> str:
+        return _with_question_marks(query)
+
+
+@lru_cache(maxsize=256)
+def _with_question_marks(sql: str) -> str:
+    return FORMAT_QMARK_REGEX.sub("?", sql).replace("%%", "%")
+
+
 def _cursor(connection: Any, sql: str) -> Any:
-    """On PostgreSQL, one that is kept for this statement: the server then plans the statement
-    once, and psycopg looks up its types once. With Django's own, both are done each time."""
-    if connection.vendor != "postgresql":
-        return connection.cursor()
-    if not (connection.connection and connection.health_check_done):
+    """One that does the work on a statement's text once, where Django's own does it each time. On
+    PostgreSQL it is kept, so that the server keeps its plan, and psycopg its types."""
+    unchecked = connection.health_check_enabled and not connection.health_check_done
+    if unchecked or not connection.connection:
         connection.cursor().close()  # connects, or checks the connection
-    kept = vars(connection.connection).setdefault("kept_cursors", {})
-    if sql not in kept:
-        if len(kept) >= _KEPT_CURSORS:
-            kept.clear()
-        kept[sql] = reusing_cursor(connection).cursor
+    if connection.vendor == "sqlite":
+        cursor = connection.connection.cursor(factory=_SQLiteCursor)
+    else:
+        kept = vars(connection.connection).setdefault("kept_cursors", {})
+        if sql not in kept:
+            if len(kept) >= _KEPT_CURSORS:
+                kept.clear()
+            kept[sql] = reusing_cursor(connection).cursor
+        cursor = kept[sql]
     wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-    return wrap(kept[sql])
+    return wrap(cursor)
 
 
 @contextmanager

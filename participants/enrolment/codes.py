@@ -4,6 +4,7 @@ import hashlib
 import re
 import secrets
 import unicodedata
+from uuid import UUID
 
 from studies.models import Cohort
 
@@ -31,4 +32,8 @@ def tidy_code(typed: str) -> str:
 
 
 def digest(cohort: Cohort, code: str) -> str:
-    return hashlib.sha256(f"{cohort.uuid}/{code}".encode()).hexdigest()
+    return digest_under(cohort.uuid, code)
+
+
+def digest_under(cohort_id: UUID, code: str) -> str:
+    return hashlib.sha256(f"{cohort_id}/{code}".encode()).hexdigest()

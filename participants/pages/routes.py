@@ -14,6 +14,8 @@ from participants.pages.steps import accept_step, show_step
 from participants.pages.visit import JOINING_COOKIES, Subject, Visit, cohort_page, find_visit
 from studies.replies import ShownTrial, current_trial
 
+_NO_FIELDS = QueryDict()
+
 
 @cohort_page()
 def take_part(visit: Visit) -> HttpResponse:
@@ -48,19 +50,20 @@ def _join(visit: Visit) -> HttpResponse:
 
 
 def _forget_joining(visit: Visit) -> None:
-    visit.forget(*(name for name in JOINING_COOKIES if name in visit.request.COOKIES))
+    visit.forget(*(name for name in JOINING_COOKIES if visit.request.COOKIES.get(name)))
 
 
 def _skips_redirect(visit: Visit, query: str = "") -> bool:
     """The page's script needs no redirect to make a reload harmless, and is spared a round trip.
     If it sent this request, the request becomes the one that would have followed."""
     request = visit.request
-    if "X-Next-Page" not in request.headers:
+    if "HTTP_X_NEXT_PAGE" not in request.META:
         return False
     # A token is masked anew against those who can make a browser ask for the same page many times.
     # Nobody can do that for a request that needs the token.
     visit.checked_token = request.POST.get("csrfmiddlewaretoken", "")
-    request.method, request.POST, request.GET = "GET", QueryDict(), QueryDict(query.lstrip("?"))
+    request.method, request.POST = "GET", _NO_FIELDS
+    request.GET = QueryDict(query.lstrip("?")) if query else _NO_FIELDS
     return True
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from django.http import QueryDict
-from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
 from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext as _
 
 from items.graders import parse_number
+from participants.pages.templates import draw
 from studies.protocol.engine import Prompt
 from studies.protocol.fields import (
     OPT_OUT_LABELS,
@@ -57,7 +57,9 @@ def _translated_field(spec: Field, language: str) -> Field:
     choices = spec.choices
     if spec.input in (Input.DECISION, Input.SCALE):
         choices = tuple(replace(choice, label=translated(choice.label)) for choice in choices)
-    return replace(spec, text=translated(spec.text), choices=choices)
+    text = translated(spec.text)
+    is_same = (text, choices) == (spec.text, spec.choices)
+    return spec if is_same else replace(spec, text=text, choices=choices)
 
 
 class InvalidEntry(Exception):
@@ -119,7 +121,7 @@ class FormField:
 
 
 def _drawn(field: FormField) -> str:
-    return mark_safe(render_to_string("participants/field.html", {"field": field}))
+    return mark_safe(draw("field", {"field": field}))
 
 
 @lru_cache(maxsize=4096)

@@ -74,7 +74,7 @@ def accept_step(visit: Visit, enrolment: Enrolment) -> HttpResponse | ShownTrial
     if found is None:
         return visit.redirect("?unsaved")
     shown, step, stamp = found
-    prompt = next((each for each in shown.prompts_so_far() if each.step.measure == step), None)
+    prompt = shown.prompt_of(step)
     if prompt is None:
         return visit.redirect("?unsaved")
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from enum import Enum, auto
-from functools import cache, cached_property, lru_cache, wraps
+from functools import cache, lru_cache, wraps
 from typing import Any
 from uuid import UUID
 
@@ -25,14 +25,14 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import translation
 from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.functional import cached_property
 from django.utils.html import format_html
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from participants.consent.documents import GUARDIAN, current_consent
 from participants.consent.invitations import find_guardians_invitation, find_invitation
 from participants.enrolment import opening
-from participants.enrolment.codes import digest, new_code, tidy_code
+from participants.enrolment.codes import digest, digest_under, new_code, tidy_code
 from participants.models import (
     CohortRules,
     Consent,
@@ -42,6 +42,7 @@ from participants.models import (
     PrivateCode,
     cohort_rules,
 )
+from participants.pages.templates import draw
 from participants.pages.timing import stamped_step
 from participants.privacy.ledger import backups_cleared_on
 from participants.recruitment import gate
@@ -58,6 +59,7 @@ ARRIVAL_COOKIE = "yoked_arrival"
 GUARDIAN_COOKIE = "yoked_guardian"
 LANGUAGE_COOKIE = "yoked_language"
 PREVIEW_COOKIE = "yoked_preview"
+_NEVER_KEPT = "max-age=0, no-cache, no-store, must-revalidate, private"
 _YEAR = timedelta(days=365)
 _SHORTER_LIFETIMES = {
     INVITATION_COOKIE: timedelta(days=1),
@@ -73,6 +75,7 @@ _BY_CODE = Prepared(
         .annotate(latest=FilteredRelation("respondent__cohort__study__consent_documents"))
         .select_related("invitation", "latest", "respondent__cohort__rules")
         .select_related("respondent__cohort__study__participant_rules")
+        .defer("respondent__started_at")
         .order_by("-latest__version")[:1]
     )
 )
@@ -124,7 +127,7 @@ class Visit:
 
     @cached_property
     def home(self) -> str:
-        return reverse("preview" if self.preview else "take-part", args=[self.cohort.uuid])
+        return _home(self.cohort.uuid, self.preview)
 
     @property
     def is_open(self) -> bool:
@@ -278,7 +281,8 @@ class Visit:
 
     def page(self, name: str, status: int = 200, **context: Any) -> HttpResponse:
         shared = {"visit": self, "study": self.study, "languages": LANGUAGES}
-        return render(self.request, f"participants/{name}.html", shared | context, status=status)
+        text = draw(name, shared | {"request": self.request} | context)
+        return HttpResponse(text, status=status)
 
     def notice(self, kind: str, status: int = 200, *, outcome: str = "") -> HttpResponse:
         return self.page("notice", status, kind=kind, way_out=self.way_out(outcome))
@@ -303,6 +307,11 @@ class Visit:
         return self.request.path + (f"?subject={self.subject}" if self.personal else "")
 
 
+@lru_cache(maxsize=1024)
+def _home(cohort_id: UUID, preview: bool) -> str:
+    return reverse("preview" if preview else "take-part", args=[cohort_id])
+
+
 @lru_cache(maxsize=4096)  # a step asks for the same one four times
 def _signature(secret: str, cohort_id: UUID, text: str) -> str:
     return salted_hmac(f"subject/{cohort_id}", text, secret, algorithm="sha256").hexdigest()[:32]
@@ -316,7 +325,7 @@ def find_visit(
 ) -> Visit | None:
     # A guardian's page is never the child's, who may be signed in to this browser too.
     code = "" if about is Subject.CHILD else tidy_code(request.COOKIES.get(CODE_COOKIE, ""))
-    known = _BY_CODE.first(digest(Cohort(uuid=cohort_id), code)) if code else None
+    known = _BY_CODE.first(digest_under(cohort_id, code)) if code else None
     cohort = known.respondent.cohort if known else _BY_LINK.first(cohort_id)
     if cohort is None or not cohort.has_link:
         return None
@@ -351,10 +360,10 @@ def cohort_page(
         @wraps(view)
         def page(request: HttpRequest, **route: Any) -> HttpResponse:
             response = serve(request, **route)
-            response[HEADER] = _strict_policy()
+            response[HEADER], response["Cache-Control"] = _strict_policy(), _NEVER_KEPT
             return response
 
-        return never_cache(require_http_methods(["GET", "HEAD", "POST"])(page))
+        return require_http_methods(["GET", "HEAD", "POST"])(page)
 
     return decorate
 

@@ -381,9 +381,11 @@ def test_consent_takes_one_request_and_a_reload_shows_the_same_page(new_page):
     assert sent.count("POST") == Respondent.objects.count() == 1
 
 
-def test_consent_whose_reply_was_lost_enrols_one_person(new_page):
+@pytest.mark.parametrize("arrives", [True, False])
+def test_consent_that_gets_no_reply_enrols_one_person(new_page, arrives):
     def lose_reply(route):
-        route.fetch()
+        if arrives:
+            route.fetch()
         route.abort()
 
     page = new_page()

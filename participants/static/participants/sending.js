@@ -36,7 +36,7 @@ async function attempt(fields) {
   const controller = new AbortController();
   const timer = setTimeout(() => controller.abort(), PATIENCE_MS);
   try {
-    const request = { method: "POST", headers: { "X-Next-Page": "1" }, body: fields, signal: controller.signal };
+    const request = { method: fields ? "POST" : "GET", headers: { "X-Next-Page": "1" }, body: fields, signal: controller.signal };
     const response = await fetch(document.body.dataset.home, request);
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (response.status >= 500) return { problem: "failing" };
@@ -49,7 +49,7 @@ async function attempt(fields) {
   }
 }
 
-function show(page, url) {
+function show(page, url, entry = "replaceState") {
   document.title = page.title;
   document.body.replaceWith(page.body);
   scrollTo(0, 0);
@@ -58,7 +58,7 @@ function show(page, url) {
   start.tabIndex = -1;
   start.focus();
   document.dispatchEvent(new Event("shown"));
-  history.replaceState(null, "", url);
+  history[entry](null, "", url);
 }
 
 // Until the next page is here, the server must not count a question's time against the person.
@@ -103,11 +103,15 @@ async function join(form) {
   const slow = setTimeout(say, 1000, "saving");
   const { problem, response, page } = await attempt(new URLSearchParams(new FormData(form)));
   clearTimeout(slow);
+  if (problem) {
+    const now = await attempt(); // they may have joined, with only the reply lost
+    sending = false;
+    return now.page?.body.dataset.owner ? location.reload() : form.submit();
+  }
   sending = false;
-  if (problem) return form.submit();
   if (response.redirected) return location.assign(response.url);
-  history.pushState(null, ""); // so that one slip onto Back does not leave the study
-  show(page, response.headers.get("Content-Location") ?? response.url);
+  // As a new entry of the history, so that one slip onto Back does not leave the study.
+  show(page, response.headers.get("Content-Location") ?? response.url, "pushState");
 }
 
 function sendWhatWasKept() {
