@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from django.db.models.functions import Coalesce
+from django.db.models import Case, Value, When
+from django.db.models.functions import Coalesce, Concat
 from numpy.typing import NDArray
 from pyarrow import compute
 
@@ -21,6 +22,20 @@ from studies.trial_table.values import Status
 
 Positions = NDArray[np.intp]
 
+# Each column of each reply costs time to read, and nearly all replies are given and on time.
+_WITH_STATUS = ("measure", Value(" "), "status")
+_HEADING = Case(
+    When(status=Status.GIVEN.value, maybe_late=False, then="measure"),
+    When(maybe_late=False, then=Concat(*_WITH_STATUS)),
+    default=Concat(*_WITH_STATUS, Value(" late")),
+)
+
+
+class _Heading(NamedTuple):
+    measure: str
+    status: str = Status.GIVEN
+    late: str = ""
+
 
 class Outcomes(NamedTuple):
     """Each has an entry for each trial that was asked for."""
@@ -32,38 +47,41 @@ class Outcomes(NamedTuple):
 
 def read_outcomes(ids: NDArray[np.int64], gradebook: Gradebook) -> Outcomes:
     trial_ids = ids.tolist()
-    replies = read_columns(
-        Reply.objects.filter(among("trial", trial_ids)).annotate(
-            ms=Coalesce("client_ms", "server_ms")
-        ),
-        trial=int,
-        measure=str,
-        status=str,
-        value=str,
-        ms=int,
-        maybe_late=int,
-    )
-    by_measure = _by_measure(ids, replies)
+    stored = Reply.objects.filter(among("trial", trial_ids))
+    stored = stored.annotate(heading=_HEADING, ms=Coalesce("client_ms", "server_ms"))
+    replies = read_columns(stored, trial=int, heading=str, value=str, ms=int)
+    texts, heading = coded(replies["heading"])
+    headings = [_Heading(*text.split(" ")) for text in texts]
+    trial = positions_in(ids, replies["trial"])
+    by_measure = _by_measure(len(ids), trial, [each.measure for each in headings], heading)
     absent = np.full(len(ids), -1)
     answers, ratings = (by_measure.get(measure, absent) for measure in (ANSWER, RATING))
     main = np.where(answers >= 0, answers, ratings)
-    late = np.isin(ids, replies["trial"].to_numpy()[replies["maybe_late"].to_numpy() == 1])
+    late = np.zeros(len(ids), dtype=bool)
+    late[trial[np.array([bool(each.late) for each in headings], dtype=bool)[heading]]] = True
     columns = {"rt_ms": _taken(replies["ms"], main), "maybe_late": pa.array(late, mask=~late)}
     grades = gradebook.by_column(trial_ids)
-    graded = _by_measure(ids, grades)
+    graded = _by_measure(len(ids), positions_in(ids, grades["trial"]), *coded(grades["measure"]))
     for measure, rows in graded.items():
         for name, part in zip(grade_columns(measure), ("correct", "score"), strict=True):
             if name:
                 columns[name] = _taken(grades[part], rows)
-    cells = _reply_columns(replies, by_measure, main).updated(TrialTable(pa.table(columns)))
+    statuses = [Status(each.status) for each in headings]
+    cells = _reply_columns(replies["value"], statuses, heading, by_measure, main)
+    cells = cells.updated(TrialTable(pa.table(columns)))
     sources = _taken(grades["source"], graded.get(ANSWER, absent))
     return Outcomes(cells, main >= 0, compute.if_else(compute.equal(sources, ""), None, sources))
 
 
 def _reply_columns(
-    replies: pa.Table, by_measure: dict[str, Positions], main: Positions
+    texts: pa.ChunkedArray,
+    statuses: list[Status],
+    status: Positions,
+    by_measure: dict[str, Positions],
+    main: Positions,
 ) -> TrialTable:
-    (statuses, status), (values, value) = coded(replies["status"]), coded(replies["value"])
+    """Each reply has its text, and the position of its status among `statuses`."""
+    values, value = coded(texts)
     # The last code is that of a reply that is not there.
     codes = np.append(value * len(statuses) + status, -1)
 
@@ -73,7 +91,6 @@ def _reply_columns(
         found = [Response(measure, values[v], statuses[s]) if v >= 0 else None for v, s in pairs]
         return found, positions
 
-    statuses = [Status(each) for each in statuses]
     table = TrialTable.of_columns({"status": [*statuses, None]})
     table = table.take(np.append(status, len(statuses))[main])
     lists, unread = [""], np.zeros(len(main), dtype=np.intp)  # each trial has one of the lists
@@ -90,13 +107,16 @@ def _reply_columns(
     return table.updated(TrialTable.of_coded({"unread": (lists, unread)}))
 
 
-def _by_measure(ids: NDArray[np.int64], rows: pa.Table) -> dict[str, Positions]:
-    """For each measure, the position of each trial's row, or -1 if it has none."""
-    trial = positions_in(ids, rows["trial"])
-    measures, measure = coded(rows["measure"])
-    positions = np.full((len(measures), len(ids)), -1)
-    positions[measure, trial] = np.arange(len(trial))
-    return dict(zip(measures, positions, strict=True))
+def _by_measure(
+    trials: int, trial: Positions, measures: list[str], measure: Positions
+) -> dict[str, Positions]:
+    """For each measure, the position of each trial's row, or -1 if it has none. Each row has the
+    position of its trial, and that of its measure among `measures`, where one may come twice."""
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(measures))}
+    positions = np.full((len(numbers), trials), -1)
+    number = np.array([numbers[name] for name in measures], dtype=np.intp)[measure]
+    positions[number, trial] = np.arange(len(trial))
+    return dict(zip(numbers, positions, strict=True))
 
 
 def coded(column: pa.ChunkedArray) -> tuple[list[Any], Positions]:
