@@ -1,5 +1,6 @@
 """Keep PostgreSQL's statistics, by which it plans each query, in step with large changes."""
 
+from django.apps import apps
 from django.db import connection
 from django.db.models import Model
 
@@ -19,3 +20,12 @@ def note_growth(rows: int, *tables: type[Model]) -> None:
     empty, it joins them row by row, and reading 14,000 items takes minutes."""
     if rows >= MANY_ROWS:
         refresh_statistics(*tables, wait=False)
+
+
+def refresh_large_tables() -> None:
+    """After migrating. A column that was added or changed has no statistics, and gets none by
+    itself while its table's rows stay as they are."""
+    if connection.vendor == "postgresql":
+        for table in apps.get_models():
+            if table._base_manager.order_by()[MANY_ROWS:].exists():
+                refresh_statistics(table)

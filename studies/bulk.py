@@ -41,6 +41,8 @@ _CACHE_KILOBYTES = 32_000
 
 def among(field: str, ids: Sequence[int]) -> Q:
     """Chooses rows by any number of distinct ids, with one or two parameters."""
+    if not ids:
+        return Q(**{f"{field}__in": ids})
     first, last = min(ids), max(ids)
     if last - first + 1 == len(ids):
         return Q(**{f"{field}__gte": first, f"{field}__lte": last})
@@ -50,7 +52,7 @@ def among(field: str, ids: Sequence[int]) -> Q:
     return Q(**{f"{field}__in": RawSQL(listed, [json.dumps(list(ids))])})
 
 
-class _Joined(Aggregate):
+class Joined(Aggregate):
     """All values of a column as one text. Flags are 1 or 0, and a null is empty."""
 
     name = "Joined"
@@ -70,7 +72,7 @@ def read_columns(rows: QuerySet[Any], **types: type[int] | type[str]) -> "pa.Tab
     import pyarrow as pa
 
     for separator in (_SEPARATOR, f"<{secrets.token_hex(8)}>"):  # if someone typed the first
-        joined = {f"all_{name}": _Joined(name, separator=separator) for name in types}
+        joined = {f"all_{name}": Joined(name, separator=separator) for name in types}
         count, *found = rows.aggregate(count_of_rows=Count("*"), **joined).values()
         texts = [text or "" for text in found]
         if all(text.count(separator) == max(count - 1, 0) for text in texts):

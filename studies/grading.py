@@ -5,7 +5,7 @@ changed since. `regrade` catches up. Readers never wait for it and never write: 
 `Gradebook`, which works out in memory what `regrade` would store.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,7 +13,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet, Value
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import NullIf
 from django.dispatch import Signal
 from django.utils import timezone
@@ -300,6 +300,27 @@ class Gradebook:
                 if grade.measure in behind[grade.trial_id]:
                     found[grade.trial_id][grade.measure] = (grade.correct, grade.score)
         return found, sources
+
+    def count_answers(self, trials: Q, *by: str) -> Counter[tuple[Any, ...]]:
+        """How many of these trials' answers have each grade. A key holds the values of the grade's
+        fields `by`, and then whether it is correct."""
+        by_former_key = Q(key__isnull=False) & ~among("key", [*self.key_ids])
+        unsettled = Q(pending=True) | by_former_key
+        if self._verdicts:
+            unsettled |= among("trial", [*set(self.trials_with_verdicts)])
+        stored = Grade.objects.filter(trials, current=True, measure=ANSWER)
+        groups = stored.values_list(Case(When(unsettled, "trial")), *by, "correct")
+        counts: Counter[tuple[Any, ...]] = Counter()
+        alone = {}
+        for trial, *key, number in groups.annotate(number=Count("*")):
+            if trial is None:
+                counts[tuple(key)] += number
+            else:
+                alone[trial] = key[:-1]
+        for batch in batches(alone):
+            for trial, grades in self.of(Q(trial__in=batch, measure=ANSWER)).items():
+                counts[*alone[trial], grades.get(ANSWER, (None, None))[0]] += 1
+        return counts
 
     def by_column(self, trial_ids: Sequence[int]) -> "pa.Table":
         """A row for each grade of these trials, with its trial, measure, correct, score and source.

@@ -7,13 +7,14 @@ from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import Case, Count, F, Q, QuerySet, When
 
 from items.batches import batches
 from items.models import AnswerKey, ItemVersion, Media, SetEntry
 from items.spec import Grader, Key, Role
 from model_runs.judging.models import Appointment, Judge, JudgeCall, ManualVerdict
 from model_runs.models import ATTEMPTS
+from studies.bulk import Joined
 from studies.keys import study_keys
 from studies.models import Grade, Reply, Study, replies_to
 from studies.protocol.fields import ANSWER, Response
@@ -38,15 +39,21 @@ class Obstacle(Enum):
     WAITING = "with an answer that the judge has not seen yet"
 
 
-class StoredGrade(NamedTuple):
-    """One reply's current grade."""
+class StoredGrades(NamedTuple):
+    """The current grades of some replies, which are alike."""
 
-    pk: int
-    trial_id: int
     measure: str
     source: str
     correct: bool | None
     behind: bool  # pending, or given by a key that the study no longer uses
+    joined_ids: str
+    joined_trials: str
+
+    @property
+    def ids(self) -> Iterator[tuple[int, int]]:
+        """Of each grade and its trial."""
+        columns = (map(int, each.split(",")) for each in (self.joined_ids, self.joined_trials))
+        return zip(*columns, strict=True)
 
 
 @dataclass(slots=True)
@@ -64,7 +71,7 @@ class FreeAnswer:
     judge: bool | None = None
     manual: bool | None = None
     failures: int = 0  # unreadable verdicts
-    grades: list[StoredGrade] = field(default_factory=list)
+    grades: list[StoredGrades] = field(default_factory=list)  # only if they were asked for
 
     @property
     def rule(self) -> bool | None:
@@ -137,7 +144,11 @@ def free_keys(study: Study) -> QuerySet[AnswerKey]:
 
 
 def free_items(
-    study: Study, judge: Judge | None, key_ids: Iterable[int] | None = None
+    study: Study,
+    judge: Judge | None,
+    key_ids: Iterable[int] | None = None,
+    *,
+    with_grades: bool = False,
 ) -> Iterator[FreeItem]:
     """The items that have answers, of all free keys or of these."""
     if key_ids is None:
@@ -146,7 +157,7 @@ def free_items(
     any_media = cache(Media.objects.filter(bank__sets__blocks__study=study).exists)
     for batch in batches(key_ids, ITEMS_AT_ONCE):
         unseen = _keys_with_media(batch) if any_media() else set()
-        texts = _answers(study, batch)
+        texts = _answers(study, batch, with_grades)
         imported = _imported_keys(cohorts, batch) if cohorts else set()
         _add_verdicts(
             {(each.key_id, each.digest): each for of in texts.values() for each in of.values()},
@@ -169,49 +180,54 @@ def texts_given(study: Study, key_ids: Collection[int]) -> set[tuple[int, str]]:
     }
 
 
-def _given(**conditions: object) -> QuerySet[Grade]:
-    """Grades of answers that were given, each joined to its reply."""
-    return Grade.objects.filter(
+def _given(versions: Collection[int], **conditions: object) -> QuerySet[Reply]:
+    """The answers that were given to these items where they are scored, each joined to its grades.
+    With the entries' ids in the query, the database leaves other trials out before it joins."""
+    scored = SetEntry.objects.filter(version__in=versions, role=Role.SCORED)
+    return Reply.objects.filter(
         FREE_ANSWERS,
-        trial__entry__role=Role.SCORED,
+        trial__entry__in=list(scored.values_list("pk", flat=True)),
+        status=Status.GIVEN,
         trial__respondent__preview=False,
-        trial__replies__measure=F("measure"),
-        trial__replies__status=Status.GIVEN,
+        trial__grades__measure=F("measure"),
         **conditions,
     )
 
 
-def _answers(study: Study, key_ids: list[int]) -> dict[int, dict[str, FreeAnswer]]:
+def _answers(
+    study: Study, key_ids: list[int], with_grades: bool
+) -> dict[int, dict[str, FreeAnswer]]:
     keys = {row.version_id: (row.pk, row.key) for row in AnswerKey.objects.filter(pk__in=key_ids)}
-    rows = _given(key__version__in=keys).values_list(
-        "trial__respondent__cohort__study",
-        "key__version",
-        "trial__replies__value",
-        "current",
-        "trial__respondent__excluded",
-        "trial__respondent__cohort__kind",
-        "trial__respondent__cohort__simulated",
-        "trial__respondent__may_judge",
-        *("pk", "trial", "measure", "source", "correct", "key", "pending"),
+    version_of = dict(AnswerKey.objects.filter(version__in=keys).values_list("pk", "version"))
+    groups = _given(keys, trial__grades__key__in=version_of).values_list(
+        *(f"trial__grades__{name}" for name in ("key", "correct", "pending", "current", "source")),
+        *(f"trial__respondent__{name}" for name in ("cohort", "may_judge")),
+        Q(trial__respondent__excluded=""),
+        "value",
+        "measure",
     )
+    listed = {"ids": "trial__grades", "trials": "trial"} if with_grades else {}
+    rows = groups.annotate(
+        times=Count("*"), **{name: Joined(field, separator=",") for name, field in listed.items()}
+    )
+    no_people = {each.pk: each.kind == Kind.MODEL or each.simulated for each in study.cohorts.all()}
     found: dict[int, dict[str, FreeAnswer]] = {}
     # The study is tested here: in the query, SQLite would walk all its trials for every batch.
-    for study_id, version, text, current, excluded, kind, simulated, may_judge, *rest in rows:
-        if study_id != study.pk:
+    for graded_by, correct, pending, current, source, cohort, *rest in rows:
+        if cohort not in no_people:
             continue
-        key_id, key = keys[version]
-        pk, trial_id, measure, source, correct, graded_by, pending = rest
-        stored = StoredGrade(pk, trial_id, measure, source, correct, pending or graded_by != key_id)
-        answers = found.setdefault(key_id, {})
+        may_judge, counts, text, measure, times, *ids = rest
+        key_id, key = keys[version_of[graded_by]]
+        behind, answers = pending or graded_by != key_id, found.setdefault(key_id, {})
         if (answer := answers.get(text)) is None:
             answer = answers[text] = FreeAnswer(key_id, key, text, digest_of(text))
-        if answer.ruling is None and source == Grade.Source.RULE and not stored.behind:
+        if answer.ruling is None and source == Grade.Source.RULE and not behind:
             answer.ruled, answer.ruling = True, correct
-        if current:
-            answer.grades.append(stored)
-            if not excluded:
-                answer.counted += 1
-                answer.sendable |= bool(kind == Kind.MODEL or simulated or may_judge)
+        if current and with_grades:
+            answer.grades.append(StoredGrades(measure, source, correct, behind, *ids))
+        if current and counts:
+            answer.counted += times
+            answer.sendable |= bool(no_people[cohort] or may_judge)
     return found
 
 
@@ -221,9 +237,10 @@ def _keys_with_media(key_ids: list[int]) -> set[int]:
 
 
 def _imported_keys(cohort_ids: list[int], key_ids: list[int]) -> set[int]:
-    grades = _given(trial__respondent__excluded="", trial__entry__version__keys__in=key_ids)
-    rows = grades.values_list("trial__entry__version__keys", "trial__respondent__cohort")
-    return {key_id for key_id, cohort_id in rows.distinct() if cohort_id in cohort_ids}
+    key_of = dict(AnswerKey.objects.filter(pk__in=key_ids).values_list("version", "pk"))
+    counted = _given(key_of, trial__respondent__excluded="")
+    rows = counted.values_list("trial__entry__version", "trial__respondent__cohort")
+    return {key_of[version] for version, cohort_id in rows.distinct() if cohort_id in cohort_ids}
 
 
 def _add_verdicts(

@@ -3,6 +3,7 @@ the verdicts on texts that were erased."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Count, Max
@@ -11,7 +12,7 @@ from items.batches import batches
 from model_runs.judging.answers import (
     ITEMS_AT_ONCE,
     FreeItem,
-    StoredGrade,
+    StoredGrades,
     appointment_of,
     digest_of,
     free_items,
@@ -23,12 +24,18 @@ from studies.grading import replace_grades
 from studies.models import Grade, Respondent, Study
 
 
+class _Change(NamedTuple):
+    old_id: int
+    behind: bool  # the old grade is
+    new: Grade
+
+
 def unstored_verdicts(study: Study, **signal: object) -> list[Grade]:
     """The grades that stand and are not stored yet. Reads the answers only if any can be."""
     appointment = appointment_of(study)
     if appointment and appointment.settled == _state(study, appointment.judge):
         return []
-    return [new for _, new in _changes(study, appointment.judge if appointment else None)]
+    return [each.new for each in _changes(study, appointment.judge if appointment else None)]
 
 
 def apply_verdicts(study: Study, **signal: object) -> None:
@@ -72,9 +79,9 @@ def forget_verdicts(study: Study, key_ids: set[int] | None = None) -> None:
                 rows.filter(pk__in=batch).delete()
 
 
-def _store(study: Study, changes: list[tuple[StoredGrade, Grade]]) -> bool:
+def _store(study: Study, changes: list[_Change]) -> bool:
     """A grade that is behind waits for the rule's, which reports compare the verdicts with."""
-    return bool(replace_grades(study, ((old.pk, new) for old, new in changes if not old.behind)))
+    return bool(replace_grades(study, ((old, new) for old, behind, new in changes if not behind)))
 
 
 def _state(study: Study, judge: Judge) -> str:
@@ -93,10 +100,11 @@ def _state(study: Study, judge: Judge) -> str:
 
 def _changes(
     study: Study, judge: Judge | None, key_ids: Iterable[int] | None = None
-) -> list[tuple[StoredGrade, Grade]]:
+) -> list[_Change]:
     if key_ids is None and judge is None:
         key_ids = _keys_with_verdicts(study)
-    return [change for item in free_items(study, judge, key_ids) for change in _changes_of(item)]
+    items = free_items(study, judge, key_ids, with_grades=True)
+    return [change for item in items for change in _changes_of(item)]
 
 
 def _keys_with_verdicts(study: Study) -> set[int]:
@@ -108,7 +116,7 @@ def _keys_with_verdicts(study: Study) -> set[int]:
     return {*manual.values_list("key", flat=True), *judged.values_list("key", flat=True).distinct()}
 
 
-def _changes_of(item: FreeItem) -> Iterator[tuple[StoredGrade, Grade]]:
+def _changes_of(item: FreeItem) -> Iterator[_Change]:
     judged = item.obstacle is None
     for answer in item.answers:
         if answer.manual is not None:
@@ -116,23 +124,25 @@ def _changes_of(item: FreeItem) -> Iterator[tuple[StoredGrade, Grade]]:
         elif judged and answer.judge is not None:
             source, verdict = Grade.Source.JUDGE, answer.judge
         else:
-            yield from (
-                (old, _grade(old, item, Grade.Source.RULE, answer.rule))
-                for old in answer.grades
-                if old.source != Grade.Source.RULE and not old.behind
-            )
+            for old in answer.grades:
+                if old.source != Grade.Source.RULE and not old.behind:
+                    yield from _replacing(old, item, Grade.Source.RULE, answer.rule)
             continue
         for old in answer.grades:
             if old.behind or (old.source, old.correct) != (source, verdict):
-                yield old, _grade(old, item, source, verdict)
+                yield from _replacing(old, item, source, verdict)
 
 
-def _grade(old: StoredGrade, item: FreeItem, source: Grade.Source, correct: bool | None) -> Grade:
-    return Grade(
-        trial_id=old.trial_id,
-        measure=old.measure,
-        key_id=item.key_id,
-        source=source,
-        correct=correct,
-        score=None if correct is None else float(correct),
-    )
+def _replacing(
+    old: StoredGrades, item: FreeItem, source: Grade.Source, correct: bool | None
+) -> Iterator[_Change]:
+    for pk, trial_id in old.ids:
+        new = Grade(
+            trial_id=trial_id,
+            measure=old.measure,
+            key_id=item.key_id,
+            source=source,
+            correct=correct,
+            score=None if correct is None else float(correct),
+        )
+        yield _Change(pk, old.behind, new)

@@ -38,8 +38,6 @@ def model_errors(
     versions = sorted(
         {e.version for e in trials.entries if e.role == Role.SCORED and not 0 < e.ideal <= 0.5}
     )
-    if not versions:
-        return dict.fromkeys(people, NO_MODEL)
     entries = SetEntry.objects.filter(among("version", versions)).values_list("pk", flat=True)
     of_models = Trial.objects.filter(
         among("entry", list(entries)),

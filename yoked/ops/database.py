@@ -13,6 +13,7 @@ from django.db.migrations.state import ProjectState
 from django.db.models import Model
 from django.utils.crypto import salted_hmac
 
+from items.planner import refresh_large_tables
 from participants.privacy.ledger import copy_ledger
 from studies.changes.triggers import drop_triggers, install_triggers
 from tablefiles.errors import InputError, option
@@ -76,6 +77,7 @@ def _migrate() -> None:
             migrate_to(latest)
             # Django's own command adds the permissions.
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+            refresh_large_tables()
     install_triggers()  # also if an earlier start was cut short
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.core.paginator import Paginator
@@ -21,7 +22,7 @@ from items.spec import LETTERS
 from model_runs.chat.completion import read_completion
 from studies.grading import Gradebook
 from studies.keys import study_keys
-from studies.models import Reply, Respondent, Study, Trial
+from studies.models import Cohort, Reply, Respondent, Study, Trial
 from studies.protocol.fields import ANSWER, RATING, option_choices
 from studies.rights import Right
 from studies.team import banks_for
@@ -91,14 +92,19 @@ class Reading:
             i for i in self.named.values() if holds(i.slot.entry.dimension, i.slot.entry.function)
         ]
 
-    def chosen(self, trials: QuerySet[Trial]) -> QuerySet[Trial]:
+    @cached_property
+    def cohorts(self) -> list[Cohort]:
+        """Of each kind the chosen ones, or all if none is chosen."""
+        cohorts = self.study.cohorts.all()
         for kind, names in ((Kind.HUMAN, self.choice.groups), (Kind.MODEL, self.choice.models)):
             if names:
                 # A report of several studies adds the slug to a name that two of them have.
                 own = [*names, *(name.removesuffix(f" [{self.study.slug}]") for name in names)]
-                other_kind = ~Q(respondent__cohort__kind=kind)
-                trials = trials.filter(other_kind | Q(respondent__cohort__name__in=own))
-        return trials
+                cohorts = cohorts.filter(~Q(kind=kind) | Q(name__in=own))
+        return list(cohorts)
+
+    def chosen(self, trials: QuerySet[Trial]) -> QuerySet[Trial]:
+        return trials.filter(respondent__cohort__in=self.cohorts)
 
     def page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
         shared = {
@@ -161,14 +167,23 @@ def _filters(request: HttpRequest, reading: Reading) -> list[tuple[str, str, Any
 
 def _by_item(request: HttpRequest, reading: Reading, found: list[TableItem]) -> dict[str, Any]:
     page = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
-    trials = _counted(reading, [item.label for item in page])
-    grades = Gradebook(reading.study).of(Q(trial__in=trials.order_by(), measure=ANSWER))
+    labels = {item.label for item in page}
+    shown = {place: item.label for place, item in reading.items.items() if item.label in labels}
+    sides_of = {each.pk: (each.kind, each.simulated) for each in reading.cohorts}
+    counted = Q(
+        trial__entry__in=[entry for _, entry in shown],
+        trial__respondent__cohort__in=sides_of,
+        trial__respondent__excluded="",
+        trial__respondent__preview=False,
+    )
+    by = ("trial__block", "trial__entry", "trial__respondent__cohort")
+    counts = Gradebook(reading.study).count_answers(counted, *by)
     right: Counter[tuple[str, Side]] = Counter()
     graded = right.copy()
-    for pk, block, entry, kind, simulated in trials.values_list("pk", "block", "entry", *_OF_SIDE):
-        correct, _ = grades[pk].get(ANSWER, (None, None))
-        right[reading.items[block, entry].label, (kind, simulated)] += correct is True
-        graded[reading.items[block, entry].label, (kind, simulated)] += correct is not None
+    for (block, entry, cohort, correct), number in counts.items():
+        if (label := shown.get((block, entry))) and correct is not None:
+            graded[label, sides_of[cohort]] += number
+            right[label, sides_of[cohort]] += number if correct else 0
     sides = [side for side in _SIDES if any(own == side for _, own in +graded)]
     lines = [
         (
@@ -179,11 +194,6 @@ def _by_item(request: HttpRequest, reading: Reading, found: list[TableItem]) -> 
         for item in page
     ]
     return {"page": page, "lines": lines, "sides": [_SIDES[side] for side in sides]}
-
-
-def _counted(reading: Reading, labels: Sequence[str]) -> QuerySet[Trial]:
-    trials = of_items(answered_trials(reading.study), reading.items, labels)
-    return reading.chosen(trials.filter(respondent__excluded=""))
 
 
 def _number(text: str) -> int:
@@ -296,7 +306,8 @@ def _question(request: HttpRequest, study: Study, entry: Any) -> dict[str, Any]:
 
 
 def _commonest(reading: Reading, item: TableItem) -> dict[str, Any]:
-    trials = _counted(reading, [item.label]).order_by()
+    trials = of_items(answered_trials(reading.study), reading.items, [item.label])
+    trials = reading.chosen(trials.filter(respondent__excluded="")).order_by()
     replies = Reply.objects.filter(trial__in=trials, measure__in=(ANSWER, RATING))
     counts: dict[str, Counter[Side]] = {}
     of_side = (f"trial__{column}" for column in _OF_SIDE)
