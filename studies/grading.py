@@ -193,6 +193,15 @@ def grades_behind(study: Study) -> QuerySet[Grade]:
     return grades.filter(Q(pending=True) | ~by_own_key)
 
 
+def trials_behind(study: Study, **of_grades: object) -> QuerySet[Grade, int]:
+    """The ids of those with a grade that is behind. Asked in two parts, each has an index."""
+    revisions = AnswerKey.objects.filter(version__in=study.keys.values("version"))
+    others = revisions.filter(~Exists(study.keys.filter(key=OuterRef("pk"))))
+    grades = Grade.objects.filter(trial__block__study=study, current=True, **of_grades)
+    trials = grades.values_list("trial", flat=True)
+    return trials.filter(pending=True).union(trials.filter(key__in=others))
+
+
 def regrade(
     study: Study, *, defer: bool = False, stopping: Callable[[], bool] = lambda: False
 ) -> Regrading:
@@ -203,7 +212,7 @@ def regrade(
         return grade_replies(study.pk, _replies_of(trial_ids), defer=defer)
 
     total, behind = Regrading(), grades_behind(study)
-    for trial_ids in batches(sorted(set(behind.values_list("trial", flat=True))), TRIALS_AT_ONCE):
+    for trial_ids in batches(sorted(trials_behind(study)), TRIALS_AT_ONCE):
         if stopping():
             return total
         total += replace_outdated(study, behind, trial_ids, grade)

@@ -19,7 +19,7 @@ from items.spec import Key
 from model_runs.judging.manual import record_verdict
 from model_runs.rereading import reread
 from studies.design import lock_study
-from studies.grading import Regrading, apply_current_rules, grades_behind, regrade, regrade_soon
+from studies.grading import Regrading, apply_current_rules, regrade, regrade_soon, trials_behind
 from studies.imports.revising import regrade_imported
 from studies.jobs.work import Work
 from studies.keys import differing_keys, use_keys
@@ -31,7 +31,7 @@ from tablefiles.errors import InputError
 from tablefiles.wording import counted
 from yoked.workflows.background.tasks import Outcome, Task, task
 
-MOST_REGRADED_AT_ONCE = 5000
+MOST_REGRADED_AT_ONCE = 1000
 """In a request. The background regrades a study that has more answers to a changed key."""
 
 
@@ -131,7 +131,7 @@ def _not_superseded(key_ids: Collection[int]) -> list[int]:
 
 
 def _regrade_in_request(study: Study) -> Regrading:
-    waiting = grades_behind(study).filter(measure=ANSWER).count()
+    waiting = trials_behind(study, measure=ANSWER).count()
     large = waiting > MOST_REGRADED_AT_ONCE
     result = Regrading(left=waiting) if large else regrade(study, defer=True)
     regrade_soon(study)  # also for an answer that was being stored by the old key
