@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from django.db import transaction
 
+from analysis.database.revision import is_current, recording
 from items.spec import Grader, Key, Role
 from model_runs.judging.answers import digest_of, free_keys
 from model_runs.judging.manual import record_verdict
@@ -19,6 +20,7 @@ from studies.trial_table.values import Kind, Status
 from tests.model_runs.judging.conftest import answer_in, lenient
 from tests.support.answering import exported, fix, history, model, person, reply, respondent
 from tests.support.builders import choice_item, make_study, store_rows, text_item
+from yoked.workflows.reports import read_studies
 
 WORDY = "the big Pacific one"
 
@@ -214,3 +216,16 @@ def test_erasure_leaves_no_copy_of_the_text(
     assert not JudgeCall.objects.filter(request__contains="my flat").exists()
     assert not ManualVerdict.objects.exists()
     assert exported(study) == exported(study, "river") == {"gpt": True}
+
+
+def test_results_with_a_run_a_judge_and_a_verdict_stay_current(study, judge, command, admin_user):
+    model(study, "gpt", ocean=WORDY)
+    judge()
+    command("run-model", "study", "--provider", "mock", "--model", "another")
+    record_verdict(
+        study, free_keys(study).order_by("pk")[0].pk, digest_of(WORDY), False, admin_user
+    )
+    with recording([study.pk]) as revision:
+        read_studies(study)
+    assert {"model_runs_call", "judging_manualverdict"} <= revision["changes"].keys()
+    assert is_current(revision, [study.pk])
