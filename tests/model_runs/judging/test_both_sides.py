@@ -218,9 +218,12 @@ def test_erasure_leaves_no_copy_of_the_text(
     assert exported(study) == exported(study, "river") == {"gpt": True}
 
 
-def test_results_with_a_run_a_judge_and_a_verdict_stay_current(study, judge, command, admin_user):
+def test_results_with_a_run_a_judge_and_a_verdict_stay_current(
+    study, judge, chat, command, admin_user
+):
     model(study, "gpt", ocean=WORDY)
     judge()
+    chat.script = lambda request: "Answer: Pacific\nConfidence: 80"
     command("run-model", "study", "--provider", "mock", "--model", "another")
     record_verdict(
         study, free_keys(study).order_by("pk")[0].pk, digest_of(WORDY), False, admin_user
