@@ -3,7 +3,8 @@
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, lru_cache, partial
+from typing import Literal
 from zipfile import ZipFile
 
 import numpy as np
@@ -40,6 +41,7 @@ from analysis.data.trials import Stratum, Trials, tabulate
 from analysis.experiments.agreement import agreement
 from analysis.experiments.factors import Factor, factors_of
 from analysis.metrics import metric_named, metrics_of
+from analysis.metrics.matching.samples import MetricSamples
 from analysis.metrics.metric import Metric
 from analysis.metrics.performance import default_metric
 from analysis.tables import curves
@@ -81,6 +83,8 @@ OTHER_TABLES = (
 
 _OVERVIEW_FILE = "overview.json"
 
+Maker = Callable[[], pd.DataFrame]
+
 
 @dataclass(frozen=True)
 class Overview:
@@ -110,8 +114,7 @@ class _Table:
     def __get__(self, results: "Results | None", owner: type) -> pd.DataFrame:
         if results is None:
             raise AttributeError(f"Only an instance of {owner.__name__} has the table {self.name}.")
-        table = results.__dict__[self.name] = results.makers[self.name]()
-        return table
+        return results.makers[self.name]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +122,7 @@ class Results:
     """Typed tables, in which NaN is undefined. Every page and file is rendered from these alone."""
 
     overview: Overview
-    makers: Mapping[str, Callable[[], pd.DataFrame]] = field(repr=False)
+    makers: Mapping[str, Maker] = field(repr=False)
 
     scores = _Table()  # each cohort on the items that it answered
     comparisons = _Table()
@@ -146,11 +149,18 @@ class Results:
     excluded = _Table()
 
     # On the items that people and models both answered, to be shown side by side
-    shared_scores = _Table()
-    shared_respondents = _Table()
     calibration = _Table()
     risks = _Table()
     attribution = _Table()
+
+    def shared(self, table: Literal["scores", "respondents"], *metrics: str) -> pd.DataFrame:
+        """These metrics' lines on the shared items. Each is made when it is first asked for."""
+        whole: pd.DataFrame = getattr(self, table)
+        if not self.overview.narrowed:
+            return whole[whole["metric"].isin(metrics)]
+        wanted = {_shared_name(table, metric) for metric in metrics}
+        parts = [make() for name, make in self.makers.items() if name in wanted]
+        return pd.concat([whole.iloc[:0], *parts], ignore_index=True)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Scores and comparisons, then each other table that has a line."""
@@ -160,7 +170,7 @@ class Results:
 
     def packed(self) -> bytes:
         """The overview as JSON and every table as Parquet, in one zip."""
-        tables = {name: getattr(self, name).to_parquet(index=False) for name in self.makers}
+        tables = {name: make().to_parquet(index=False) for name, make in self.makers.items()}
         overview = _overview_json().dump_json(self.overview)
         return zipped({_OVERVIEW_FILE: overview, **tables}, quickly=True)
 
@@ -173,7 +183,7 @@ class Results:
 
         names = (name for name in archive.namelist() if name != _OVERVIEW_FILE)
         overview = _overview_json().validate_json(archive.read(_OVERVIEW_FILE))
-        return cls(overview, {name: partial(read, name) for name in names})
+        return cls(overview, {name: cache(partial(read, name)) for name in names})
 
 
 @cache
@@ -211,9 +221,6 @@ def analyse(
     cohorts = list(trials.cohorts)
     focus, peers = focus_of(cohorts, scores, primary.name), populations(cohorts)
     shared = _on_shared_items(trials, focus)
-    side_by_side = cache(
-        lambda: (scores, respondents) if shared is trials else _scores_of(shared, metrics, scores)
-    )
     placed = cache(lambda: ability_tables(trials, focus))
     profiles = cache(lambda: monitoring(respondents))
     twice = pairs_of(trials, peers, inputs)
@@ -233,7 +240,7 @@ def analyse(
         n_flagged=count_flagged(table, inputs),
         factors=factors.found,
     )
-    makers: dict[str, Callable[[], pd.DataFrame]] = {
+    makers: dict[str, Maker] = {
         "scores": lambda: scores,
         "comparisons": lambda: comparisons,
         "effects": lambda: effects,
@@ -261,13 +268,14 @@ def analyse(
         "group_tests": lambda: group_tests(trials, primary),
         "sensitivity": lambda: sensitivity(table, primary, inputs),
         "excluded": lambda: excluded_table(table),
-        "shared_scores": lambda: side_by_side()[0],
-        "shared_respondents": lambda: side_by_side()[1],
         "calibration": lambda: curves.calibration(shared),
         "risks": lambda: curves.risks(shared),
         "attribution": lambda: curves.attribution(shared),
     }
-    return Results(overview, makers)
+    if overview.narrowed:
+        recorded = set(scores["metric"].unique())
+        makers |= _shared_makers(shared, [m for m in metrics.values() if m.name in recorded])
+    return Results(overview, {name: cache(make) for name, make in makers.items()})
 
 
 def _on_shared_items(trials: Trials, focus: Focus) -> Trials:
@@ -281,11 +289,26 @@ def _on_shared_items(trials: Trials, focus: Focus) -> Trials:
     return trials.on(by_people & by_models)
 
 
-def _scores_of(
-    trials: Trials, metrics: Mapping[str, Metric], on_all_items: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    recorded = set(on_all_items["metric"].unique())
-    scopes = [scope for scope in scopes_of(trials) if scope.level != FUNCTION]
-    tables = ScoreTables(Recorder(trials), scopes, Plan())
-    found = (samples_of(trials, metric) for name, metric in metrics.items() if name in recorded)
-    return tables.joined([tables.lines(samples) for samples in found if samples])
+def _shared_name(table: str, metric: str) -> str:
+    return f"shared/{table}/{metric}"
+
+
+def _shared_makers(shared: Trials, metrics: Sequence[Metric]) -> dict[str, Maker]:
+    @cache
+    def scoring() -> ScoreTables:
+        scopes = [scope for scope in scopes_of(shared) if scope.level != FUNCTION]
+        return ScoreTables(Recorder(shared), scopes, Plan())
+
+    @lru_cache(maxsize=1)
+    def samples(place: int) -> MetricSamples | None:
+        return samples_of(shared, metrics[place])
+
+    makers: dict[str, Maker] = {}
+    for place, metric in enumerate(metrics):
+        makers[_shared_name("scores", metric.name)] = partial(
+            lambda at: scoring().scores(samples(at)), place
+        )
+        makers[_shared_name("respondents", metric.name)] = partial(
+            lambda at: scoring().respondents(samples(at)), place
+        )
+    return makers

@@ -17,6 +17,7 @@ from analysis.tables.columns import Record, records
 from analysis.tables.monitoring import (
     MIN_ANSWERS,
     MIN_ERRORS,
+    MONITORED,
     NO_PROFILE,
     PROFILES,
     headline_dimensions,
@@ -122,7 +123,7 @@ _MEANS = ["mean_withdraw_delta", "mean_keep_rate", "mean_accuracy", "kept_right"
 
 def _by_cohort(view: View) -> dict[AnalysedCohort, Record]:
     """Means over each cohort's members, and how many of them have each profile."""
-    lines, found = records(monitoring(view.results.shared_respondents)), {}
+    lines, found = records(monitoring(view.results.shared("respondents", *MONITORED))), {}
     for cohort in view.cohorts:
         if own := [line for line in lines if line["cohort"] in (cohort.members or (cohort.name,))]:
             means = {name: _mean(own, name) for name in (*_MEANS, "unparsed_rate")}
@@ -172,7 +173,7 @@ def _profile_counts(cohorts: dict[AnalysedCohort, Record]) -> list[str]:
 
 
 def _basis(view: View) -> str:
-    names = headline_dimensions(view.results.shared_respondents)
+    names = headline_dimensions(view.results.shared("respondents", *MONITORED))
     if len(names) < 2:
         return view.narrowed
     return f" Figures are means over {listed(names)}, where they are defined.{view.narrowed}"

@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -175,10 +175,15 @@ class View:
     @cached_property
     def side_by_side(self) -> Index:
         """Scores on the items that people and models share."""
-        own = self.scores
-        if self.overview.narrowed:
-            own = index(self.results.shared_scores, _OF_SCORES, "cohort")
-        return Index(lambda key: {name: self.beside_people(r) for name, r in own[key].items()})
+
+        @cache
+        def of_metric(metric: str) -> Index:
+            return index(self.results.shared("scores", metric), _OF_SCORES, "cohort")
+
+        def lines(key: tuple[str, ...]) -> dict[str, Record]:
+            return {name: self.beside_people(r) for name, r in of_metric(key[0])[key].items()}
+
+        return Index(lines)
 
     def beside_people(self, record: Record) -> Record:
         """A model's figure on as many trials as each person has, if that number biases it.

@@ -71,7 +71,7 @@ def metric_tables(
     def make(metric: str) -> MetricTables | None:
         if not (samples := samples_of(recorder.trials, metrics[metric])):
             return None
-        scores = scoring.joined([scoring.lines(samples)])
+        scores = scoring.scores(samples), scoring.respondents(samples)
         return MetricTables(*scores, comparing.table(samples), *contrasting.tables(samples))
 
     made = [tables for tables in share(make, list(metrics)) if tables]

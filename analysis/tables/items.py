@@ -15,7 +15,16 @@ from analysis.data.scopes import Scope
 from analysis.data.trials import Trials
 from analysis.metrics.metric import RULES
 from analysis.metrics.performance import ACCURACY, SCORE
-from analysis.stats.estimators import ROUNDING, Flags, Floats, Ints, nested_weights, ratio, total
+from analysis.stats.estimators import (
+    ROUNDING,
+    Flags,
+    Floats,
+    Ints,
+    nested_weights,
+    ranks,
+    ratio,
+    total,
+)
 from analysis.tables.columns import columns, frame, noted
 from items.spec import Scoring
 
@@ -79,9 +88,7 @@ def _side(trials: Trials, population: Population | None) -> _Side:
     own = np.concatenate([np.zeros(0, np.intp), *(trials.cohorts[c] for c in cohorts)])
     own = own[~np.isnan(trials.correct[own])]
     item, right = trials.item[own], trials.correct[own]
-    cells, cell = np.unique(
-        trials.row_respondent[trials.row[own]] * size + item, return_inverse=True
-    )
+    cells, cell = ranks(trials.row_respondent[trials.row[own]] * size + item)
     weight = 1.0 / np.bincount(cell)[cell]
     by_respondent = total(weight * right, cell)
     weight *= np.nan_to_num(trials.column("n_counted")[own], nan=1)

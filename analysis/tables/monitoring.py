@@ -36,6 +36,8 @@ NO_PROFILE = "No profile:"
 _MEANS = ("withdraw_delta", "keep_rate", "accuracy")
 _RATES = ("keep_when_right", "keep_when_wrong")
 _OVERALL = ("direct_rate", "payoff")
+MONITORED = (*_MEANS, *_RATES, *_OVERALL)
+"""The metrics that a profile is made from."""
 
 
 def profile(keep_rate: float, delta: float) -> str:
@@ -67,7 +69,7 @@ def monitoring(respondents: pd.DataFrame) -> pd.DataFrame:
 
 
 def monitoring_lines(respondents: pd.DataFrame) -> list[Record]:
-    respondents = respondents[respondents["metric"].isin([*_MEANS, *_RATES, *_OVERALL])]
+    respondents = respondents[respondents["metric"].isin(MONITORED)]
     overall = _by_respondent(respondents[respondents["level"] == OVERALL])
     lines = []
     for who, scopes in _by_respondent(_headline_rows(respondents)).items():

@@ -225,10 +225,6 @@ def pooled_scores(recorder: Recorder, metrics: Iterable[Metric]) -> pd.DataFrame
     return frame(lines, SCORES)
 
 
-ScoreLines = tuple[list[Record], list[Block]]
-"""One metric's lines for cohorts, and for respondents."""
-
-
 class ScoreTables:
     def __init__(self, recorder: Recorder, scopes: Sequence[Scope], plan: Plan) -> None:
         self._recorder = recorder
@@ -236,7 +232,9 @@ class ScoreTables:
         self._plan = plan
         self._respondents = RespondentTable(recorder.trials, [s for s in scopes if s.level != CELL])
 
-    def lines(self, samples: MetricSamples) -> ScoreLines:
+    def scores(self, samples: MetricSamples | None) -> pd.DataFrame:
+        if not samples:
+            return frame([], SCORES)
         record, cohorts = self._recorder.score, samples.trials.cohorts
 
         def line(wanted: Wanted, found: Measurement) -> Record:
@@ -251,9 +249,7 @@ class ScoreTables:
             for derived in samples.metric.adds
             for found in derived.of_cohorts(samples, self._scopes, self._plan)
         ]
-        return scores, self._respondents.lines(samples)
+        return frame(scores, SCORES)
 
-    def joined(self, parts: Sequence[ScoreLines]) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The table of scores, and that of respondents."""
-        scores = frame((record for records, _ in parts for record in records), SCORES)
-        return scores, self._respondents.table([block for _, own in parts for block in own])
+    def respondents(self, samples: MetricSamples | None) -> pd.DataFrame:
+        return self._respondents.table(self._respondents.lines(samples) if samples else [])

@@ -134,7 +134,7 @@ def dots_of(view: View, metric: Metric) -> Dots:
     dots: dict[tuple[str, str, str], list[float]] = {}
     # The shared table has no functions, and comes last so that it stands wherever it has a line.
     tables = [view.results.respondents] if by_function else []
-    for table in [*tables, view.results.shared_respondents] if view.people else ():
+    for table in [*tables, view.results.shared("respondents", metric.name)] if view.people else ():
         lines = table[(table["metric"] == metric.name) & (table["kind"] == "human")]
         own: dict[tuple[str, str, str], list[float]] = {}
         columns = (lines[name].tolist() for name in ("level", "scope", "cohort", "estimate"))
