@@ -204,7 +204,7 @@ def test_packed_results_give_the_same_tables_and_page(rows):
     results = analyse(rows, AnalysisInputs(Plan(margin=0.1), unfinished={("people", "p0")}))
     again = Results.unpacked(results.packed())
     for name in results.makers:
-        pd.testing.assert_frame_equal(getattr(again, name), getattr(results, name))
+        pd.testing.assert_frame_equal(again.makers[name](), results.makers[name]())
     assert Report(again, FACTS).html(str) == Report(results, FACTS).html(str)
 
 
