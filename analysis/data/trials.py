@@ -150,9 +150,12 @@ def tabulate(
     cohort = np.repeat(np.arange(len(by_cohort)), [len(members) for members in by_cohort.values()])
     rows = _with_levels_spelt_alike(TrialTable.joined(by_cohort.values()), cohort)
     is_person = np.array([c.people for c in by_cohort], dtype=bool)[cohort]
-    numbers, equals = rows.numbers, rows.equals
+    equals = rows.equals
     item_names, item = rows.coded("item")
     strata, item_stratum, misplaced = _place_items(rows, item)
+
+    def numbers(name: str) -> Floats:
+        return _held_once(rows.numbers(name))
 
     def follows(*rules: Scoring) -> Flags:
         return np.array([s.scoring in rules for s in strata], dtype=bool)[item_stratum[item]]
@@ -177,15 +180,21 @@ def tabulate(
         correct = np.where(rows.recorded("n_counted"), credit, correct)
     lost = equals("status", Status.TRUNCATED) | equals("status", Status.REFUSED)
     correct, credit = (np.where(answerable & ~lost, grade, np.nan) for grade in (correct, credit))
+    credit = _held_once(credit, correct)
     out_of_reach = answerable & np.isin(item, item[numbers("out_of_reach") == 1])
     unconfirmed = out_of_reach & follows(Scoring.NONE) & np.isnan(correct) & ~lost
-    dimension = np.unique([s.dimension for s in strata], return_inverse=True)[1][item_stratum[item]]
+    dimension = np.unique([s.dimension for s in strata], return_inverse=True)[1][item_stratum]
+    could_attribute = attributable(rows, respondent, dimension[item], answerable)
+    guessed = at_chance(rows, respondent, item_stratum[item], correct)
+    in_dispute = disputed(rows) & ~np.isnan(correct)
     answers, answer = _answers(rows, given)
     path, payoff = prospects(rows)
     item_facts = [(facts or {}).get(name) for name in item_names]
     reversed_order = equals("option_order", "BA")
     for at in np.unique(item[reversed_order | equals("option_order", "AB")]):
         item_facts[at] = item_facts[at] or ItemFacts(options=("A", "B"))  # as in an export
+    choice = choices(item_facts, item_stratum, item, answer, answers, correct, reversed_order)
+    choice = _held_once(choice)
     reversed_item = np.isin(item, item[equals("scoring", Scoring.REVERSED_RATING)])
     rating = numbers("rating")
     if rows.stores("rating_scale"):
@@ -193,13 +202,15 @@ def tabulate(
         rating = 1 + 4 * (rating - low) / (high - low)
     confidence = numbers("confidence")
     gave_confidence = np.isin(respondent, respondent[~np.isnan(confidence)])
+    sureness = np.where(gave_confidence, confidence, numbers("confidence_rating"))
+    sureness = _held_once(sureness, confidence)
 
     positions = {c: np.flatnonzero(cohort == index) for index, c in enumerate(by_cohort)}
     pooled = {
         pool: np.concatenate([found for c, found in positions.items() if c.name in pool.members])
         for pool in pools(by_cohort)
     }
-    trials = Trials(
+    return Trials(
         item_names=item_names,
         strata=strata,
         item_stratum=item_stratum,
@@ -214,7 +225,7 @@ def tabulate(
         item=item,
         row=run,
         answer=answer,
-        choice=choices(item_facts, item_stratum, item, answer, answers, correct, reversed_order),
+        choice=choice,
         given=given,
         unparsed=equals("status", Status.UNPARSED),
         unread=~equals("unread", ""),
@@ -224,26 +235,25 @@ def tabulate(
         keyed=keyed,
         lost=lost,
         ungraded=answerable & keyed & np.isnan(correct) & ~lost,
-        disputed=disputed(rows) & ~np.isnan(correct),
-        attributable=attributable(rows, respondent, dimension, answerable),
-        at_chance=at_chance(rows, respondent, item_stratum[item], correct),
+        disputed=in_dispute,
+        attributable=could_attribute,
+        at_chance=guessed,
         correct=correct,
         credit=credit,
         missed=np.where(unconfirmed, 1.0, 1 - correct),
         confidence=confidence,
-        sureness=np.where(gave_confidence, confidence, numbers("confidence_rating")),
+        sureness=sureness,
         keep=numbers("keep"),
         bet=numbers("bet"),
         can_solve=numbers("can_solve"),
         path=path,
-        payoff=np.where(lost, np.nan, payoff),
+        payoff=_held_once(np.where(lost, np.nan, payoff)),
         said_data=equals("attribution", "data"),
         said_model=equals("attribution", "model"),
-        rating=np.where(reversed_item, 6 - rating, rating),
+        rating=np.where(reversed_item, 6 - rating, rating) if reversed_item.any() else rating,
         conditions_f1=numbers("conditions_f1"),
-        consistency=_simpson(_combine(run, item), answer, repeated & (answer >= 0)),
+        consistency=_simpson(run, item, answer, repeated & (answer >= 0)),
     )
-    return _without_blanks(trials)
 
 
 def _with_levels_spelt_alike(rows: TrialTable, cohort: Ints) -> TrialTable:
@@ -274,10 +284,12 @@ def _blank(size: int) -> Floats:
     return np.broadcast_to(np.nan, size)
 
 
-def _without_blanks(trials: Trials) -> Trials:
-    blank: Any = _blank(len(trials.item))
-    numbers = (field.name for field in fields(trials) if field.type == Floats)
-    return replace(trials, **{n: blank for n in numbers if np.isnan(getattr(trials, n)).all()})
+def _held_once(array: Floats, *others: Floats) -> Floats:
+    """One of the others if it is the same, or a blank."""
+    for other in (_blank(len(array)), *others):
+        if ((array == other) | (np.isnan(array) & np.isnan(other))).all():
+            return other
+    return array
 
 
 def _answered(
@@ -346,9 +358,11 @@ def _grades(correct: Floats, score: Floats, given: Flags, keyed: Flags) -> tuple
     return np.where(missed, 0.0, correct), np.where(missed, 0.0, credit)
 
 
-def _simpson(repeats: Ints, answer: Ints, chosen: Flags) -> Floats:
+def _simpson(run: Ints, item: Ints, answer: Ints, chosen: Flags) -> Floats:
     """For each trial, the sum of squared shares of the answers among its repeats."""
-    group = repeats[chosen]
+    if not chosen.any():
+        return _blank(len(answer))
+    group = _combine(run[chosen], item[chosen])
     same_answer = _combine(group, answer[chosen])
     alike, size = np.bincount(same_answer)[same_answer], np.bincount(group)[group]
     index = np.full(len(answer), np.nan)

@@ -87,31 +87,40 @@ def _side(trials: Trials, population: Population | None) -> _Side:
     cohorts = population.cohorts if population else ()
     own = np.concatenate([np.zeros(0, np.intp), *(trials.cohorts[c] for c in cohorts)])
     own = own[~np.isnan(trials.correct[own])]
+    weight, discrimination = _by_respondent(trials, own)
     item, right = trials.item[own], trials.correct[own]
-    cells, cell = ranks(trials.row_respondent[trials.row[own]] * size + item)
-    weight = 1.0 / np.bincount(cell)[cell]
-    by_respondent = total(weight * right, cell)
-    weight *= np.nan_to_num(trials.column("n_counted")[own], nan=1)
+    if trials.table.stores("n_counted"):
+        weight *= np.nan_to_num(trials.column("n_counted")[own], nan=1)
     n = total(weight, item, size).round()
-    by_confidence = total(weight * ~np.isnan(trials.confidence[own]), item, size) > 0
-    by_bet = total(weight * ~np.isnan(trials.bet[own]), item, size) > 0
-    # A declined item has no answer to stand by, whatever a file recorded.
-    staked = (trials.bet[own] == 1) & (trials.keep[own] != 0) & trials.given[own]
-    confident = np.where(
-        by_confidence[item], trials.confidence[own] >= CONFIDENT - ROUNDING, staked
+    by_confidence, by_bet = (
+        np.bincount(item[~np.isnan(column)[own]], minlength=size) > 0
+        for column in (trials.confidence, trials.bet)
     )
+    # A declined item has no answer to stand by, whatever a file recorded.
+    staked = (trials.bet == 1) & (trials.keep != 0) & trials.given
+    stated = trials.confidence >= CONFIDENT - ROUNDING
+    confident = np.where(by_confidence[item], stated[own], staked[own])
     sure = total(weight * (1 - right) * confident, item, size)
     wrong = (right == 0) & (trials.answer[own] >= 0)
     answer, count = _most_frequent(item[wrong], trials.answer[own][wrong], weight[wrong], size)
     return _Side(
         n=n,
         difficulty=ratio(total(weight * (1 - right), item, size), n),
-        discrimination=_discrimination(*np.divmod(cells, size), by_respondent, size),
+        discrimination=discrimination,
         confident_errors=ratio(sure, np.where(by_confidence | by_bet, n, 0)),
         confident_by=np.select([by_confidence, by_bet], [BY_CONFIDENCE, BY_BET], "").tolist(),
         wrong_answer=answer,
         wrong_share=ratio(count, n),
     )
+
+
+def _by_respondent(trials: Trials, own: Ints) -> tuple[Floats, Floats]:
+    """Each of these trials' share of its respondent's answer, and each item's discrimination."""
+    size = len(trials.item_names)
+    cells, cell = ranks(trials.row_respondent[trials.row[own]] * size + trials.item[own])
+    weight = 1.0 / np.bincount(cell)[cell]
+    right = total(weight * trials.correct[own], cell)
+    return weight, _discrimination(*np.divmod(cells, size), right, size)
 
 
 def _most_frequent(item: Ints, answer: Ints, weight: Floats, size: int) -> tuple[Ints, Floats]:
@@ -126,10 +135,11 @@ def _most_frequent(item: Ints, answer: Ints, weight: Floats, size: int) -> tuple
 
 
 def _discrimination(respondent: Ints, item: Ints, right: Floats, size: int) -> Floats:
-    answered = total(np.ones(len(item)), respondent)[respondent] - 1
-    rest = ratio(total(right, respondent)[respondent] - right, answered)
-    item, right, rest = item[answered > 0], right[answered > 0], rest[answered > 0]
-    n = total(np.ones(len(item)), item, size)
+    others = np.bincount(respondent) - 1.0
+    rest = ratio(total(right, respondent)[respondent] - right, others[respondent])
+    if not (has_others := ~np.isnan(rest)).all():
+        item, right, rest = item[has_others], right[has_others], rest[has_others]
+    n = np.bincount(item, minlength=size).astype(np.float64)
     x, y = (values - ratio(total(values, item, size), n)[item] for values in (right, rest))
     spread = np.sqrt(total(x * x, item, size) * total(y * y, item, size))
     r = np.clip(ratio(total(x * y, item, size), spread), -1, 1)

@@ -100,9 +100,7 @@ class Recorder:
             "b": b.name,
             "pairing": pairing(a, b),
             "difference": estimate.value,
-            "p": math.nan
-            if two_sided
-            else estimate.p,  # a difference gets its p with its verdict
+            "p": math.nan if two_sided else estimate.p,  # a difference gets its p with its verdict
             "possible": [estimate, *[end.estimate for end in measurement.ends]],
             "unsettled": measurement.unsettled,
             "a_estimate": estimate.sides[0] if two_sided else math.nan,

@@ -238,10 +238,13 @@ class MetricSamples:
         """Those that hold what was recorded serve other metrics too."""
         trials, recorded = self.trials, self._recorded(formula)
         known = self._at_ends if end else recorded.wholes
-        key = (cohort, formula, end, other, matching) if end else (cohort.name, matching)
+        rule = None if self.metric.formula or end else formula
+        key = (cohort, formula, end, other, matching) if end else (cohort.name, rule, matching)
         if key not in known:
             own, repeats = self._common.in_order[cohort]
             own = own[recorded.usable.take(own)]
+            if rule:
+                own = own[self._common.follow(rule).take(self._common.stratum.take(own))]
             values = recorded.at(own)
             if end:
                 positions, _, possible = self._possible(formula)

@@ -86,6 +86,7 @@ class Common:
         self.unsettled = unsettled(trials)
         self.at_chance = trials.at_chance if trials.at_chance.any() else None
         self.n_strata = len(trials.strata)
+        self._rules = [RULES.get(stratum.scoring) for stratum in trials.strata]
         # By trial, in the smallest type, which sorts quickest
         self.stratum = trials.item_stratum.astype(np.min_scalar_type(self.n_strata))[trials.item]
         # Each cohort's trials by row and item, and those that share both with the one before
@@ -112,6 +113,10 @@ class Common:
             chosen &= ~self.at_chance[positions]
         return chosen & portion.within.selects(positions) if portion.within else chosen
 
+    def follow(self, rule: Formula) -> Flags:
+        """Which strata are scored by this rule."""
+        return np.array([each is rule for each in self._rules], dtype=bool)
+
     def recorded(self, trials: Trials, formula: Formula) -> Recorded:
         """Only the latest values are kept, since metrics that share them follow one another."""
         columns = formula.columns(trials)
@@ -128,8 +133,7 @@ class Common:
     def _failed_outright(self, trials: Trials, rule: Formula, usable: Flags) -> Flags:
         """The trials of someone who, in a whole function, gave no reply that the rule can score.
         Without them the function would drop out of their score, and could lift it."""
-        follows = np.array([RULES.get(each.scoring) is rule for each in trials.strata], dtype=bool)
-        own = np.flatnonzero(follows.take(self.stratum))
+        own = np.flatnonzero(self.follow(rule).take(self.stratum))
         part = trials.row[own] * self.n_strata + self.stratum[own]
         may_count = (usable | trials.lost | trials.ungraded)[own]
         no_reply = (trials.answerable & (~trials.given | trials.unread))[own]
