@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analysis.data.trials import Trials
 from analysis.stats.estimators import Flags, Ints
@@ -18,7 +19,7 @@ class Scope:
 
     level: str
     name: str
-    labels: Ints  # one for each trial
+    labels: NDArray[np.integer]  # one for each trial
     label: int
     strata: tuple[int, ...]  # those in which it has trials, as positions in `Trials.strata`
     cuts_strata: bool  # whether it leaves out some trials of those strata

@@ -122,7 +122,7 @@ def _add_jackknifed(figure: Figure, sides: Sides, weight: float) -> None:
     errors = -weight * math.sqrt((k - 1) / k) * change
     figure.units.append(Share(first.units, errors, families.effective_units(first) - 1))
     if last.people:
-        changes = np.nan_to_num(last.stacked([last]).changes)
+        changes = np.nan_to_num(last.changes())
         row, unit = (owners(index, last.block) for index in (last.row_index, last.unit_index))
         residual = changes - np.bincount(row, changes)[row] / k - last.effects[unit]
         # The units that a person never saw hold some of the noise too.

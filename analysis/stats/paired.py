@@ -106,6 +106,9 @@ class Gaps(Sample):
     def stacked(cls, samples: Sequence["Gaps"]) -> Stack:
         return _StackOfGaps(samples)
 
+    def changes(self) -> Floats:
+        return _StackOfGaps([self]).changes
+
     @property
     def class_size(self) -> float:
         return min(side.class_size for side in self.sides)

@@ -135,7 +135,7 @@ def _most_frequent(item: Ints, answer: Ints, weight: Floats, size: int) -> tuple
 
 
 def _discrimination(respondent: Ints, item: Ints, right: Floats, size: int) -> Floats:
-    others = np.bincount(respondent) - 1.0
+    others = np.bincount(respondent).astype(np.float64) - 1
     rest = ratio(total(right, respondent)[respondent] - right, others[respondent])
     if not (has_others := ~np.isnan(rest)).all():
         item, right, rest = item[has_others], right[has_others], rest[has_others]

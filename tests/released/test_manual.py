@@ -16,7 +16,7 @@ from tests.model_runs.training.conftest import tiny  # noqa: F401
 from tests.support import answering
 from tests.support.builders import make_study, sums
 from tests.support.shared import ROOT
-from yoked.workflows.accounts import new_token
+from yoked.workflows.access.accounts import new_token
 
 RELEASED = Path(__file__).parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *RELEASED.glob("*/examples.md")]

@@ -121,6 +121,10 @@ class Sample(Layout):
     def stacked(cls, samples: Sequence[Any]) -> "Stacked":
         return Stack(samples)
 
+    def changes(self) -> Floats:
+        """How each block's row scores without it."""
+        return Stack([self]).changes
+
     def take(self, at: Ints) -> "Sample":
         """The trials at these rising positions. A stretch of them takes no further memory."""
         if len(at) and (last := at.item(-1)) - (first := at.item(0)) < len(at):
