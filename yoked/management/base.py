@@ -1,9 +1,7 @@
 """What Yoked's commands share."""
 
-import sys
 from argparse import SUPPRESS, Action, _ActionsContainer
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
@@ -34,24 +32,6 @@ class YokedCommand(BaseCommand):
         except InputError as error:
             error.args = (for_terminal(error),)
             raise
-
-    @contextmanager
-    def without_pandas(self, needless: bool) -> Iterator[None]:
-        """Arrow imports pandas merely to ask whether a list is one of its series. So for work that
-        needs none, a process of the command line has none."""
-        finder = _NoPandas()
-        if needless and self._called_from_command_line:  # type: ignore[attr-defined]
-            sys.meta_path.insert(0, finder)
-        try:
-            yield
-        finally:
-            sys.meta_path[:] = (each for each in sys.meta_path if each is not finder)
-
-
-class _NoPandas:
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("This command was to do without pandas.", name=name)
 
 
 def add_settings(parser: _ActionsContainer, settings: Settings) -> dict[str, Action]:

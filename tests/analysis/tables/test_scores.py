@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
@@ -241,7 +242,7 @@ def test_a_scope_may_select_any_trials():
     scopes = scopes_by(trials, "factor", ["a", "b"], trials.column("rt_ms").astype(int))
     tables = ScoreTables(Recorder(trials), scopes, Plan())
     names = ["accuracy", "score", "auroc2"]
-    found, _ = tables.joined([tables.lines(samples_of(trials, METRICS[name])) for name in names])
+    found = pd.concat(tables.scores(samples_of(trials, METRICS[name])) for name in names)
     for label, scope in enumerate(scopes):
         alone = analyse(row for row in rows if row.rt_ms == label).scores
         for name in names:

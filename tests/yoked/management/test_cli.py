@@ -67,12 +67,11 @@ def test_a_command_imports_only_what_it_uses(yoked, folder):
     (folder / "trials.csv").write_text(
         "respondent,kind,cohort,item,correct\np,human,people,a,1\nm,model,m,a,0\n"
     )
-    unused = {"pandas", "scipy", "rich", "celery", "rest_framework.serializers"}
-    assert not {*unused, "numpy", "pydantic"} & imported("--help")
+    unused = {"scipy", "rich", "celery", "rest_framework.serializers"}
+    assert not {*unused, "numpy", "pandas", "pydantic"} & imported("--help")
     assert not unused & imported("import-results", "trials.csv", "--study", "light")
     assert not unused & imported("export", "light", "--out", "light.csv")
     assert not unused & imported("export", "light", "--out", "light.parquet", "--wide")
-    assert "pandas" in imported("export", "light", "--out", "matched.csv", "--matched")
 
 
 @pytest.mark.parametrize(

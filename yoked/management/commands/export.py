@@ -5,7 +5,6 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from analysis.exports import FORMATS
-from analysis.models import AnalysisPlan
 from studies.design import find_study
 from studies.models import Study
 from tablefiles.errors import InputError, option
@@ -51,10 +50,7 @@ class Command(YokedCommand):
             _write_release(found, out, ReleaseForm(options))
         else:
             table = TableForm({**options, "format": format})
-            planned = AnalysisPlan.objects.filter(study=found).exists()
-            with self.without_pandas(not (planned or others or options["matched"])):
-                file = export_table(None, found, table, others, options["trust_ids"])
-            with closing(file):
+            with closing(export_table(None, found, table, others, options["trust_ids"])) as file:
                 write_bytes(out, file)
         say(f"Wrote {out}.")
 

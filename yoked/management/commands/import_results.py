@@ -28,8 +28,7 @@ class Command(base.YokedCommand):
         base.add_dry_run(parser)
 
     def handle(self, path: Path, study: str, dry_run: bool, **options: Any) -> None:
-        is_text = path.suffix.lower() in (".csv", ".tsv")  # Arrow needs pandas for some times
-        with meter("Importing trials", 0) as bar, self.without_pandas(is_text):
+        with meter("Importing trials", 0) as bar:
             plan = import_results(
                 None,
                 study,
