@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.http import HttpResponse
+from django.utils.functional import cached_property
 from django.utils.translation import gettext
 
 from participants.consent.documents import has_agreed
@@ -44,7 +45,7 @@ class StudyProgress:
         self._done_in_part = self.position - self.part_start
         self.done = sum(questions[:part]) + max(0, self._done_in_part - self.part_practice)
 
-    @property
+    @cached_property
     def label(self) -> str:
         if self._done_in_part < self.part_practice:
             place = {"number": self._done_in_part + 1, "total": self.part_practice}

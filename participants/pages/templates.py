@@ -36,7 +36,10 @@ def draw(name: str, context: dict[str, Any]) -> str:
 def _environment_in(language: str) -> Environment:
     """Each language compiles the templates for itself."""
     backend: Any = engines["jinja2"]
-    return backend.env.overlay(extensions=[_FixedTexts])
+    own = backend.env.overlay(extensions=[_FixedTexts])
+    # Each page copies its globals, which is slow from the usual ChainMap.
+    own.make_globals = lambda more: {**own.globals, **(more or {})}
+    return own
 
 
 class _FixedTexts(Extension):  # type: ignore[misc]

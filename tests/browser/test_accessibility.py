@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from django.test.signals import template_rendered
 from django.urls import reverse
 from django.utils import timezone
+from jinja2 import Environment
 
 import participants
 from items.banks import store_items
@@ -14,6 +14,7 @@ from items.spec import OWN_TEXT, Role
 from participants.consent.documents import publish_consent, template_text
 from participants.consent.invitations import invite
 from participants.models import Enrolment
+from participants.pages import step_form
 from participants.recruitment.models import BonusScheme
 from studies.models import Study
 from studies.protocol.presets import PRESETS
@@ -81,15 +82,16 @@ def test_every_kind_of_step(new_page):
 
 
 @pytest.fixture
-def rendered():
-    names = set()
+def rendered(monkeypatch):
+    names, load = set(), Environment.get_template
 
-    def note(template, **signal):
-        names.add(template.name)
+    def note(environment, name, *others, **named):
+        names.add(name)
+        return load(environment, name, *others, **named)
 
-    template_rendered.connect(note)
-    yield names
-    template_rendered.disconnect(note)
+    monkeypatch.setattr(Environment, "get_template", note)
+    step_form._blank.cache_clear()
+    return names
 
 
 def test_every_other_page(new_page, rendered):
@@ -148,7 +150,7 @@ def test_every_other_page(new_page, rendered):
     people.on_prolific(study.cohorts.get())
     visit("")
 
-    templates = Path(participants.__file__).parent.glob("templates/participants/*.html")
+    templates = Path(participants.__file__).parent.glob("jinja2/participants/*.html")
     assert {f"participants/{path.name}" for path in templates} <= rendered
 
 

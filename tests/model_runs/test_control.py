@@ -79,11 +79,12 @@ def test_bad_settings_are_named_before_anything_is_stored(db, run_model, options
     assert not Run.objects.exists()
 
 
-def test_a_killed_run_resumes_at_once_and_repeats_only_the_calls_in_flight(spawn, chat):
+@pytest.mark.parametrize("slots", [4, 12])  # with more, some replies are stored but not yet read
+def test_a_killed_run_resumes_at_once_and_repeats_only_the_calls_in_flight(spawn, chat, slots):
     make_study(sums(30))
     chat.script = gate = Gate(free=40)
-    process = spawn(*RUN, "--concurrency", 4)
-    wait_for(lambda: len(gate.held) == 4)
+    process = spawn(*RUN, "--concurrency", slots)
+    wait_for(lambda: len(gate.held) == slots)
     process.kill()
     process.communicate()
     gate.open.set()
@@ -91,12 +92,12 @@ def test_a_killed_run_resumes_at_once_and_repeats_only_the_calls_in_flight(spawn
 
     out, errors = spawn(*RUN).communicate(timeout=50)
     assert "30 of 30 trials, 90 calls" in out, errors
-    assert "and 4 calls that got no reply" in out
+    assert f"and {slots} calls that got no reply" in out
     sent = Counter(request.everything for request in chat.requests)
     assert {text for text, count in sent.items() if count > 1} == {
-        request.everything for request in gate.held[:4]
+        request.everything for request in gate.held[:slots]
     }
-    assert (len(chat.requests), Call.objects.count()) == (94, 90)
+    assert (len(chat.requests), Call.objects.count()) == (90 + slots, 90)
     assert all((row.correct, row.confidence, row.keep) == (True, 0.8, True) for row in rows())
 
 

@@ -1,4 +1,4 @@
-"""Health checks, the content security policy, and a limit on the size of requests."""
+"""Health checks, the content security policy, staff's sessions, and a limit on requests' size."""
 
 import logging
 import sqlite3
@@ -11,13 +11,17 @@ from csp.constants import HEADER
 from csp.middleware import CSPMiddleware
 from django.conf import settings
 from django.contrib.auth import get_user
+from django.contrib.auth.middleware import AuthenticationMiddleware
+from django.contrib.messages.middleware import MessageMiddleware
 from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.middleware import SessionMiddleware
 from django.core.signals import got_request_exception
 from django.db import Error, connection, transaction
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.http.cookie import parse_cookie
 from django.utils import timezone
+from django.utils.deprecation import MiddlewareMixin
 
 from studies.sql import impatient
 from tablefiles.limits import MAX_FILE_BYTES, MEGABYTE
@@ -84,6 +88,28 @@ class ContentSecurityPolicy(CSPMiddleware):
         self, request: HttpRequest, response: HttpResponseBase
     ) -> HttpResponseBase:
         return response if HEADER in response else super().process_response(request, response)
+
+
+class _ForStaff(MiddlewareMixin):
+    """Passes over participants' pages, which have cookies of their own. Only a recruiter's link,
+    which has a query, asks whether it was a member of staff who followed it."""
+
+    def __call__(self, request: HttpRequest) -> Any:
+        if request.path_info.startswith("/join/") and not request.META.get("QUERY_STRING"):
+            return self.get_response(request)
+        return super().__call__(request)
+
+
+class Sessions(_ForStaff, SessionMiddleware):
+    pass
+
+
+class Authentication(_ForStaff, AuthenticationMiddleware):
+    pass
+
+
+class Messages(_ForStaff, MessageMiddleware):
+    pass
 
 
 def size_limit(view: View) -> View:

@@ -10,6 +10,7 @@ from django.core import serializers
 from django.db import OperationalError
 
 from model_runs import runner
+from model_runs.chat.client import ChatClient
 from model_runs.chat.faults import Remedy, classify, retry_after
 from model_runs.models import Call, HeldTrial, Run
 from model_runs.providers import Provider, find_provider
@@ -190,8 +191,11 @@ class TestKeys:
         monkeypatch.setenv("YOKED_PROVIDER_OTHER_KEY", "private-value")
         make_study(sums(1), "answer-only")
         run_model()
-        assert "private-value" not in str(chat.requests[0])
-        assert "authorization" not in chat.requests[0].headers
+        with ChatClient(find_provider("mock")) as client:  # as a run in batches reaches it
+            client.api.chat.completions.create(**chat.requests[0].body)
+        assert len(chat.requests) == 2
+        for request in chat.requests:
+            assert "private-value" not in str(request) and "authorization" not in request.headers
 
     def test_a_key_that_the_server_quotes_is_stored_and_shown_nowhere(
         self, run_model, chat, monkeypatch

@@ -8,7 +8,7 @@ from django.utils import timezone
 from participants.consent.invitations import invite
 from participants.consent.questions import check_questions
 from participants.enrolment.places import holders
-from participants.models import Enrolment, QuestionAnswer
+from participants.models import Consent, Enrolment, PrivateCode, QuestionAnswer
 from studies.models import Reply, Respondent, Trial
 from tablefiles.errors import InputError
 from tests.participants.recruitment.people import at_once
@@ -59,6 +59,23 @@ def test_a_double_click_on_consent_takes_one_place():
     consent = person.page
     at_once(*[partial(person.submit, page=consent, agree="yes")] * 3)
     assert Respondent.objects.count() == 1
+
+
+def test_whoever_loses_the_last_place_while_joining_leaves_nothing_behind(monkeypatch):
+    study = make_study(places=1)
+    first, second = Person(study), Person(study)
+    first.submit(agree="yes")
+    monkeypatch.setattr("participants.enrolment.people.is_full", lambda cohort: False)
+    assert "All places are taken" in second.submit(agree="yes").text
+    assert [each.objects.count() for each in (Respondent, PrivateCode, Consent)] == [1, 1, 1]
+
+
+def test_a_name_that_is_taken_is_drawn_again(monkeypatch):
+    study, names = make_study(), iter(["SAME", "SAME", "OTHER"])
+    monkeypatch.setattr("participants.enrolment.people.random_characters", lambda _: next(names))
+    for _ in range(2):
+        Person(study).submit(agree="yes")
+    assert {each.respondent.name for each in Enrolment.objects.all()} == {"P-SAME", "P-OTHER"}
 
 
 @pytest.mark.django_db(transaction=True)
