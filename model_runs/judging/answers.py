@@ -7,7 +7,8 @@ from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
-from django.db.models import Case, Count, F, Q, QuerySet, When
+from django.db.models import Case, Count, F, QuerySet, When
+from django.db.models.lookups import Exact
 
 from items.batches import batches
 from items.models import AnswerKey, ItemVersion, Media, SetEntry
@@ -202,7 +203,7 @@ def _answers(
     groups = _given(keys, trial__grades__key__in=version_of).values_list(
         *(f"trial__grades__{name}" for name in ("key", "correct", "pending", "current", "source")),
         *(f"trial__respondent__{name}" for name in ("cohort", "may_judge")),
-        Q(trial__respondent__excluded=""),
+        Exact(F("trial__respondent__excluded"), ""),
         "value",
         "measure",
     )

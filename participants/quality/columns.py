@@ -1,4 +1,4 @@
-"""Read many trials, with their replies and grades, as arrays.
+"""Read many trials afresh, with their replies and stored grades, as arrays.
 
 A row in Python, or a join in the database, costs several times more than all the arithmetic. So
 each table is scanned once, and the database sends each column as one value.
@@ -171,7 +171,8 @@ class TrialColumns:
             Q(correct=False, pending=False), Q(correct=True, pending=False), Q(pending=True)
         )
         key = Coalesce(F("key"), Value(0), output_field=BigIntegerField())
-        return self._placed(*_read(stored, "trial", key * 4 + mark), UNGRADED)
+        trials, marks = _read(stored, "trial", key * 4 + mark)
+        return self._placed(trials, marks, UNGRADED)
 
     @property
     def answer(self) -> Numbers:

@@ -77,7 +77,10 @@ def _summarise(study: int, changes: Mapping[int, int], practice: Sequence[int]) 
         list(Study.objects.filter(pk=study).select_for_update(no_key=True).values("pk"))
         still = Respondent.objects.filter(pk__in=changes, cohort__study=study, preview=False)
         Summary.objects.bulk_create(
-            (Summary(id, changes[id], basis, contents[id]) for (id,) in still.values_list("pk")),
+            (
+                Summary(respondent_id=id, changes=changes[id], basis=basis, content=contents[id])
+                for id in still.values_list("pk", flat=True)
+            ),
             update_conflicts=True,
             unique_fields=["respondent"],
             update_fields=["changes", "basis", "content"],

@@ -138,7 +138,7 @@ class Trials:
             standing = self.gradebook.of(Q(trial__in=ids, measure=ANSWER))
             found = (standing.get(id, {}).get(ANSWER, (None, None))[0] for id in ids)
             grade[batch] = [{None: UNGRADED, False: WRONG, True: RIGHT}[each] for each in found]
-        return grade
+        return np.asarray(grade)
 
 
 def trials_of_people(study: Study, people: QuerySet[Respondent]) -> Trials:

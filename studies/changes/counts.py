@@ -49,7 +49,11 @@ def changes_to_studies(studies: Sequence[int]) -> dict[str, int]:
         return {}
     subjects = [own[0] for own in subjects_by_table().values()]
     banks = Bank.objects.filter(sets__blocks__study__in=studies).values_list("pk", flat=True)
-    owners = {Study: {*studies, EVERYONE}, Bank: {*banks, EVERYONE}, None: {EVERYONE}}
+    owners: dict[object, set[int]] = {
+        Study: {*studies, EVERYONE},
+        Bank: {*banks, EVERYONE},
+        None: {EVERYONE},
+    }
     new = _owners_of_new_rows(subjects)  # first, or a row that is counted meanwhile is missed
     theirs = Q()
     for kind, ids in owners.items():

@@ -41,7 +41,8 @@ def install_triggers(**signal: object) -> None:
             for statement in (*define(table, subjects), *(counting_for(s.name) for s in subjects)):
                 cursor.execute(statement)
         # Each table is locked by now, so no row with a lower id is still to be committed.
-        CountedRows.objects.bulk_create(CountedRows(*each) for each in last_ids([*tables]).items())
+        last = last_ids([*tables])
+        CountedRows.objects.bulk_create(CountedRows(table=t, last_id=last[t]) for t in tables)
 
 
 def drop_before_migrating(plan: Sequence[object], **signal: object) -> None:

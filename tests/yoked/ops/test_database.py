@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
 from django.contrib.auth.models import Permission
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.operations import RunSQL
 
+from items import planner
+from studies.models import Study
 from tests.support.sites import Site, query
 
 DESCRIBE = """
@@ -51,3 +54,12 @@ def test_no_migration_defines_anything_in_sql_of_its_own():
         if isinstance(operation, RunSQL)
     ]
     assert statements and not [sql for sql in statements if "CREATE " in sql or "ALTER " in sql]
+
+
+@pytest.mark.postgresql_only
+def test_after_migrating_only_large_tables_get_statistics(db, monkeypatch):
+    monkeypatch.setattr(planner, "MANY_ROWS", Permission.objects.count() - 1)
+    analysed = []
+    monkeypatch.setattr(planner, "refresh_statistics", analysed.append)
+    planner.refresh_large_tables()
+    assert Permission in analysed and Study not in analysed
