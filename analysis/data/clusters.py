@@ -13,17 +13,19 @@ from tablefiles.wording import counted
 @dataclass(frozen=True)
 class Clusters:
     first: Ints  # by item: the first item of its cluster
-    declared: Flags  # by item: whether it shares a family, and not only a passage
+    declared: Flags  # by first item: whether its cluster has a family, and not only a passage
 
     def in_words(self, items: Ints, alone: int) -> str:
         """The units that these items make, with `alone` further items."""
-        units, size = np.unique(self.first[items], return_counts=True)
-        shared = units[size > 1]
-        families = int(np.isin(shared, self.first[self.declared]).sum())
+        units = self.first.take(items)
+        units.sort()
+        again = units[1:][units[1:] == units[:-1]]
+        shared = np.concatenate([again[:1], again[1:][again[1:] != again[:-1]]])
+        families = int(np.count_nonzero(self.declared.take(shared)))
         counts = {
             ("family", "families"): families,
             ("passage", ""): len(shared) - families,
-            ("item", ""): alone + len(units) - len(shared),
+            ("item", ""): alone + len(units) - len(again) - len(shared),
         }
         return ", ".join(counted(number, *noun) for noun, number in counts.items() if number)
 
@@ -52,4 +54,5 @@ def clusters(rows: TrialTable, item_names: list[str]) -> Clusters | None:
         for other in others:
             first[other] = lowest
     roots = np.array([root(item) for item in range(len(first))], dtype=np.intp)
+    declared[roots[declared]] = True
     return Clusters(roots, declared) if len(np.unique(roots)) < len(roots) else None

@@ -120,7 +120,7 @@ def _add_jackknifed(figure: Figure, sides: Sides, weight: float) -> None:
     # A unit's error is the opposite of the change from leaving it out.
     change = first.effects - last.effects if len(sides) > 1 else first.effects
     errors = -weight * math.sqrt((k - 1) / k) * change
-    figure.units.append(Share(first.units, errors, families.effective_units(first) - 1))
+    figure.units.append(Share(first.units, errors, first.effective_units - 1))
     if last.people:
         changes = np.nan_to_num(last.changes())
         row, unit = (owners(index, last.block) for index in (last.row_index, last.unit_index))
@@ -138,7 +138,7 @@ def _add_pooled(figure: Figure, sides: Sides, weight: float) -> None:
         return Share(ids, weight * math.sqrt(n / (n - 1)) * errors, min(n, most) - 1)
 
     figure.people.append(share(people.rows, found.person))
-    figure.units.append(share(people.units, found.unit, families.effective_units(people)))
+    figure.units.append(share(people.units, found.unit, people.effective_units))
     figure.blocks.append(share(_block_ids(people), found.block))
 
 

@@ -75,6 +75,8 @@ def owners(row: Ints, group: Ints) -> Ints:
     """The row that each group lies in."""
     if one_each(group):
         return row
+    if row is group:
+        return counting(int(group.max()) + 1)
     owner = np.empty(group.max() + 1, dtype=np.intp)
     owner[group] = row
     return owner

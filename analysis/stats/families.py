@@ -10,6 +10,7 @@ import numpy as np
 
 from analysis.stats.estimators import Floats, Ints, owners, ranks, total
 from analysis.stats.sample import Sample, Sides
+from analysis.stats.sample.stack import Stretches, effective_number
 
 ONE_UNIT = (
     "The items of a part all share a passage or family, so the interval holds for that one only."
@@ -55,7 +56,7 @@ def too_few_for_a_model(strata: Sequence[Sides]) -> bool:
     models = [model for (model,) in strata]
     if all(model.n_units == model.n_items for model in models):
         return False
-    units = sum(map(effective_units, models))
+    units = sum(model.effective_units for model in models)
     return units < (4 * MODEL_UNITS if models[0].statistic.two_class else MODEL_UNITS)
 
 
@@ -66,7 +67,7 @@ def hangs_on_one_unit(sample: Sample) -> bool:
 
 def df_term(sample: Sample, variance: float, smaller_class: float = math.inf) -> float:
     """What a stratum's V_I adds to Satterthwaite's sum."""
-    return variance**2 / (min(effective_units(sample), smaller_class) - 1)
+    return variance**2 / (min(sample.effective_units, smaller_class) - 1)
 
 
 def cross(samples: Sequence[Sample]) -> bool:
@@ -86,23 +87,8 @@ def across_strata(
     by_unit = gathered(effects, units)
     items = float(by_unit @ by_unit)
     share = gathered([w * s.unit_shares for w, s in zip(weights, samples, strict=True)], units)
-    return items, max(df_terms, items**2 / (_effective_number(share) - 1))
-
-
-def effective_units(sample: Sample) -> float:
-    if sample.n_units == sample.n_items:
-        return max(sample.n_items, 2)
-    return _effective_number(sample.unit_shares)
-
-
-def _effective_number(shares: Floats) -> float:
-    """How many equal units would show the variance as well. It is at least 2.
-
-    A unit's variance grows with its size if its items are unrelated, and with the square of its
-    size if they are alike. This takes the middle.
-    """
-    variances = shares**1.5
-    return max(round(float(variances.sum() ** 2 / (variances @ variances)), 6), 2)
+    (effective,) = effective_number(share, Stretches(np.array([len(share)]))).tolist()
+    return items, max(df_terms, items**2 / (effective - 1))
 
 
 def gathered(errors: Sequence[Floats], ids: Sequence[Ints]) -> Floats:

@@ -118,7 +118,7 @@ def _bound(found: Measurement, metric: Metric) -> None:
     (model, *others), value = found.strata[0], found.estimate.value
     if others or model.people or not isinstance(model.statistic, Mean):
         return
-    units, span = families.effective_units(model), metric.highest - metric.lowest
+    units, span = model.effective_units, metric.highest - metric.lowest
     at_limit = math.isfinite(span) and value in (metric.lowest, metric.highest)
     if at_limit and units >= families.MODEL_UNITS and not families.is_one_unit(model):
         reach = span * (1 - (ALPHA / 2) ** (1 / units))

@@ -12,7 +12,7 @@ from analysis.metrics.matching.match import DESCRIPTIVE, JACKKNIFE, POOLED, UNEQ
 from analysis.metrics.matching.samples import MetricSamples
 from analysis.metrics.metric import Measurement
 from analysis.stats import families, jackknife, meta_d, paired
-from analysis.stats.estimators import Ints, Mean, Statistic
+from analysis.stats.estimators import Ints, Mean, Statistic, ranks
 from analysis.stats.ranking import Gamma
 from analysis.stats.sample import Sample, Sides
 from analysis.wording import listed
@@ -61,7 +61,10 @@ def explain(found: Measurement, samples: MetricSamples, match: Match) -> None:
 
 def items_of(trials: Trials, strata: Sequence[Sample]) -> Ints:
     """Each once, in however many conditions the samples have it."""
-    return np.unique(np.concatenate([s.items for s in strata]) % len(trials.item_names))
+    items = np.concatenate([sample.items for sample in strata])
+    if all(sample.family is trials.item_family for sample in strata):
+        return items
+    return ranks(items % len(trials.item_names))[0]
 
 
 def count_items(trials: Trials, strata: Sequence[Sides]) -> int:

@@ -88,6 +88,7 @@ class Sample(Layout):
     n_firm = _Term[int]()
     n_items = _Term[int]()
     n_units = _Term[int]()
+    effective_units = _Term[float]()  # see `effective_number`
     constant = _Term[bool]()  # every trial has the same first value
 
     # Over the rows

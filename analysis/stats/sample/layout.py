@@ -103,4 +103,6 @@ class Layout:
         """Numbers the sets of trials with the same row and unit."""
         if self.family is None or len(self.units) == len(self.items):
             return self.cell
+        if self.one_row_each:
+            return self.unit_index
         return ranks(self.row_index * len(self.units) + self.unit_index)[1]

@@ -66,6 +66,16 @@ class Stretches:
         return self.spread(np.arange(len(self.sizes)))
 
 
+def effective_number(sizes: NDArray[Any], samples: Stretches) -> Floats:
+    """For each sample, how many equal units would show the variance as well. It is at least 2.
+
+    A unit's variance grows with its size if its items are unrelated, and with the square of its
+    size if they are alike. This takes the middle.
+    """
+    variances = sizes * np.sqrt(sizes)
+    return np.maximum((samples.sum(variances) ** 2 / samples.sum(variances**2)).round(6), 2.0)
+
+
 class Stack(Layout):
     """Its samples are alike in statistic, in families and in being of people or not. No two share
     a row, an item or a unit here, whatever their ids."""
@@ -145,6 +155,7 @@ class Stack(Layout):
             "n_firm": rows.sum(firm),
             "n_items": of_items.sizes,
             "n_units": self.of_units.sizes,
+            "effective_units": self._effective_units(of_items.sizes),
             "fewest_items": rows.least(items),
             "mean_items": rows.sum(items) / rows.sizes,
             "median_items": rows.median(items),
@@ -156,6 +167,12 @@ class Stack(Layout):
         return {name: rows.cut(values) for name, values in by_row.items()} | {
             name: values.tolist() for name, values in by_sample.items()
         }
+
+    def _effective_units(self, n_items: Ints) -> Floats:
+        if self.family is None:
+            return np.maximum(n_items, 2.0)
+        sizes = np.bincount(owners(self.unit_index, self.item_index))
+        return effective_number(sizes, self.of_units)
 
     def jackknife(self) -> Terms:
         rows, units, blocks = self.of_rows, self.of_units, self._stretches(self.block)

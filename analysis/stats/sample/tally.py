@@ -134,6 +134,7 @@ class _Tallies:
             "n_firm": firm.astype(np.intp),
             **dict.fromkeys(("n_items", "n_units", "fewest_items"), items),
             **dict.fromkeys(("mean_items", "median_items"), items.astype(np.float64)),
+            "effective_units": np.maximum(items, 2.0),
             "median_support": support,
             "mean": scores,
             "squared_deviations": scores - scores,

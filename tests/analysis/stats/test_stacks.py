@@ -105,6 +105,7 @@ TERMS = [
     "n_firm",
     "n_items",
     "n_units",
+    "effective_units",
     "constant",
     "fewest_items",
     "mean_items",
