@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import (
     Aggregate,
@@ -76,12 +77,14 @@ def _array(column: bytes | str | None) -> Numbers:
 
 def binary_rows(rows: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
     """As the database gives them. From PostgreSQL, each byte would else travel as two digits."""
-    if rows.query.is_empty():
+    try:
+        query = rows.query.sql_with_params()
+    except EmptyResultSet:
         return []
     with reusing_cursor(connection) as cursor:
         if connection.vendor == "postgresql":
             cursor.cursor.format = 1
-        cursor.execute(*rows.query.sql_with_params())
+        cursor.execute(*query)
         return list(cursor.fetchall())
 
 

@@ -11,6 +11,9 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.urls import reverse
 
+from analysis.database.sources import read_sources
+from items.models import SetEntry
+from items.spec import Role
 from participants.consent.documents import current_consent, publish_consent
 from participants.models import Enrolment, StepEvent, study_rules
 from participants.privacy.records import people_csv
@@ -182,6 +185,15 @@ def test_too_few_people_are_said_to_be_too_few(command):
     assert {(row["flags"], row["model_errors_note"]) for row in rows} == {
         ("", "Not tested: it needs 20 people with graded answers.")
     }
+
+
+@pytest.mark.parametrize("facts", [{"ideal": 0.5}, {"role": Role.ATTENTION}])
+def test_a_study_with_no_item_to_compare_errors_on_is_reviewed_and_analysed(command, facts):
+    study = store_rows("made-up", made_up_rows(24))
+    SetEntry.objects.update(**facts)
+    rows = list(csv.DictReader(io.StringIO(command("quality", "made-up"))))
+    assert len(rows) == 24 and all(row["model_errors_note"] for row in rows)
+    assert read_sources(study).inputs.flagged == set()
 
 
 def test_trials_among_another_studys_are_read_alone():
