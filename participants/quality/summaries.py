@@ -97,5 +97,5 @@ def summarise_in_background(work: Work) -> None:
 @periodic(seconds=60)
 def look_for_changed_trials() -> None:
     state, last = f"{_code_digest()} {all_changes_to_trials()}", summarise_in_background.find()
-    if last is None or last.arguments["state"] != state:
+    if last is None or last.arguments.get("state") != state:
         summarise_in_background.enqueue(state=state)

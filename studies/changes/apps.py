@@ -8,7 +8,10 @@ class ChangesConfig(AppConfig):
     job_modules = ["studies.changes.counts"]
 
     def ready(self) -> None:
+        from studies.changes.counts import forget_deleted_owners
         from studies.changes.triggers import drop_before_migrating, install_triggers
+        from studies.signals import respondent_erased
 
         pre_migrate.connect(drop_before_migrating, self)
         post_migrate.connect(install_triggers, self)
+        respondent_erased.connect(forget_deleted_owners)

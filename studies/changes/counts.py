@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 
 from items.models import Bank
 from studies.changes.models import ChangeCount, CountedRows
@@ -94,6 +94,19 @@ def count_new_rows() -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(_MERGE)
+
+
+@periodic(seconds=600)
+def forget_deleted_owners(**signal: object) -> None:
+    """Delete the counts of erased people, and those that previews and imports leave behind."""
+    subjects, gone = [each for own in subjects_by_table().values() for each in own], Q()
+    for owner in (Study, Bank, Respondent):
+        stored = Exists(owner._base_manager.filter(pk=OuterRef("owner")))
+        gone |= Q(~stored, subject__in={each.name for each in subjects if each.owner is owner})
+    rows = ChangeCount.objects.filter(gone).exclude(owner=EVERYONE)
+    if rows.exists():
+        with transaction.atomic():  # one that is being merged is left for the next time
+            ChangeCount.objects.filter(pk__in=rows.select_for_update(skip_locked=True)).delete()
 
 
 def _new_ids(tables: Iterable[str]) -> dict[str, tuple[int, int]]:

@@ -6,7 +6,8 @@ from studies.models import Respondent
 
 
 class ChangeCount(models.Model):
-    """How often something has changed is the sum over its rows here, which only ever grows.
+    """How often something has changed is the sum over its rows here, which never falls while its
+    owner exists.
 
     On PostgreSQL each writer adds a row of its own and so waits for nobody. Those are merged later.
     """

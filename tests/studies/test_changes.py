@@ -5,13 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection, transaction
 
+from participants.privacy.erasure import erase
 from studies.changes import counts
 from studies.changes.counts import changes_to_studies, changes_to_trials, count_new_rows
 from studies.changes.models import ChangeCount
+from studies.changes.subjects import EVERYONE, TRIALS_OF_RESPONDENT
 from studies.changes.triggers import drop_triggers, install_triggers
+from studies.imports.revising import undo_import
 from studies.models import Grade, Reply, Respondent, Trial
+from studies.trial_table.table import TrialRow
+from studies.trial_table.values import Kind
 from tests.support.answering import person
-from tests.support.builders import make_study, sums
+from tests.support.builders import make_study, store_rows, sums
 
 pytestmark = pytest.mark.django_db
 REPLIES = Reply._meta.db_table
@@ -54,6 +59,12 @@ def elsewhere(function):
         lambda: Grade.objects.filter(trial__respondent__name="a").delete(),
         lambda: Trial.objects.filter(respondent__name="a").delete(),
         lambda: add_reply("a"),
+        lambda: Reply.objects.bulk_create(
+            Reply.objects.filter(trial__respondent__name="a"),
+            update_conflicts=True,
+            unique_fields=["id"],
+            update_fields=["value"],
+        ),
     ],
 )
 def test_a_write_counts_for_its_own_respondent(study, write):
@@ -89,6 +100,34 @@ def test_merging_keeps_the_counts_and_leaves_a_row_for_each(study):
     count_new_rows()
     assert (changes_to_studies([study.pk]), of_people()) == before
     assert ChangeCount.objects.count() == rows
+
+
+def counted_respondents():
+    rows = ChangeCount.objects.filter(subject=TRIALS_OF_RESPONDENT).exclude(owner=EVERYONE)
+    return set(rows.values_list("owner", flat=True))
+
+
+def test_an_erasure_leaves_no_count_of_the_person(study):
+    a, b = Respondent.objects.order_by("name")
+    before = changes_to_studies([study.pk]), of_people()
+    assert counted_respondents() == {a.pk, b.pk}
+    erase(a)
+    assert counted_respondents() == {b.pk} and of_people() == {"b": before[1]["b"]}
+    assert changes_to_studies([study.pk])[REPLIES] > before[0][REPLIES]
+
+
+def test_an_import_that_is_undone_leaves_no_counts_behind(study):
+    def import_and_undo():
+        store_rows(study.slug, [TrialRow("c", Kind.HUMAN, "lab", "new", answer="1", correct=True)])
+        count_new_rows()
+        undo_import(study, study.imports.get().pk, None)
+        count_new_rows()
+        before = changes_to_studies([study.pk]), of_people()
+        counts.forget_deleted_owners()
+        assert (changes_to_studies([study.pk]), of_people()) == before
+        return ChangeCount.objects.count()
+
+    assert import_and_undo() == import_and_undo()
 
 
 def test_without_triggers_nothing_is_known_and_afterwards_all_has_changed(study):

@@ -14,6 +14,7 @@ from participants.privacy.erasure import erase
 from participants.quality.flags import Thresholds, flag_csv, review_study
 from participants.quality.summaries import look_for_changed_trials, summarise_people
 from studies.changes.models import Summary
+from studies.jobs.models import Job
 from studies.models import Grade, Reply, Respondent, Trial
 from tests.participants.quality.test_flags import RIGHT, WRONG, cohort_with
 from tests.participants.quality.test_signs import made_up_rows, store_rows
@@ -117,3 +118,10 @@ def test_the_background_summarises_all_but_those_who_are_still_answering(study):
     finished = Respondent.objects.exclude(completed_at=None)
     assert {each.respondent for each in Summary.objects.all()} == set(finished)
     assert len(finished) == 2
+
+
+def test_a_job_that_another_process_has_only_half_enqueued_is_no_obstacle(study):
+    Job.objects.get_or_create(kind="summaries", key="")
+    look_for_changed_trials()
+    work_on_due_jobs()
+    assert Summary.objects.count() == 4
