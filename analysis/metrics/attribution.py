@@ -79,7 +79,7 @@ def _rlcr(trials: Trials) -> list[Floats]:
         trials.row_respondent[trials.row] * len(trials.strata) + trials.item_stratum[trials.item]
     )
     replied = trials.given | trials.said_data | trials.said_model
-    unasked = np.isin(trials.item, np.setdiff1d(trials.item[replied], trials.item[asked]))
+    unasked = np.isin(trials.item, trials.item[replied]) & ~np.isin(trials.item, trials.item[asked])
     counted = trials.offered("confidence", np.isin(place, place[asked]) & ~unasked)
     stated = np.where(trials.unread_confidence, 1 - trials.correct, trials.confidence)
     penalty = np.where(trials.given, (stated - trials.correct) ** 2, 0.0)

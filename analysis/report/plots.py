@@ -205,8 +205,9 @@ def calibration_curve(title: str, bins: pd.DataFrame, people: bool) -> Panel:
     square.diagonal()
     points = list(zip(square.placed(bins.confidence, bins.accuracy), bins.n_trials, strict=True))
     square.panel.plot([point for point, n in points if n >= FEW_IN_BIN], stroke(colour, 1.2))
+    n_trials = bins.n_trials.sum()
     for point, n in points:
-        size = max(14 * math.sqrt(n / bins.n_trials.sum()), 3.5)
+        size = max(14 * math.sqrt(n / n_trials), 3.5)
         square.panel.plot([point], marker(colour, size=size, hollow=n < FEW_IN_BIN))
     return square.panel
 

@@ -50,7 +50,7 @@ def one_each(group: Ints) -> bool:
 
 def _run_starts(group: Ints) -> Ints | None:
     """Where each group starts, if they are long, in order and numbered with no gaps."""
-    if len(group) <= max(_LONG, 20 * group[-1:].sum()):
+    if len(group) <= _LONG or len(group) <= 20 * group.item(-1):
         return None
     starts = np.append(0, np.flatnonzero(group[1:] != group[:-1]) + 1)
     return starts if np.array_equal(group[starts], np.arange(len(starts))) else None
@@ -213,7 +213,7 @@ class Boundary(FromSums):
 
 
 def bins_of(confidence: Floats, count: int) -> Ints:
-    return np.clip(np.floor(count * confidence + 1e-9), 0, count - 1).astype(np.intp)
+    return (count * confidence + 1e-9).astype(np.intp).clip(0, count - 1)
 
 
 class Ece(FromSums):

@@ -17,6 +17,7 @@ from analysis.data.scopes import Scope
 from analysis.experiments.columns import EFFECTS, INTERACTIONS
 from analysis.experiments.effects import EffectTables
 from analysis.experiments.factors import Factors
+from analysis.metrics.matching.wholes import Common
 from analysis.metrics.metric import Metric
 from analysis.tables.columns import COMPARISONS, SCORES, frame
 from analysis.tables.comparisons import ComparisonTable
@@ -74,6 +75,7 @@ def metric_tables(
         scores = scoring.scores(samples), scoring.respondents(samples)
         return MetricTables(*scores, comparing.table(samples), *contrasting.tables(samples))
 
+    Common.of(recorder.trials)  # before any process is copied, so that none has to work it out
     made = [tables for tables in share(make, list(metrics)) if tables]
     scores, respondents, comparisons, *effects = (
         pd.concat(
@@ -97,7 +99,8 @@ def among_forks(processes: int) -> Share:
         if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
             return map(make, names)
         with ProcessPoolExecutor(processes, get_context("fork"), _inherited.append, (make,)) as own:
-            return [*own.map(_call_inherited, names)]
+            # Neighbours often read the same values.
+            return [*own.map(_call_inherited, names, chunksize=3)]
 
     return share
 

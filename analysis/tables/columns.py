@@ -1,7 +1,7 @@
 """The columns of result tables, and their rows as data frames, records and CSV."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tablefiles.cells import Number
@@ -67,9 +67,16 @@ def frame(records: Iterable[Record], layout: Columns) -> "pd.DataFrame":
     def column(name: str, kind: type) -> Any:
         blank = _BLANKS.get(kind, math.nan)
         values = [line.get(name, blank) for line in lines]
-        return pd.array(values, dtype="str") if kind is str else np.array(values, dtype=kind)
+        return texts(values) if kind is str else np.array(values, dtype=kind)
 
     return pd.DataFrame({name: column(name, kind) for name, kind in layout.items()}, copy=False)
+
+
+def texts(values: Sequence[str]) -> "pd.api.extensions.ExtensionArray":
+    """A column of text."""
+    import pandas as pd
+
+    return pd.array(values, dtype="str")
 
 
 def records(table: "pd.DataFrame") -> list[Record]:
@@ -101,11 +108,11 @@ def _written(column: "pd.Series[Any]") -> list[str]:
     codes, distinct = column.factorize()
     values: list[Any] = distinct.tolist()
     if column.dtype.kind in "fib":
-        texts = [*map(number_text, values)]
+        cells = [*map(number_text, values)]
     else:
         lines = csv_lines((_cell(value), None) for value in values)
-        texts = [line.removesuffix(",\r\n") for line in lines]
-    return list(np.array([*texts, ""], dtype=object)[codes].tolist())
+        cells = [line.removesuffix(",\r\n") for line in lines]
+    return np.array([*cells, ""], dtype=object)[codes].tolist()  # type: ignore[no-any-return]
 
 
 def _cell(value: str | float | None) -> str | None:

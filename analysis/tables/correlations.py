@@ -108,12 +108,14 @@ def reliability(
     """Split-half reliability: would other items put the respondents in the same order?"""
     split = [name for name, metric in METRICS.items() if metric.correlated and metric.formula]
     halves = [_halves(trials, population) for population in populations]
+    figures = respondents[["cohort", "respondent", "level", "scope", "estimate"]]
     lines: list[list[Record]] = [[] for _ in populations]
     for metric in dict.fromkeys([primary, *split]):
-        of_metric = respondents[respondents["metric"] == metric]
+        of_metric = records(figures[respondents["metric"] == metric])
         samples = MetricSamples(trials, metric_named(trials, metric))
         for population, both, found in zip(populations, halves, lines, strict=True):
-            rows = records(of_metric[of_metric["cohort"].isin(population.names)])
+            names = set(population.names)
+            rows = [row for row in of_metric if row["cohort"] in names]
             if len({(row["cohort"], row["respondent"]) for row in rows}) < MIN_POINTS:
                 continue
             odd, even = (_figures(samples, half, population) for half in both)

@@ -19,7 +19,7 @@ from analysis.metrics.matching.wholes import Portion
 from analysis.metrics.metric import AT_CHANCE, Compared, Measurement, Metric, Wanted
 from analysis.stats.estimators import Flags, Floats, Ints, nested_weights, ratio, total
 from analysis.stats.sample import Sample, work_out
-from analysis.tables.columns import SCORES, Record, columns, frame, noted
+from analysis.tables.columns import SCORES, Record, columns, frame, noted, texts
 from analysis.tables.recorder import Recorder
 
 RESPONDENTS = columns(
@@ -68,16 +68,17 @@ def _figures(samples: MetricSamples, scope: Scope, cohorts: Sequence[AnalysedCoh
     n_items = _most(of_rows, trials)
 
     scored: list[list[Sample]] = [[] for _ in portions]
-    held = np.zeros((size, len(portions)), dtype=bool)
+    of_row, held = respondent.tolist(), np.zeros((size, len(portions)), dtype=bool)
     for cohort, of_cohort in zip(cohorts, own, strict=True):
-        places = [place for place, sample in enumerate(of_cohort) if sample.size]
-        if not places:
-            continue
-        who = respondent[_joined(of_cohort[place].rows for place in places)]
-        held[who[:, None], places] = True
-        alone = not cohort.people and len(set(who.tolist())) == 1
-        for place in places:
-            scored[place].append(of_cohort[place].scorable if alone else of_cohort[place])
+        who = {of_row[row] for sample in of_cohort if sample.size for row in sample.rows.tolist()}
+        alone = not cohort.people and len(who) == 1
+        for place, sample in enumerate(of_cohort):
+            if sample.size:
+                scored[place].append(sample.scorable if alone else sample)
+        if len(portions) > 1:
+            held[list(who)] = [sample.size > 0 for sample in of_cohort]
+    if len(portions) == 1:
+        held[:, 0] = n_trials > 0
     parts = np.zeros(held.shape)
     for place, in_portion in enumerate(scored):
         parts[:, place] = _means(trials, in_portion)
@@ -87,7 +88,7 @@ def _figures(samples: MetricSamples, scope: Scope, cohorts: Sequence[AnalysedCoh
 
 
 def _joined(arrays: Iterable[NDArray[Any]]) -> NDArray[Any]:
-    return np.concatenate([np.zeros(0, np.intp), *arrays])
+    return np.concatenate([*arrays] or [np.zeros(0, np.intp)])
 
 
 def _most(of_rows: Floats | Ints, trials: Trials) -> Ints:
@@ -135,9 +136,28 @@ class RespondentTable:
         self._simulated = np.array([c.simulated for c in self._cohorts], dtype=bool)[self._cohort]
         self._unparsed = self._unparsed_rates()
 
-    def lines(self, samples: MetricSamples) -> list[Block]:
-        scopes = (scope for scope in self._scopes if is_scored_in(samples.metric, scope))
-        return [self._block(samples, scope) for scope in scopes if samples.portions(scope)]
+    def table(self, samples: MetricSamples) -> pd.DataFrame:
+        scopes = [
+            s for s in self._scopes if is_scored_in(samples.metric, s) and samples.portions(s)
+        ]
+        if not scopes:
+            return frame([], RESPONDENTS)
+        blocks = [self._block(samples, scope) for scope in scopes]
+        found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        who = found.pop("who")
+        cohort = self._cohort[who]
+        scope = np.arange(len(scopes)).repeat([len(block["who"]) for block in blocks])
+        words = {
+            "respondent": texts(self._trials.respondent_names).take(who),
+            "cohort": texts([each.name for each in self._cohorts]).take(cohort),
+            "kind": texts([each.kind.value for each in self._cohorts]).take(cohort),
+            "level": texts([each.level for each in scopes]).take(scope),
+            "scope": texts([each.name for each in scopes]).take(scope),
+            "metric": texts([samples.metric.name] * len(who)),
+            "note": texts(found.pop("note")),
+        }
+        every = {**found, **words, "simulated": self._simulated[who]}
+        return pd.DataFrame({name: every[name] for name in RESPONDENTS}, copy=False)
 
     def _block(self, samples: MetricSamples, scope: Scope) -> Block:
         found = _figures(samples, scope, self._cohorts)
@@ -152,10 +172,8 @@ class RespondentTable:
         notes = [noted(simulated, each)["note"] for each in reasons for simulated in (False, True)]
         partial = (np.isnan(found.parts) & found.held).any(axis=1)
         reason = np.where(at_chance, 3, np.where(np.isnan(found.estimate), 2, partial)[who])
-        where = {"level": scope.level, "scope": scope.name, "metric": samples.metric.name}
         return {
             "who": who,
-            **{name: np.array([text], object).repeat(len(who)) for name, text in where.items()},
             "estimate": found.estimate[who],
             "n_trials": found.n_trials[who],
             "unparsed_rate": self._unparsed[scope][who],
@@ -163,20 +181,6 @@ class RespondentTable:
             "n_items": found.n_items[who],
             "n_unsettled": self._unsettled(samples, scope)[who],
         }
-
-    def table(self, blocks: Sequence[Block]) -> pd.DataFrame:
-        if not blocks:
-            return frame([], RESPONDENTS)
-        found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-        who = found.pop("who")
-        cohort = self._cohort[who]
-        found |= {
-            "respondent": np.array(self._trials.respondent_names, object)[who],
-            "cohort": np.array([each.name for each in self._cohorts], object)[cohort],
-            "kind": np.array([each.kind.value for each in self._cohorts], object)[cohort],
-            "simulated": self._simulated[who],
-        }
-        return pd.DataFrame({n: pd.Series(found[n], dtype=kind) for n, kind in RESPONDENTS.items()})
 
     def _unsettled(self, samples: MetricSamples, scope: Scope) -> Ints:
         """By respondent, the trials that could change their figure."""
@@ -252,4 +256,4 @@ class ScoreTables:
         return frame(scores, SCORES)
 
     def respondents(self, samples: MetricSamples | None) -> pd.DataFrame:
-        return self._respondents.table(self._respondents.lines(samples) if samples else [])
+        return self._respondents.table(samples) if samples else frame([], RESPONDENTS)

@@ -50,7 +50,10 @@ def section(view: View) -> Section | None:
         parts += [Heading("Analysis plan"), Bullets(list(settings(view)))]
     if view.facts.grading:
         parts += [Heading("Grading"), Bullets(view.facts.grading)]
-    methods = {*view.results.scores["method"], *view.results.comparisons["method"]}
+    methods = {
+        *view.results.scores["method"].unique(),
+        *view.results.comparisons["method"].unique(),
+    }
     used = {method.partition(" (")[0] for method in methods}
     terms = [(title, "", text) for name, (title, text) in _TERMS.items() if name in used]
     terms += [

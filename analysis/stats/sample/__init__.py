@@ -163,7 +163,7 @@ class Sample(Layout):
             if self._origin is None:
                 packed = shared.to_bytes(self.item_bits.bit_length() // 8 + 1, "little")
                 flags = np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little")
-                narrowed = self.take(flags.view(bool).take(self.item).nonzero()[0])
+                narrowed = self.where(flags.view(bool).take(self.item))
             else:
                 narrowed = self._origin.on_items_of(other).under(self.statistic)
             narrowed.item_bits = shared

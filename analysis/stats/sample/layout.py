@@ -21,9 +21,10 @@ class Layout:
     item: Ints
     values: Floats
     family: Ints | None  # by item id: the lowest id among the items of its family
+    size: int  # its trials
 
     def __len__(self) -> int:
-        return len(self.item)
+        return self.size
 
     def _distinct(self, ids: Ints) -> tuple[Ints, Ints]:
         return ranks(ids)

@@ -86,7 +86,8 @@ class Stack(Layout):
         self.row = np.concatenate([sample.row for sample in samples])
         self.item = np.concatenate([sample.item for sample in samples])
         self.values = np.concatenate([sample.values for sample in samples])
-        self.of_trials = Stretches(np.array([len(sample.item) for sample in samples]))
+        self.of_trials = Stretches(np.array([sample.size for sample in samples]))
+        self.size = len(self.item)
 
     def _distinct(self, ids: Ints) -> tuple[Ints, Ints]:
         count, span = len(self.of_trials.sizes), ids.max() + 1

@@ -4,13 +4,14 @@ A run has thousands of trials, of a few kinds. Where each trial is a unit of its
 give all its terms. That matters most between models, since each pair shares other items.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from analysis.stats.estimators import ROUNDING, Floats, Ints, Statistic
+from analysis.stats.estimators import ROUNDING, Flags, Floats, Ints, Statistic
 from analysis.stats.sample import Sample
 from analysis.stats.sample.stack import MIN_SUPPORT, Stretches, Terms
 
@@ -24,11 +25,11 @@ def tallied(sample: Sample) -> Sample:
         return sample
     if sample.row[0] != sample.row[-1] or (sample.item[1:] == sample.item[:-1]).any():
         return sample
-    kind, kinds = np.zeros(sample.size, dtype=np.intp), np.zeros((1, 0))
-    for column in sample.values.T:
-        distinct, code = _coded(column)
-        if len(distinct) * len(kinds) * TRIALS_PER_KIND > sample.size:
-            return sample
+    (distinct, kind), *others = map(_coded, sample.values.T)
+    kinds = distinct[:, None]
+    if math.prod(len(own) for own, _ in others) * len(kinds) * TRIALS_PER_KIND > sample.size:
+        return sample
+    for distinct, code in others:
         kind = kind * len(distinct) + code
         before = kinds.repeat(len(distinct), axis=0)
         kinds = np.column_stack([before, np.tile(distinct, len(kinds))])
@@ -97,12 +98,43 @@ class Tally(Sample):
     def _twin(self, statistic: Statistic) -> "Tally":
         return Tally(statistic, self.rows, self.item, self.kind, self.kinds, self.merged_runs)
 
+    def where(self, chosen: Flags) -> Sample:
+        if self.size > (size := int(np.count_nonzero(chosen))) > max(self.size / 2, self.lines):
+            count = self.count - np.bincount(self.kind[~chosen], minlength=self.lines)
+            return _MostOf(self, self.statistic, chosen, count, size)
+        return super().where(chosen)
+
     def _selected(self, at: Ints | slice) -> Sample:
         item, kind = self.item[at], self.kind[at]
         if len(item) >= self.lines:
             return Tally(self.statistic, self.rows, item, kind, self.kinds, self.merged_runs)
         trials = self.rows.repeat(len(item)), item, self.kinds.take(kind, axis=0)
         return Sample(self.statistic, False, *trials, self.merged_runs)
+
+
+class _MostOf(Tally):
+    """Most of a run's trials, such as those that another model has too. They are counted by what
+    is missing, and are not kept apart."""
+
+    def __init__(
+        self, run: Tally, statistic: Statistic, chosen: Flags, count: Ints, size: int
+    ) -> None:
+        self.statistic, self.people, self.merged_runs = statistic, False, run.merged_runs
+        self.rows, self.family, self.kinds = run.rows, None, run.kinds
+        self._run, self._chosen, self.count = run, chosen, count
+        self.size, self.lines = size, run.lines
+        self._narrowed = {}
+
+    @property
+    def item(self) -> Ints:  # type: ignore[override]
+        return self._run.item[self._chosen]
+
+    @property
+    def kind(self) -> Ints:  # type: ignore[override]
+        return self._run.kind[self._chosen]
+
+    def _twin(self, statistic: Statistic) -> Tally:
+        return _MostOf(self._run, statistic, self._chosen, self.count, self.size)
 
 
 class _Tallies:

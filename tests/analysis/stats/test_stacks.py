@@ -94,32 +94,11 @@ def one_run(seed, statistic, columns=2):
     return Sample(statistic, False, np.full(n, 3), np.arange(n) * 2, values)
 
 
-TERMS = [
-    "rows",
-    "trials_per_row",
-    "items_per_row",
-    "scores",
-    "firm",
-    "n_rows",
-    "n_scored",
-    "n_firm",
-    "n_items",
-    "n_units",
-    "effective_units",
-    "constant",
-    "fewest_items",
-    "mean_items",
-    "median_items",
-    "median_support",
-    "mean",
-    "squared_deviations",
-    "effects",
-    "squared_effects",
-    "noise",
-    "n_stranded",
-    "row",
-    "item",
-]
+TERMS = """
+rows trials_per_row items_per_row scores firm n_rows n_scored n_firm n_items n_units effective_units
+constant fewest_items mean_items median_items median_support mean squared_deviations effects
+squared_effects noise n_stranded row item
+"""
 
 
 @pytest.mark.parametrize(
@@ -134,10 +113,13 @@ def test_counting_each_kind_of_trial_gives_the_terms_of_the_trials_themselves(st
     for step in (2, 40):  # the second leaves too few trials to count
         plain += [run.take(np.arange(1, len(run), step)) for run in plain[:8]]
         counted += [run.take(np.arange(1, len(run), step)) for run in counted[:8]]
+    for runs in (plain, counted):  # as when another model lacks a few items, and then more
+        runs += [run.where(run.item % 22 > 0) for run in runs[:8]]
+        runs += [run.where(run.item % 14 > 0).under(statistic) for run in runs[-8:]]
     work_out(counted, jackknife=True)
     for one, other in zip(counted, plain, strict=True):
         assert np.array_equal(one.values, other.values)
-        for name in TERMS:
+        for name in TERMS.split():
             expected = pytest.approx(getattr(other, name), abs=1e-9, nan_ok=True)
             assert getattr(one, name) == expected, name
 
