@@ -23,9 +23,11 @@ from django.db.models.base import ModelState
 from django.db.models.expressions import RawSQL
 from django.db.models.sql import UpdateQuery
 
+from items.batches import batches
+
 M = TypeVar("M", bound=Model)
 ONE_STATEMENT = 8  # the most rows that are written together as one statement
-_LISTED_ROWS = 200
+_LISTED_ROWS = 200  # more than this is bulk work, which no request waits for
 _KEPT_CURSORS = 64  # for each connection
 
 
@@ -249,8 +251,11 @@ class Write(NamedTuple):
             cursor.execute(self.sql, self.rows[0])
         elif self.listed and connection.vendor == "sqlite" and len(self.rows) <= _LISTED_ROWS:
             # Row by row, SQLite would hand the interpreter to another thread for each.
-            sql = self.sql.replace(self.listed, ", ".join([self.listed] * len(self.rows)))
-            cursor.execute(sql, [value for row in self.rows for value in row])
+            changed, fitting = 0, connection.features.max_query_params or 0
+            for rows in batches(self.rows, fitting // len(self.rows[0])):
+                sql = self.sql.replace(self.listed, ", ".join([self.listed] * len(rows)))
+                changed += cursor.execute(sql, [value for row in rows for value in row]).rowcount
+            return changed
         else:
             cursor.executemany(self.sql, self.rows)
         return int(cursor.rowcount)
@@ -302,9 +307,12 @@ def save_unless_taken(row: Model) -> bool:
     fields = [each for each in row._meta.fields if not each.primary_key]
     values = [each.get_db_prep_save(each.pre_save(row, True), connection) for each in fields]
     insert = unless_stored(insertion(type(row), tuple(each.name for each in fields), [values]))
-    cursor = _cursor(connection, sql := f"{insert.sql} RETURNING id")
+    on_sqlite = connection.vendor == "sqlite"  # which has RETURNING only from version 3.35
+    sql = insert.sql if on_sqlite else f"{insert.sql} RETURNING id"
+    cursor = _cursor(connection, sql)
     cursor.execute(sql, values)
-    for (row.pk,) in cursor.fetchall():
+    if cursor.rowcount:
+        row.pk = cursor.lastrowid if on_sqlite else cursor.fetchone()[0]
         row._state.adding, row._state.db = False, connection.alias
     return row.pk is not None
 
