@@ -2,6 +2,7 @@
 
 `values` has one line per trial. `row` numbers whoever is scored, from 0 with no gaps, and `group`
 numbers in the same way sets of trials that each lie within one row. Undefined is NaN.
+A weight under 1 is a repeat's share of its item, and one over 1 stands for so many trials alike.
 """
 
 import math

@@ -9,6 +9,7 @@ from tablefiles.writing import csv_lines, csv_text
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import NDArray
 
 Columns = Mapping[str, type]
 
@@ -72,7 +73,7 @@ def frame(records: Iterable[Record], layout: Columns) -> "pd.DataFrame":
     return pd.DataFrame({name: column(name, kind) for name, kind in layout.items()}, copy=False)
 
 
-def texts(values: Sequence[str]) -> "pd.api.extensions.ExtensionArray":
+def texts(values: "Sequence[str] | NDArray[Any]") -> "pd.api.extensions.ExtensionArray":
     """A column of text."""
     import pandas as pd
 

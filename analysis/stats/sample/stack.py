@@ -73,7 +73,8 @@ def effective_number(sizes: NDArray[Any], samples: Stretches) -> Floats:
     size if they are alike. This takes the middle.
     """
     variances = sizes * np.sqrt(sizes)
-    return np.maximum((samples.sum(variances) ** 2 / samples.sum(variances**2)).round(6), 2.0)
+    number: Floats = samples.sum(variances) ** 2 / samples.sum(variances**2)
+    return np.maximum(number.round(6), 2.0)
 
 
 class Stack(Layout):

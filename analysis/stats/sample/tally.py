@@ -7,6 +7,7 @@ give all its terms. That matters most between models, since each pair shares oth
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -99,10 +100,12 @@ class Tally(Sample):
         return Tally(statistic, self.rows, self.item, self.kind, self.kinds, self.merged_runs)
 
     def where(self, chosen: Flags) -> Sample:
-        if self.size > (size := int(np.count_nonzero(chosen))) > max(self.size / 2, self.lines):
-            count = self.count - np.bincount(self.kind[~chosen], minlength=self.lines)
-            return _MostOf(self, self.statistic, chosen, count, size)
-        return super().where(chosen)
+        size = int(np.count_nonzero(chosen))
+        if not self.size > size > max(self.size / 2, self.lines):
+            return super().where(chosen)
+        of = _Chosen(self.item, self.kind, chosen, size)
+        count = self.count - np.bincount(of.kind[~chosen], minlength=self.lines)
+        return _MostOf(self, self.statistic, of, count)
 
     def _selected(self, at: Ints | slice) -> Sample:
         item, kind = self.item[at], self.kind[at]
@@ -112,29 +115,36 @@ class Tally(Sample):
         return Sample(self.statistic, False, *trials, self.merged_runs)
 
 
+class _Chosen(NamedTuple):
+    """Some trials of a run. Holding the run itself would make a cycle, which keeps memory."""
+
+    item: Ints
+    kind: Ints
+    chosen: Flags
+    size: int
+
+
 class _MostOf(Tally):
     """Most of a run's trials, such as those that another model has too. They are counted by what
     is missing, and are not kept apart."""
 
-    def __init__(
-        self, run: Tally, statistic: Statistic, chosen: Flags, count: Ints, size: int
-    ) -> None:
+    def __init__(self, run: Tally, statistic: Statistic, of: _Chosen, count: Ints) -> None:
         self.statistic, self.people, self.merged_runs = statistic, False, run.merged_runs
         self.rows, self.family, self.kinds = run.rows, None, run.kinds
-        self._run, self._chosen, self.count = run, chosen, count
-        self.size, self.lines = size, run.lines
+        self._of, self.count = of, count
+        self.size, self.lines = of.size, run.lines
         self._narrowed = {}
 
     @property
     def item(self) -> Ints:  # type: ignore[override]
-        return self._run.item[self._chosen]
+        return self._of.item[self._of.chosen]
 
     @property
     def kind(self) -> Ints:  # type: ignore[override]
-        return self._run.kind[self._chosen]
+        return self._of.kind[self._of.chosen]
 
     def _twin(self, statistic: Statistic) -> Tally:
-        return _MostOf(self._run, statistic, self._chosen, self.count, self.size)
+        return _MostOf(self, statistic, self._of, self.count)
 
 
 class _Tallies:
