@@ -19,6 +19,8 @@ _INSTALLED = {
     "postgresql": "SELECT tgname FROM pg_trigger "
     "WHERE NOT tgisinternal AND tgenabled <> 'D' AND pg_table_is_visible(tgrelid)",
 }
+# The schema may have been renamed, and a writer's path may be any. The function's SET ends this.
+_IN_OWN_SCHEMA = "PERFORM set_config('search_path', quote_ident(TG_TABLE_SCHEMA), true)"
 _FUNCTIONS = "SELECT proname FROM pg_proc WHERE starts_with(proname, %s) AND pronamespace = "
 
 
@@ -95,13 +97,14 @@ def _for_postgresql(table: str, subjects: list[Subject]) -> Iterator[str]:
         return counting(subject.name, subject.owners("changed", f"({both}) changed"))
 
     for event, rows in _ROWS.items():
-        name, counts = _name(table, event), "; ".join(count(each, rows) for each in subjects)
+        name = _name(table, event)
+        counts = "; ".join([_IN_OWN_SCHEMA, *(count(each, rows) for each in subjects)])
         if rows:  # a participant's step has statements that mostly change no row
             counts = f"IF EXISTS (SELECT FROM old_rows) THEN {counts}; END IF"
         given = " ".join(f"{row} TABLE AS {row}_rows" for row in rows)
         yield (
             f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql "
-            f"SET search_path FROM CURRENT AS $$ BEGIN {counts}; RETURN NULL; END $$; "
+            f"SET search_path = pg_catalog AS $$ BEGIN {counts}; RETURN NULL; END $$; "
             f'CREATE TRIGGER {name} AFTER {event} ON "{table}" '
             f"{given and 'REFERENCING'} {given} EXECUTE FUNCTION {name}()"
         )

@@ -185,6 +185,31 @@ def test_a_user_with_one_schema_mends_a_lost_table_unless_another_refers_to_ours
     assert query(owner, "SELECT * FROM public.auth_user") == [("theirs",)]
 
 
+COUNT = """
+from studies.changes.counts import changes_to_studies
+from studies.models import Study
+print(changes_to_studies(Study.objects.values_list("pk", flat=True))["studies_trial"])
+"""
+
+
+def test_changes_are_counted_after_a_restore_and_in_a_schema_that_was_renamed(
+    postgres, backup, tmp_path
+):
+    owner = Site(tmp_path / "owner", postgres.new_database())
+    query(owner, "CREATE ROLE mover LOGIN; CREATE SCHEMA former AUTHORIZATION mover")
+    url = owner.env["DATABASE_URL"].replace("yoked@", "mover@") + "?options=-csearch_path%3D"
+    site = Site(tmp_path / "site", f"{url}former")
+    site.yoked("restore", backup, "--no-ledger")
+    site.yoked("prepare")
+    before = int(site.yoked("shell", "--no-imports", "-c", COUNT))
+
+    query(owner, 'ALTER SCHEMA former RENAME TO "Later"')
+    site.env["DATABASE_URL"] = f"{url}%22Later%22"
+    query(site, "UPDATE studies_trial SET done = done")
+    query(owner, 'UPDATE "Later".studies_trial SET done = done')
+    assert int(site.yoked("shell", "--no-imports", "-c", COUNT)) >= before + 2
+
+
 @pytest.mark.parametrize(
     ("statements", "message"),
     [
