@@ -1,6 +1,7 @@
 """Time and memory of importing, analysing and exporting a simulated study of the published size.
 
-    python -m benchmarks.analysis_speed [--peer CHECKOUT] [--models N] [--items N] [--only STEP]
+    python -m benchmarks.analysis_speed [--peer CHECKOUT] [--models N] [--items N] [--families]
+        [--only STEP]
 
 The peer is another checkout of Yoked with its own `.venv`. It gets the same file in the same run,
 and its figures and its export are compared with ours. Each has a new SQLite database.
@@ -19,6 +20,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 STEPS = ("import-results", "analyze", "export")
+FAMILY_SIZE = 2
 
 
 class Cost(NamedTuple):
@@ -42,12 +44,14 @@ def measured(*command: str | Path) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def write_trials(file: Path, models: int, items: int) -> None:
+def write_trials(file: Path, models: int, items: int, families: bool) -> None:
     from items.battery.functions import FUNCTIONS
     from studies.trial_table.table import TrialTable
     from tests.analysis.made_up import battery
 
     rows = battery(n_models=models, model_items=-(-items // len(FUNCTIONS)))
+    for row in rows if families else ():
+        row.family = f"{row.function}-{int(row.item.rpartition('-')[2]) // FAMILY_SIZE}"
     # The published set asks each item once; repeats would add to its size.
     with file.open("w", encoding="utf-8", newline="") as out:
         out.write(TrialTable.of(row for row in rows if row.repeat == 1).csv())
@@ -102,6 +106,7 @@ def main() -> None:
     parser.add_argument("--peer", type=Path, metavar="CHECKOUT")
     parser.add_argument("--models", type=int, default=18)
     parser.add_argument("--items", type=int, default=14_381)
+    parser.add_argument("--families", action="store_true", help="items come in related pairs")
     parser.add_argument("--only", choices=STEPS, action="append", help="besides the import")
     options = parser.parse_args()
     steps = [step for step in STEPS if step in (STEPS[0], *(options.only or STEPS))]
@@ -111,7 +116,7 @@ def main() -> None:
     with TemporaryDirectory() as name:
         folder, trials = Path(name), Path(name, "trials.csv")
         if not (child := os.fork()):
-            write_trials(trials, options.models, options.items)
+            write_trials(trials, options.models, options.items, options.families)
             os._exit(0)
         os.waitpid(child, 0)
         with trials.open("rb") as lines:
@@ -123,7 +128,9 @@ def main() -> None:
                 print(f"{step:15} {who} {costs[who]}", flush=True)
             if options.peer:
                 ratio = costs["peer"].processor_seconds / costs["ours"].processor_seconds
-                print(f"{step:15} {ratio:.1f} times as fast as the peer", flush=True)
+                by_clock = costs["peer"].seconds / costs["ours"].seconds
+                said = f"{ratio:.1f} times as fast as the peer ({by_clock:.1f} by the clock)"
+                print(f"{step:15} {said}", flush=True)
         if options.peer and "analyze" in steps:
             compare_figures(folder / "ours" / "results", folder / "peer" / "results", trials)
         if options.peer and "export" in steps:
