@@ -112,12 +112,14 @@ def _of_arms(design: PowerDesign, variances: Variances) -> list[str]:
             f"{together} One arm has too few people for an interval, which takes "
             f"{MIN_PEOPLE * design.arms:,} people in the group."
         ]
+    unadjusted = " That test is exploratory, and so not adjusted." if design.comparisons > 1 else ""
     return [
         f"{together} One arm has only {arm.people:,} people, and detects a gap of "
-        f"{_points(precision(arm, variances).difference)} points from the model.",
-        f"Between two arms, an effect on people of {_points(effect_between(arm, variances))} "
+        f"{_points(precision(arm, variances).difference)} points from the model.{unadjusted}",
+        f"Between two arms, an effect on people of {_points(effect_between(design, variances))} "
         f"points is detected {100 * design.power:g}% of the time, if it is the same on every item. "
-        "One that varies over items, or its difference from the model’s effect, has to be larger.",
+        f"That allows for Holm’s adjustment among {design.effects:,} effects. "
+        "An effect that varies over items, or its difference from the model’s, has to be larger.",
     ]
 
 

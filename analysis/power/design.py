@@ -1,5 +1,6 @@
 """A planned comparison of a model with people, and the variances that it rests on."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -69,6 +70,12 @@ class PowerDesign:
     @property
     def items_each(self) -> float:
         return self.items * self.share
+
+    @property
+    def effects(self) -> int:
+        """How many tests the report adjusts together: each pair of arms, on each group and model.
+        Those are counted as one group and a model for each comparison."""
+        return math.comb(self.arms, 2) * (1 + self.comparisons)
 
     def in_one_arm(self) -> "PowerDesign | None":
         """The comparison in its smallest arm, which is exploratory and so not adjusted. None if

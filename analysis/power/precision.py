@@ -106,11 +106,12 @@ def precision(design: PowerDesign, variances: Variances) -> Precision:
     )
 
 
-def effect_between(arm: PowerDesign, variances: Variances) -> float:
-    """The smallest effect on people that two such arms detect, if it is the same on every item.
+def effect_between(design: PowerDesign, variances: Variances) -> float:
+    """The smallest effect on people that two of its arms detect, if it is the same on every item.
     Both arms have the same items, so how items differ cancels out."""
-    of_one_arm = (variances.person + variances.noise / arm.items_each) / arm.people
-    errors = (float(stdtrit(2 * arm.people - 2, p)) for p in (1 - ALPHA / 2, arm.power))
+    people, alpha = design.people // design.arms, ALPHA / design.effects
+    of_one_arm = (variances.person + variances.noise / design.items_each) / people
+    errors = (float(stdtrit(2 * people - 2, p)) for p in (1 - alpha / 2, design.power))
     return math.sqrt(2 * of_one_arm) * sum(errors)
 
 

@@ -1,6 +1,7 @@
 """Planning: the reference designs, what a target needs, and variances from a pilot."""
 
 from dataclasses import astuple, replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -77,19 +78,36 @@ def test_an_arm_has_its_share_of_the_people():
     advice = advise(PowerDesign(people=38, arms=3, comparisons=6), assumed(), Goal.DIFFERENCE, 0.11)
     assert ("Within one arm", "12", "153", "1", "8.9", "12.6", "13.1") in advice.table
     assert "35 people in each, or 105 in the group" in advice.target[-1]
+    assert "not adjusted" in advice.findings[-2] and "among 21 effects" in advice.findings[-1]
     few = advise(PowerDesign(people=14, arms=3), assumed(), Goal.DIFFERENCE)
     assert "too few people for an interval, which takes 15" in few.findings[-1]
 
 
+def test_effects_are_planned_for_the_family_that_the_report_adjusts():
+    rng, arms = np.random.default_rng(0), "abc"
+    rows = [
+        row
+        for (repeat, arm), item in product(enumerate(arms, 1), range(12))
+        for row in (
+            model(item, repeat=repeat, score=rng.random(), factor_arm=arm),
+            *(person(f"{arm}{n}", item, score=rng.random(), factor_arm=arm) for n in range(5)),
+        )
+    ]
+    effects = analyse(rows).effects.query(
+        "metric == 'score' and versus == '' and cohort != 'all-humans'"
+    )
+    assert effects["p"].count() == PowerDesign(people=15, arms=3).effects == 6
+
+
 def test_the_effect_between_two_arms_is_detected_as_often_as_planned():
-    arm, rng = PowerDesign(people=24, items=20, arms=2).in_one_arm(), np.random.default_rng(0)
-    effect = effect_between(arm, ASSUMED)
+    design, rng = PowerDesign(people=36, items=20, arms=3), np.random.default_rng(0)
+    arm, effect = design.in_one_arm(), effect_between(design, ASSUMED)
 
     def p_value():
         first, second = (additive(rng, arm, ASSUMED)[1].mean(axis=1) for _ in range(2))
         return ttest_ind(first + effect, second).pvalue
 
-    assert np.mean([p_value() < 0.05 for _ in range(1000)]) == pytest.approx(0.8, abs=0.035)
+    assert np.mean([6 * p_value() < 0.05 for _ in range(1000)]) == pytest.approx(0.8, abs=0.035)
 
 
 def test_a_family_raises_what_is_detectable_and_leaves_the_interval():
