@@ -74,9 +74,16 @@ def confidence_out_of(scale: float, numbers: NumberReader, cell: str) -> float |
 
 
 def check_confidence_scale(
-    scale: float, numbers: NumberReader, cells: Iterable[str], place: str, advice: str
+    scale: float,
+    numbers: NumberReader,
+    cells: Iterable[str],
+    place: str,
+    advice: str,
+    *,
+    may_be_low: bool = False,
 ) -> None:
-    """Refuse numbers that cannot be out of `scale`, although none is above it."""
+    """Refuse numbers that cannot be out of `scale`, although none is above it. With `may_be_low`,
+    as for one unsure person, only fractions are refused."""
     values = set()
     for cell in set(cells):
         with suppress(CellError):  # a percentage, or a fault that is reported when it is read
@@ -87,7 +94,7 @@ def check_confidence_scale(
             f"{place}: no confidence is above 1, so it is not out of {scale:g}. "
             f"Leave out {option('confidence_scale')}. {advice}".strip()
         )
-    if scale >= 50 and 0 < highest <= 11 and whole:
+    if scale >= 50 and 0 < highest <= 11 and whole and not may_be_low:
         raise InputError(
             f"{place}: no confidence is above {highest:g}, so these are points of a scale and "
             f"not numbers out of {scale:g}. To store them as ratings, leave out "

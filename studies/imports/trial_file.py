@@ -56,6 +56,7 @@ QUESTION, CONTEXT = "question", "context"
 LABEL = 20  # bytes
 Derive = Callable[[FileTable, Problems], "tuple[dict[str, Coded], list[Source]]"]
 """Works out some of the trial table's columns from the file's, and says which it used."""
+_CELLS_THAT_SHOW_A_SCALE = 3  # different ones, of one respondent
 _NUMBERING = re.compile(r"(q|question|item)?[ _-]?[0-9]+", re.IGNORECASE)
 
 
@@ -230,11 +231,14 @@ def _read_columns(
     for name in [name for name in texts if not faults[name].count]:
         read = column_named(name).reader(numbers)
         if confidence_scale and _is_confidence(name):
-            _check_scale(table, texts["cohort"], texts[name], confidence_scale, numbers)
+            _check_scale(table, texts, name, confidence_scale, numbers)
             read = partial(design_columns.confidence_out_of, confidence_scale, numbers)
         read = _keeping_errors(read, escaped=bool(table.delimiter))
         values[name] = texts[name]._replace(values=[*map(read, texts[name].values)])
         _report(name, sources[name].name, values[name], table.rows, faults[name])
+        if faults[name] is not problems and faults[name].count and _is_confidence(name):
+            # Or whoever follows the advice on the first confidence would lose a later step's.
+            problems.advise(_way_out(name, sources[name].name))
     problems.raise_any()
     for name in [name for name in values if not faults[name].count]:
         if column_named(name).same_for:
@@ -258,16 +262,24 @@ def _is_confidence(name: str) -> bool:
 
 
 def _check_scale(
-    table: FileTable, cohorts: "Coded", cells: "Coded", scale: float, numbers: NumberReader
+    table: FileTable, texts: "Mapping[str, Coded]", name: str, scale: float, numbers: NumberReader
 ) -> None:
-    """For each cohort, since one table may have people's percentages and a model's fractions."""
-    by_cohort = defaultdict(list)
-    for cohort, cell in dict.fromkeys(zip(cohorts.cells(), cells.cells(), strict=True)):
-        by_cohort[cohort].append(cell)
+    """For each cohort and respondent, since one table may have one's percentages and another's
+    fractions."""
+    by_cohort, by_respondent = defaultdict(set), defaultdict(set)
+    columns = (texts[each].cells() for each in ("cohort", "respondent", name))
+    for cohort, respondent, cell in zip(*columns, strict=True):
+        by_cohort[cohort].add(cell)
+        by_respondent[cohort, respondent].add(cell)
+    check = partial(design_columns.check_confidence_scale, scale, numbers)
     advice = "Cohorts with different scales need a file each." if len(by_cohort) > 1 else ""
     for cohort, own in by_cohort.items():
-        place = f"{table.filename}, cohort {shown(cohort)}"
-        design_columns.check_confidence_scale(scale, numbers, own, place, advice)
+        check(own, f"{table.filename}, cohort {shown(cohort)}", advice)
+    advice = "Respondents with different scales need a file each."
+    for (cohort, respondent), own in by_respondent.items():
+        if len(own) >= _CELLS_THAT_SHOW_A_SCALE:
+            place = f"{table.filename}, cohort {shown(cohort)}, respondent {shown(respondent)}"
+            check(own, place, advice, may_be_low=True)
 
 
 def _empty_missing_names(texts: "dict[str, Coded]") -> None:

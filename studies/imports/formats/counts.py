@@ -76,5 +76,11 @@ def _has_counts(file: File) -> bool:
 
 
 FORMAT = FileFormat(
-    "counts", "counts for each item", _has_counts, _read, priority=2, has_design=True
+    "counts",
+    "counts for each item",
+    _has_counts,
+    _read,
+    priority=2,
+    has_confidence_scale=True,
+    has_design=True,
 )

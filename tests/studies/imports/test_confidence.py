@@ -263,6 +263,32 @@ def test_a_trial_table_may_have_its_confidence_in_percent(load):
     ]
 
 
+def test_a_refusal_advises_on_the_confidence_of_every_step(load):
+    table = f"{TABLE}a,human,c,q1,1,4,x,5\n"
+    with pytest.raises(InputError, match="second_confidence_rating=second_confidence"):
+        load(table)
+    maps = [f"--map={name}_rating={name}" for name in ("confidence", "second_confidence")]
+    assert load(table, *maps).values("confidence_rating", "second_confidence_rating") == [(4, 5)]
+
+
+def test_one_respondents_fractions_are_not_read_as_percentages(load):
+    sure = "".join(f"large,model,m,q{n},1,{n}0,,\n" for n in (7, 8, 9))
+    fractions = "".join(f"small,model,m,q{n},1,0.{n},,\n" for n in (7, 8, 9))
+    with pytest.raises(InputError, match=r"respondent .small.: no confidence is above 1"):
+        load(TABLE + sure + fractions, *PERCENT)
+    unsure = "".join(f"small,model,m,q{n},1,{n},,\n" for n in (7, 8, 9))
+    once = "tiny,model,m,q7,0,0.5,,\n"
+    read = load(TABLE + sure + unsure + once, *PERCENT).values("confidence")
+    assert sorted(read) == [(each,) for each in (0.005, 0.07, 0.08, 0.09, 0.7, 0.8, 0.9)]
+
+
+def test_counts_may_have_their_confidence_in_percent(load):
+    counts = "cohort,kind,item,n,n_correct,confidence\npeople,human,q1,8,6,72\n"
+    with pytest.raises(InputError, match=r"confidence.scale"):
+        load(counts)
+    assert load(counts, *PERCENT).values("score", "confidence") == [(0.75, 0.72)]
+
+
 @pytest.mark.parametrize(
     ("other", "refusal"),
     [("0.8", "cohort .m.: no confidence is above 1"), ("4", "points of a scale"), ("101", "100")],
