@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Sum
 
 from items.models import Bank
 from studies.changes.models import ChangeCount, CountedRows
@@ -70,8 +70,7 @@ def changes_to_trials(respondents: QuerySet[Respondent]) -> dict[int, int]:
     """By respondent, how often their trials, replies and grades have changed, if that is known."""
     if not has_triggers():
         return {}
-    every = (each for own in subjects_by_table().values() for each in own)
-    new = _owners_of_new_rows([each for each in every if each.name == TRIALS_OF_RESPONDENT])
+    new = _owners_of_new_rows(_subjects_of(Respondent))
     ids = set(respondents.values_list("pk", flat=True)).difference(*new.values())
     rows = ChangeCount.objects.filter(subject=TRIALS_OF_RESPONDENT).values_list("owner")
     theirs = rows.filter(Q(owner__in=respondents.values("pk")) | Q(owner=EVERYONE))
@@ -99,14 +98,18 @@ def count_new_rows() -> None:
 @periodic(seconds=600)
 def forget_deleted_owners(**signal: object) -> None:
     """Delete the counts of erased people, and those that previews and imports leave behind."""
-    subjects, gone = [each for own in subjects_by_table().values() for each in own], Q()
+    gone = Q()
     for owner in (Study, Bank, Respondent):
         stored = Exists(owner._base_manager.filter(pk=OuterRef("owner")))
-        gone |= Q(~stored, subject__in={each.name for each in subjects if each.owner is owner})
+        gone |= Q(~stored, subject__in={each.name for each in _subjects_of(owner)})
     rows = ChangeCount.objects.filter(gone).exclude(owner=EVERYONE)
     if rows.exists():
         with transaction.atomic():  # one that is being merged is left for the next time
             ChangeCount.objects.filter(pk__in=rows.select_for_update(skip_locked=True)).delete()
+
+
+def _subjects_of(owner: type[Model]) -> list[Subject]:
+    return [each for own in subjects_by_table().values() for each in own if each.owner is owner]
 
 
 def _new_ids(tables: Iterable[str]) -> dict[str, tuple[int, int]]:
