@@ -127,7 +127,8 @@ class ChatClient:
     def _unreachable(self, error: Exception) -> Fault:
         import httpx2
 
-        never_sent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+        # The last is for a host's name that cannot be looked up, such as one with two dots.
+        never_sent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, UnicodeError)
         return Fault(
             Remedy.RETRY,
             self.provider.unreachable(str(error) or "Connection error"),

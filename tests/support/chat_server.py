@@ -154,7 +154,8 @@ class _Handler(BaseHTTPRequestHandler):
         if not reply.status:
             self.close_connection = True
             return
-        data = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
+        body = reply.body if isinstance(reply.body, str | bytes) else json.dumps(reply.body)
+        data = body if isinstance(body, bytes) else body.encode()
         self.send_response(reply.status)
         for name, value in {"content-type": "application/json", **reply.headers}.items():
             self.send_header(name, value)
