@@ -223,14 +223,8 @@ def _enrol(visit: Visit, form: ConsentForm) -> HttpResponse:
             # They joined elsewhere while this page stood open, perhaps on a shared computer.
             return _resume(visit, known, replace(arrival, session_id="", signed=False))
         return visit.redirect()
-    visit.enrolment, visit.owns_data, visit.may_choose_language = enrolment, True, False
-    return visit.redirect(first_query(visit))
-
-
-def first_query(visit: Visit) -> str:
-    """That of the page after consent. People may need their code to change device, so it must not
-    wait for the instructions."""
-    return "?welcome" if visit.rules.screening or visit.rules.demographics else ""
+    visit.become_participant(enrolment)
+    return visit.redirect(visit.first_query)
 
 
 def admission_page(visit: Visit, enrolment: Enrolment) -> HttpResponse | None:

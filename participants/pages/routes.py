@@ -40,7 +40,7 @@ def take_part(visit: Visit) -> HttpResponse:
 
 
 def _join(visit: Visit) -> HttpResponse:
-    response, query = joining.join(visit), joining.first_query(visit)
+    response, query = joining.join(visit), visit.first_query
     if visit.enrolment is None or not _skips_redirect(visit, query):
         return response
     _forget_joining(visit)  # the script lets no double click through

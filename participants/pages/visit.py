@@ -238,6 +238,12 @@ class Visit:
             self.remember(NEWCOMER_COOKIE, code)
         self.enrolment = None
 
+    def become_participant(self, enrolment: Enrolment) -> None:
+        """The newcomer has just joined, and this same request may draw their first page."""
+        self.enrolment, self.owns_data, self.may_choose_language = enrolment, True, False
+        if enrolment.minor:  # who has been given a number, if they came without one
+            self.invitation = getattr(enrolment, "invitation", None)
+
     def remember_arrival(self, arrival: Arrival) -> None:
         self.remember(ARRIVAL_COOKIE, json.dumps(asdict(arrival)))
         self.forget(INVITATION_COOKIE, GUARDIAN_COOKIE)
@@ -293,6 +299,12 @@ class Visit:
 
     def redirect(self, page: str = "") -> HttpResponse:
         return HttpResponseRedirect(self.home + page, status=303)
+
+    @property
+    def first_query(self) -> str:
+        """That of the page after consent. People may need their code to change device, so it must
+        not wait for the instructions."""
+        return "?welcome" if self.rules.screening or self.rules.demographics else ""
 
     def redirect_personal(self, page: str) -> HttpResponse:
         """Go to a personal page of the same subject."""
@@ -382,7 +394,7 @@ def _refuse_if_stale(visit: Visit) -> HttpResponse | None:
     if named and constant_time_compare(named, visit.subject):
         return None
     if named and constant_time_compare(named, visit.newcomer):
-        return visit.redirect()  # the second half of a double click on consent
+        return visit.redirect(visit.first_query)  # the second half of a double click on consent
     vacant = visit.enrolment is None  # or a link back to the study would lead into another's place
     visit.enrolment, visit.about, visit.may_choose_language = None, Subject.NOBODY, False
     return visit.page("code", 409, reason="stale", vacant=vacant)

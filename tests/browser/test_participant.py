@@ -381,20 +381,45 @@ def test_consent_takes_one_request_and_a_reload_shows_the_same_page(new_page):
     assert sent.count("POST") == Respondent.objects.count() == 1
 
 
-@pytest.mark.parametrize("arrives", [True, False])
-def test_consent_that_gets_no_reply_enrols_one_person(new_page, arrives):
+@pytest.mark.parametrize("lost", ["request", "reply", "body"])
+def test_consent_that_gets_no_reply_enrols_one_person(new_page, lost):
     def lose_reply(route):
-        if arrives:
-            route.fetch()
+        cookies = page.context.cookies()
+        response = None if lost == "request" else route.fetch()
+        if lost == "body":
+            return route.fulfill(response=response, body="<html>")
+        page.context.add_cookies(cookies)
         route.abort()
 
     page = new_page()
-    page.goto(link_of(make_study()))
+    page.goto(link_of(set_rules(make_study(), demographics="How old are you?")))
     page.route("**/join/**", lose_reply, times=1)
     page.get_by_label("I have read this").check()
     press(page)
-    expect(page.get_by_role("heading", name="How it works")).to_be_visible()
+    expect(page.get_by_label("How old are you?")).to_be_visible()
+    expect(page.locator(".secret")).to_be_visible()
     assert Respondent.objects.count() == 1
+
+
+def test_consent_that_gets_no_reply_never_leads_into_another_persons_place(new_page):
+    page, study = new_page(), make_study()
+    page.goto(link_of(study))
+    begin(page.context.new_page(), study)
+    page.route("**/join/**", lambda route: route.abort(), times=1)
+    page.get_by_label("I have read this").check()
+    press(page)
+    expect(page.get_by_label("Your private code, or the code")).to_be_visible()
+    expect(page.locator("body")).to_have_attribute("data-owner", "")
+
+
+def test_the_page_after_consent_names_the_language_that_another_tab_chose(new_page):
+    page, link = new_page(), link_of(set_rules(make_study(), language="any"))
+    page.goto(link)
+    page.context.new_page().goto(f"{link}?language=ja")
+    page.get_by_label("I have read this").check()
+    press(page)
+    expect(page.locator("footer")).to_contain_text("翻訳")
+    expect(page.locator("html")).to_have_attribute("lang", "ja")
 
 
 def test_a_refusal_stands_although_the_box_is_ticked(new_page):

@@ -35,15 +35,16 @@ function pause(milliseconds) {
 async function attempt(fields) {
   const controller = new AbortController();
   const timer = setTimeout(() => controller.abort(), PATIENCE_MS);
+  let response;
   try {
-    const request = { method: fields ? "POST" : "GET", headers: { "X-Next-Page": "1" }, body: fields, signal: controller.signal };
-    const response = await fetch(document.body.dataset.home, request);
+    const request = { method: "POST", headers: { "X-Next-Page": "1" }, body: fields, signal: controller.signal };
+    response = await fetch(document.body.dataset.home, request);
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (response.status >= 500) return { problem: "failing" };
     // A hotel's or a school's sign-in page can answer in the server's place.
-    return "home" in page.body.dataset ? { response, page } : { problem: "offline" };
+    return "home" in page.body.dataset ? { response, page } : { response, problem: "offline" };
   } catch {
-    return { problem: "offline" };
+    return { response, problem: "offline" };
   } finally {
     clearTimeout(timer);
   }
@@ -51,6 +52,7 @@ async function attempt(fields) {
 
 function show(page, url, entry = "replaceState") {
   document.title = page.title;
+  document.documentElement.lang = page.documentElement.lang;
   document.body.replaceWith(page.body);
   scrollTo(0, 0);
   // Screen readers go on from here, as they would on a new page.
@@ -103,15 +105,13 @@ async function join(form) {
   const slow = setTimeout(say, 1000, "saving");
   const { problem, response, page } = await attempt(new URLSearchParams(new FormData(form)));
   clearTimeout(slow);
-  if (problem) {
-    const now = await attempt(); // they may have joined, with only the reply lost
-    sending = false;
-    return now.page?.body.dataset.owner ? location.reload() : form.submit();
-  }
   sending = false;
+  // Once these headers are here, the person has joined, and the form would be refused as stale.
+  const joined = response?.headers.get("Content-Location");
+  if (problem) return joined ? location.assign(joined) : form.submit();
   if (response.redirected) return location.assign(response.url);
   // As a new entry of the history, so that one slip onto Back does not leave the study.
-  show(page, response.headers.get("Content-Location") ?? response.url, "pushState");
+  show(page, joined ?? response.url, "pushState");
 }
 
 function sendWhatWasKept() {
