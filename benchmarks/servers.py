@@ -186,7 +186,10 @@ class Site:
 
 
 def family_of(pid: int) -> list[int]:
-    files = Path(f"/proc/{pid}/task").glob("*/children")
+    try:
+        files = list(Path(f"/proc/{pid}/task").glob("*/children"))
+    except (FileNotFoundError, ProcessLookupError):  # it has just ended
+        files = []
     children = [int(child) for file in files for child in _unless_ended(file).split()]
     return [pid, *(each for child in children for each in family_of(child))]
 
