@@ -1,21 +1,24 @@
 """Time and memory of importing, analysing and exporting a simulated study of the published size.
 
     python -m benchmarks.analysis_speed [--peer CHECKOUT] [--models N] [--items N] [--families]
-        [--only STEP]
+        [--only STEP] [--rounds N]
 
 The peer is another checkout of Yoked with its own `.venv`. It gets the same file in the same run,
-and its figures and its export are compared with ours. Each has a new SQLite database.
+and its figures and its export are compared with ours. In each round both have a new SQLite
+database, and they take turns. Each figure is the median of the rounds.
 """
 
 import argparse
 import csv
 import os
+import shutil
 import subprocess
 import sys
 import time
-from collections import Counter
-from itertools import zip_longest
+from collections import Counter, defaultdict
+from itertools import product, zip_longest
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -69,6 +72,14 @@ def run_step(step: str, yoked: Path, site: Path, trials: Path) -> Cost:
     return measured(yoked, step, *arguments[step])
 
 
+def times_as_fast(ours: list[Cost], peers: list[Cost]) -> str:
+    rounds = list(zip(ours, peers, strict=True))
+    ratios = sorted(peer.processor_seconds / own.processor_seconds for own, peer in rounds)
+    by_clock = median(peer.seconds / own.seconds for own, peer in rounds)
+    spread = f"{ratios[0]:.1f} to {ratios[-1]:.1f}; {by_clock:.1f} by the clock"
+    return f"{median(ratios):.1f} times as fast as the peer ({spread})"
+
+
 def compare_figures(ours: Path, peers: Path, file: Path) -> None:
     """A cell that differs is put down to the corrections that can touch it in these trials."""
     from analysis.corrections import CORRECTIONS
@@ -108,6 +119,7 @@ def main() -> None:
     parser.add_argument("--items", type=int, default=14_381)
     parser.add_argument("--families", action="store_true", help="items come in related pairs")
     parser.add_argument("--only", choices=STEPS, action="append", help="besides the import")
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     steps = [step for step in STEPS if step in (STEPS[0], *(options.only or STEPS))]
     programs = {"ours": Path(sys.executable).with_name("yoked")}
@@ -121,16 +133,17 @@ def main() -> None:
         os.waitpid(child, 0)
         with trials.open("rb") as lines:
             print(f"{sum(1 for _ in lines) - 1:,} simulated trials; processor time and peak memory")
+        costs: defaultdict[tuple[str, str], list[Cost]] = defaultdict(list)
+        for _ in range(options.rounds):
+            for who in programs:
+                shutil.rmtree(folder / who, ignore_errors=True)
+            for step, (who, yoked) in product(steps, programs.items()):
+                costs[step, who].append(run_step(step, yoked, folder / who, trials))
         for step in steps:
-            costs = {}
-            for who, yoked in programs.items():
-                costs[who] = run_step(step, yoked, folder / who, trials)
-                print(f"{step:15} {who} {costs[who]}", flush=True)
+            for who in programs:
+                print(f"{step:15} {who} {Cost(*map(median, zip(*costs[step, who], strict=True)))}")
             if options.peer:
-                ratio = costs["peer"].processor_seconds / costs["ours"].processor_seconds
-                by_clock = costs["peer"].seconds / costs["ours"].seconds
-                said = f"{ratio:.1f} times as fast as the peer ({by_clock:.1f} by the clock)"
-                print(f"{step:15} {said}", flush=True)
+                print(f"{step:15} {times_as_fast(costs[step, 'ours'], costs[step, 'peer'])}")
         if options.peer and "analyze" in steps:
             compare_figures(folder / "ours" / "results", folder / "peer" / "results", trials)
         if options.peer and "export" in steps:

@@ -82,6 +82,7 @@ def pages(folder: Path) -> None:
             link, _ = site.open_study(), site.start_web(port)
             empty = finished(port, link)
             copy_first_person(database)
+            site.yoked("prepare")  # makes the summaries that a worker would have made by now
             full = finished(port, link)
             print(f"A step: {1000 * empty:.1f} ms with no replies, {1000 * full:.1f} ms now")
             admin = Browser([port])

@@ -92,15 +92,18 @@ _inherited: list[Make] = []
 
 
 def among_forks(processes: int) -> Share:
-    """Share work among copies of this process, which inherit its data instead of being sent it.
+    """Share work with copies of this process, which inherit its data instead of being sent it.
     It stays in this process where forking is unsafe: beside other threads, and off Linux."""
 
     def share(make: Make, names: Sequence[str]) -> Iterable[MetricTables | None]:
         if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
             return map(make, names)
-        with ProcessPoolExecutor(processes, get_context("fork"), _inherited.append, (make,)) as own:
-            # Neighbours often read the same values.
-            return [*own.map(_call_inherited, names, chunksize=3)]
+        copies = ProcessPoolExecutor(processes - 1, get_context("fork"), _inherited.append, (make,))
+        with copies:
+            sent = {name: copies.submit(_call_inherited, name) for name in names}
+            # This process works from the other end, since neighbours often read the same values.
+            here = {name: make(name) for name in reversed(names) if sent[name].cancel()}
+            return [here[name] if name in here else sent[name].result() for name in names]
 
     return share
 

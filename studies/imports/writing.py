@@ -108,7 +108,8 @@ def _shapes(trials: TrialTable) -> "NDArray[np.intp]":
     statuses = [name for name in of_steps if name.endswith("_status")]
     shape = trials.group_numbers("status", "unread", "scoring", *statuses)
     for name in of_steps:
-        shape = np.unique(2 * shape + trials.recorded(name), return_inverse=True)[1]
+        shape = 2 * shape + trials.recorded(name)
+        shape = (np.cumsum(np.bincount(shape) > 0) - 1)[shape]
     return shape
 
 
