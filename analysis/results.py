@@ -41,7 +41,6 @@ from analysis.data.trials import Stratum, Trials, tabulate
 from analysis.experiments.agreement import agreement
 from analysis.experiments.factors import Factor, factors_of
 from analysis.metrics import metric_named, metrics_of
-from analysis.metrics.matching.samples import MetricSamples
 from analysis.metrics.metric import Metric
 from analysis.metrics.performance import default_metric
 from analysis.tables import curves
@@ -299,16 +298,14 @@ def _shared_makers(shared: Trials, metrics: Sequence[Metric]) -> dict[str, Maker
         scopes = [scope for scope in scopes_of(shared) if scope.level != FUNCTION]
         return ScoreTables(Recorder(shared), scopes, Plan())
 
-    @lru_cache(maxsize=1)
-    def samples(place: int) -> MetricSamples | None:
-        return samples_of(shared, metrics[place])
+    samples = lru_cache(maxsize=1)(partial(samples_of, shared))
 
-    makers: dict[str, Maker] = {}
-    for place, metric in enumerate(metrics):
-        makers[_shared_name("scores", metric.name)] = partial(
-            lambda at: scoring().scores(samples(at)), place
-        )
-        makers[_shared_name("respondents", metric.name)] = partial(
-            lambda at: scoring().respondents(samples(at)), place
-        )
-    return makers
+    def make(table: str, metric: Metric) -> pd.DataFrame:
+        tables = scoring()
+        return (tables.scores if table == "scores" else tables.respondents)(samples(metric))
+
+    return {
+        _shared_name(table, metric.name): partial(make, table, metric)
+        for metric in metrics
+        for table in ("scores", "respondents")
+    }

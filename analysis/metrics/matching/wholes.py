@@ -56,9 +56,8 @@ class Whole:
         parts = [self._by_stratum[stratum] for stratum in portion.strata]
         if len(parts) == 1:
             return self._sample.take(parts[0])
-        return self._sample.take(
-            np.sort(np.concatenate([self._positions[:0], *parts]), kind="stable")
-        )
+        in_any = np.concatenate(parts or [self._positions[:0]])
+        return self._sample.take(np.sort(in_any, kind="stable"))
 
 
 @dataclass(eq=False)
