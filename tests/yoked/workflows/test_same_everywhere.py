@@ -17,16 +17,16 @@ from tablefiles.errors import InputError
 from tests.support import answering
 from tests.support.builders import make_study
 from yoked.workflows import (
-    accounts,
     banks,
     downloads,
     keys,
     people,
-    recruitment,
     reports,
     result_imports,
 )
+from yoked.workflows.access import accounts
 from yoked.workflows.options import ReleaseForm, ResultImportForm, SubsetForm, TableForm
+from yoked.workflows.services import recruitment
 
 API = "/api/v1/studies/study/"
 RESULTS = "respondent,kind,cohort,item,answer\nada,human,lab,france,B\n"
