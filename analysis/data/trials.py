@@ -14,7 +14,7 @@ from analysis.data.clusters import Clusters, clusters
 from analysis.data.cohorts import AnalysedCohort, pools
 from analysis.data.disputes import disputed
 from analysis.data.inputs import ItemFacts
-from analysis.stats.estimators import Flags, Floats, Ints, ranks
+from analysis.stats.estimators import Flags, Floats, Ints, ranks, same
 from items.spec import KEYLESS, Scoring
 from studies.rewards import prospective_reward
 from studies.trial_table.columns import FACTOR, scale_limits
@@ -287,7 +287,7 @@ def _blank(size: int) -> Floats:
 def _held_once(array: Floats, *others: Floats) -> Floats:
     """One of the others if it is the same, or a blank."""
     for other in (_blank(len(array)), *others):
-        if ((array == other) | (np.isnan(array) & np.isnan(other))).all():
+        if same(array, other):
             return other
     return array
 

@@ -23,7 +23,7 @@ from analysis.metrics.metric import (
     Measurement,
     Metric,
 )
-from analysis.stats.estimators import Mean, nested_weights
+from analysis.stats.estimators import Mean, nested_weights, same
 from analysis.stats.interval import Estimate
 from analysis.wording import listed
 from items.spec import Scoring
@@ -133,7 +133,7 @@ def default_metric(trials: Trials) -> Metric:
         for stratum in trials.strata
     )
     scored = any(stratum.scoring != Scoring.NONE for stratum in trials.strata)
-    partial = not np.array_equal(trials.credit, trials.correct, equal_nan=True)
+    partial = not same(trials.credit, trials.correct)
     if not scored and np.isnan(trials.correct).all() and own_ratings(trials):
         return MEAN_RATING
     return SCORE if scored and (planned or partial) else ACCURACY

@@ -112,13 +112,9 @@ def with_runs(side: Sample, model: Sample) -> Sample:
     The first value of both is correctness.
     """
     side, model = side.on_items_of(model), model.on_items_of(side)
-    runs = np.empty((len(model.rows), len(model.items)))
-    if model.size == runs.size and not model.has_repeats:
-        runs = model.values[:, 0].reshape(runs.shape)
-    else:
-        first, runs[:] = model.starts_cell, np.nan
-        right = total(model.values[:, 0] * model.weight, model.cell)
-        runs[model.row_index[first], model.item_index[first]] = right
+    runs, first = np.full((len(model.rows), len(model.items)), np.nan), model.starts_cell
+    right = total(model.values[:, 0] * model.weight, model.cell)
+    runs[model.row_index[first], model.item_index[first]] = right
     values = np.column_stack([side.values[:, 0], *runs.take(side.item_index, axis=1)])
     trials = side.row, side.item, values, side.merged_runs, side.family
     return tallied(Sample(_KAPPA, side.people, *trials))

@@ -6,7 +6,7 @@ A weight under 1 is a repeat's share of its item, and one over 1 stands for so m
 """
 
 import math
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -29,6 +29,11 @@ MIN_TO_FAIL = 5
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
     return top / np.where(bottom > ROUNDING, bottom, np.nan)
+
+
+def same(a: Floats, b: Floats) -> bool:
+    """Are they equal, and undefined in the same places?"""
+    return a is b or bool(((a == b) | (np.isnan(a) & np.isnan(b))).all())
 
 
 _LONG = 2000
@@ -113,7 +118,7 @@ def before(mass: Floats, block: Ints) -> Floats:
     return np.asarray(running - running.take(sizes.cumsum() - sizes, mode="clip").repeat(sizes))
 
 
-class Statistic:
+class Statistic(ABC):
     two_class = False
     """Whether it contrasts two classes of trials, so that the smaller one limits its precision."""
 
@@ -418,7 +423,7 @@ def falling_root(excess: Callable[[float], float], low: float, high: float) -> f
     at_low, at_high, root = excess(low), excess(high), math.inf
     if at_low <= 0 or at_high >= 0:
         return low if at_low <= 0 else high
-    while True:
+    for _ in range(60):  # each round halves the gap at least
         at_middle = excess(middle := (low + high) / 2)
         step = (middle - low) * at_middle / math.sqrt(at_middle**2 - at_low * at_high)
         last, root = root, middle + step
@@ -429,6 +434,7 @@ def falling_root(excess: Callable[[float], float], low: float, high: float) -> f
                 low, at_low = point, value
             elif value < 0 and point < high:
                 high, at_high = point, value
+    return root
 
 
 def nested_weights(paths: Sequence[tuple[str, ...]]) -> list[float]:

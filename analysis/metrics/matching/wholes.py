@@ -18,7 +18,7 @@ from analysis.data.scopes import Scope
 from analysis.data.trials import Trials
 from analysis.data.unsettled import unsettled
 from analysis.metrics.metric import RULES, Formula
-from analysis.stats.estimators import Flags, Floats, Ints
+from analysis.stats.estimators import Flags, Floats, Ints, same
 from analysis.stats.sample import Sample
 
 
@@ -72,10 +72,7 @@ class Recorded:
         return np.stack([column[positions] for column in self.columns], axis=1, dtype=np.float64)
 
     def equals(self, columns: list[Floats]) -> bool:
-        return len(columns) == len(self.columns) and all(
-            ours is theirs or ((ours == theirs) | (np.isnan(ours) & np.isnan(theirs))).all()
-            for ours, theirs in zip(self.columns, columns, strict=True)
-        )
+        return len(columns) == len(self.columns) and all(map(same, self.columns, columns))
 
 
 class Common:
