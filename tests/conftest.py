@@ -10,8 +10,12 @@ from urllib.parse import quote
 import pytest
 from django.core.management import call_command
 from django.db import connection
+from django.db.models.signals import post_migrate
+from django.dispatch import receiver
 
 from benchmarks import servers
+from studies.changes.counts import forget_deleted_owners
+from studies.changes.triggers import has_triggers
 from tests.support.chat_server import ChatServer
 
 YOKED = str(Path(sys.executable).with_name("yoked"))
@@ -64,6 +68,14 @@ def pytest_runtest_makereport(item, call):
     if report.skipped and item.config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"Skipped: {call.excinfo.value}"
     return report
+
+
+@receiver(post_migrate)
+def forget_counts_of_emptied_tables(app_config, **signal):
+    """Django sends this after it has emptied the tables for the next test. On SQLite it deletes
+    their rows in no fixed order, so the triggers may count some after the counts are emptied."""
+    if app_config.label == "changes" and has_triggers():
+        forget_deleted_owners()
 
 
 @pytest.fixture
