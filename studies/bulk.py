@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 UNITS, NO_UNITS = 2**62, -1
 _SEPARATOR = "\x1f"
-_ROWS_IN_A_STATEMENT = 50
+_ROWS_IN_A_STATEMENT = (200, 20, 1)  # of few lengths, so that each is prepared only once
 _CACHE_KILOBYTES = 32_000
 
 
@@ -207,17 +207,15 @@ def _insert_values(model: type[Model], columns: "pa.Table", shared: dict[str, An
             varying[name] = own.to_pylist()
     width, target = len(varying), _target(model, [*shared, *varying])
     values = list(chain.from_iterable(zip(*varying.values(), strict=True)))
-    common = [*shared.values()]
-
-    whole, rest = divmod(columns.num_rows, _ROWS_IN_A_STATEMENT)
-    step = _ROWS_IN_A_STATEMENT * width
-    sets = [common + values[at * step : (at + 1) * step] for at in range(whole + 1)]
+    common, done = [*shared.values()], 0
     # With OR FAIL it keeps no journal to undo one statement, since the transaction is undone.
     with connection.cursor() as cursor:
-        for count, own in ((_ROWS_IN_A_STATEMENT, sets[:-1]), (rest, sets[-1:])):
-            if count and own:
+        for count in _ROWS_IN_A_STATEMENT:
+            starts = range(done, columns.num_rows - count + 1, count)
+            if sets := [common + values[at * width : (at + count) * width] for at in starts]:
                 rows = _marks(count, len(common), width)
-                cursor.executemany(f"INSERT OR FAIL INTO {target} VALUES {rows}", own)
+                cursor.executemany(f"INSERT OR FAIL INTO {target} VALUES {rows}", sets)
+                done += count * len(sets)
 
 
 @lru_cache(maxsize=256)

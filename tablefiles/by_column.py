@@ -108,6 +108,7 @@ class _Rows(Sequence[FileRow]):
 
 _ROWS_AT_ONCE = 10_000
 _LINE_END = re.compile(r"\r\n?|\n")
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -156,7 +157,7 @@ def _read_plain(
 def _is_strict(piece: bytes, delimiter: str) -> bool:
     """Whether its quotes and line ends are as they should be. Arrow's reader lets others pass."""
     if b'"' not in piece:
-        return piece.count(b"\r") == piece.count(b"\r\n")
+        return not _LONE_RETURN.search(piece)
     cell = rf'(?:"(?:[^"]|"")*"|[^"{delimiter}\r\n]*)'
     strict = rf"\A{cell}(?:(?:[{delimiter}]|\r?\n){cell})*\z"
     return bool(compute.match_substring_regex(pa.array([piece]), strict)[0].as_py())

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 
 from scipy.special import stdtr, stdtrit
 
@@ -45,11 +46,16 @@ class Estimate:
     @property
     def half_width(self) -> float:
         """Of the 95% interval."""
-        return float(stdtrit(self.df, 0.975)) * self.se
+        return math.nan if math.isnan(self.se) else _critical_t(self.df) * self.se
 
     @property
     def p(self) -> float:
         return 2 * float(stdtr(self.df, -abs(self.value) / self.se))
+
+
+@lru_cache(maxsize=1024)
+def _critical_t(df: float) -> float:
+    return float(stdtrit(df, 0.975))
 
 
 def two_way(people: float, items: float, noise: float) -> float:

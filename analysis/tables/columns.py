@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from tablefiles.cells import Number
@@ -66,8 +67,7 @@ def frame(records: Iterable[Record], layout: Columns) -> "pd.DataFrame":
     lines = list(records)
 
     def column(name: str, kind: type) -> Any:
-        blank = _BLANKS.get(kind, math.nan)
-        values = [line.get(name, blank) for line in lines]
+        values = [*map(dict.get, lines, repeat(name), repeat(_BLANKS.get(kind, math.nan)))]
         return texts(values) if kind is str else np.array(values, dtype=kind)
 
     return pd.DataFrame({name: column(name, kind) for name, kind in layout.items()}, copy=False)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, product
 
 import pandas as pd
 
@@ -37,21 +38,20 @@ class ComparisonTable:
         self._plan = plan
         self._primary = primary
         pairs = pairs_of(recorder.trials.cohorts)
-        self._overlapping: list[Wanted] = [
-            (scope, (a, b))
-            for scope in scopes
-            for a, b in pairs
-            if scope.level == OVERALL or recorder.counts(scope, b, a).trials
-        ]
+        self._overlapping: defaultdict[tuple[Scope, str], list[Wanted]] = defaultdict(list)
+        for scope, (a, b) in product(scopes, pairs):
+            if scope.level == OVERALL or recorder.counts(scope, b, a).trials:
+                self._overlapping[scope, pairing(a, b)].append((scope, (a, b)))
 
     def table(self, samples: MetricSamples) -> pd.DataFrame:
         """A derived metric is a figure of the pair, not a difference, so it gets no verdict."""
         metric = samples.metric
         main = metric is self._primary or metric.always_in_full
         wanted = [
-            (scope, pair)
-            for scope, pair in (self._overlapping if metric.compared else ())
-            if is_scored_in(metric, scope) and _wanted(metric, main, scope, pairing(*pair))
+            each
+            for (scope, kind), own in self._overlapping.items()
+            if metric.compared and is_scored_in(metric, scope) and _wanted(metric, main, scope, kind)
+            for each in own
         ]
 
         def line(asked: Wanted, measurement: Measurement) -> Record:
@@ -70,7 +70,8 @@ class ComparisonTable:
     def _derived(self, samples: MetricSamples) -> Iterator[Record]:
         for derived in samples.metric.adds:
             if derived.of_pairs:
-                for (scope, (a, b)), found in derived.of_pairs(samples, self._overlapping):
+                every = [*chain.from_iterable(self._overlapping.values())]
+                for (scope, (a, b)), found in derived.of_pairs(samples, every):
                     yield self._recorder.comparison(derived.metric, scope, a, b, found)
 
 

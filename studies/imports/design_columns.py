@@ -191,7 +191,7 @@ def checked(trials: TrialTable, rows: Sequence[FileRow], problems: Problems) -> 
         ratings, (scales, scale) = trials.numbers("rating"), trials.coded("rating_scale")
         low, high = np.array([*map(scale_limits, scales)])[scale].T
         preset = trials.equals("rating_scale", "")
-        off = (ratings < low) | (ratings > high) | (preset & (ratings % 1 > 0))
+        off = (ratings < low) | (ratings > high) | (preset & (ratings > np.floor(ratings)))
         for at in np.flatnonzero(off).tolist():
             kind = "a whole number" if preset[at] else "a rating"
             cause = f"{ratings[at]:g} is not {kind} from {low[at]:g} to {high[at]:g}."
