@@ -32,7 +32,7 @@ MAX_SUM = 1.05
 """Of a trial's probabilities, which may have been rounded."""
 
 
-def _our_name(heading: str) -> str:
+def our_name(heading: str) -> str:
     """The trial table's name for a column such as "Factor cue" or "P_a", or "" for any other."""
     plain = label_name(heading)
     for prefix in (FACTOR, OUTCOME):
@@ -47,7 +47,7 @@ def full_mapping(options: ImportOptions) -> dict[str, str]:
     mapping = dict(options.mapping)
     for prefix, headings in ((FACTOR, options.factors), (OUTCOME, options.outcomes)):
         for heading in headings:
-            name = _our_name(heading)
+            name = our_name(heading)
             name = name if name.startswith(prefix) else prefix + label_name(heading)
             if name == prefix:
                 raise InputError(f"{option(prefix[:-1])} takes a column, not {shown(heading)}.")
@@ -104,8 +104,8 @@ def check_confidence_scale(
 
 def split_mapping(mapping: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
     """What it says of these columns, under our names for them, and the rest."""
-    own = {name: source for field, source in mapping.items() if (name := _our_name(field))}
-    return own, {field: source for field, source in mapping.items() if not _our_name(field)}
+    own = {name: source for field, source in mapping.items() if (name := our_name(field))}
+    return own, {field: source for field, source in mapping.items() if not our_name(field)}
 
 
 def found_by_name(table: FileTable, stated: Mapping[str, str]) -> dict[str, Source]:
@@ -113,7 +113,7 @@ def found_by_name(table: FileTable, stated: Mapping[str, str]) -> dict[str, Sour
     headings: defaultdict[str, list[str]] = defaultdict(list)
     taken = {source for field, source in stated.items() if not field.startswith((FACTOR, OUTCOME))}
     for heading in table.columns:
-        if (name := _our_name(heading)) and heading not in taken:
+        if (name := our_name(heading)) and heading not in taken:
             headings[name].append(heading)
     found = {}
     for name, (heading, *others) in headings.items():
@@ -161,7 +161,7 @@ def left_out(
     The probabilities of one step stand or fall together."""
     import numpy as np
 
-    own = [name for name in faults if _our_name(name)]
+    own = [name for name in faults if our_name(name)]
     out = {
         name: [f"The column {name} is left out, because of {faults[name].first}"]
         for name in own

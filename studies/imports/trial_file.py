@@ -15,6 +15,7 @@ from studies.trial_table.columns import (
     OUTCOME,
     column_named,
     find_column,
+    label_name,
     table_columns,
 )
 from studies.trial_table.passages import ItemText, passages
@@ -164,7 +165,9 @@ def _with_passages(
     return trials, sources if contexts else []
 
 
-def _with_step_ids(names: Iterable[str]) -> list[str]:
+def _with_step_ids(headings: Iterable[str]) -> list[str]:
+    """As the trial table spells them."""
+    names = dict.fromkeys(design_columns.our_name(each) or label_name(each) for each in headings)
     return [
         name
         for name in names
@@ -179,7 +182,8 @@ def _steps_in(table: FileTable) -> list[str]:
     asked = {name: field for name in found if (field := column_named(name).field)}
     found = [name for name, field in asked.items() if field.measure in asked]
     sizes = Counter(asked[name].step_id for name in found)
-    return [name for name in found if sizes[asked[name].step_id] > 1 or "offered" in table.columns]
+    offered = columns_named(table.columns, ["offered"])
+    return [name for name in found if sizes[asked[name].step_id] > 1 or offered]
 
 
 def _sources(

@@ -128,9 +128,30 @@ def test_a_column_that_only_shares_a_name_is_left_out(header, lines):
     assert results.notes[0].startswith("Columns not used") and header[-5:] in results.notes[0]
 
 
+@pytest.mark.parametrize("spell", [str.upper, lambda header: header.replace("_", " ").title()])
+@pytest.mark.parametrize(
+    ("header", "line", "read_as"),
+    [
+        ("second_answer,second_confidence", "B,0.7", {"second_confidence": 0.7}),
+        ("offered,second_confidence", "confidence,0.7", {"second_confidence": 0.7}),
+        ("second_answer,second_p_A,second_p_B", "B,0.3,0.7", {"second_answer": "B"}),
+    ],
+)
+def test_a_steps_columns_are_read_however_they_are_spelt(spell, header, line, read_as):
+    results, clean = read(spell(header), line), read(header, line)
+    assert (list(results.rows), results.notes) == (list(clean.rows), clean.notes)
+    assert vars(results.rows[0]).items() >= read_as.items()
+
+
+def test_two_spellings_of_a_steps_column_are_refused():
+    with pytest.raises(InputError, match="could each be the second_answer"):
+        read("second_answer,Second Answer,second_confidence", "A,B,0.7")
+
+
 def test_a_column_that_is_named_is_read_or_refused():
-    (row,) = read("later", "B", mapping={"second_answer": "later"}).rows
-    assert row.second_answer == "B"
+    for name in ("second_answer", "Second answer"):
+        (row,) = read("later", "B", mapping={name: "later"}).rows
+        assert row.second_answer == "B"
     with pytest.raises(InputError, match="is not one of: choice"):
         read("grader", "Dr Kim", mapping={"grader": "grader"})
 
