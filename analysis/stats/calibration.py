@@ -98,11 +98,7 @@ def _noise_floors(confidence: Floats, count: Floats, row: Ints) -> Floats:
         angle = 2 * np.pi * np.arange(n // 2 + 1) / n
         angle = angle[variance[alike].min() * (1 - np.cos(angle)) < 32]  # the rest have died away
         p, starts = chance[own, None], np.flatnonzero(np.diff(place[own], prepend=-1))
-        # The product of each point's (1 - p + p * exp(-i * angle)) ** size, by its logarithm
-        real, imaginary = 1 - p * (1 - np.cos(angle)), -p * np.sin(angle)
-        logs = np.log(real**2 + imaginary**2 + 1e-300) / 2, np.arctan2(imaginary, real)
-        modulus, phase = (np.add.reduceat(size[own, None] * part, starts) for part in logs)
-        waves = np.exp(modulus + 1j * phase)
+        waves = np.multiply.reduceat((1 - p + p * np.exp(-1j * angle)) ** size[own, None], starts)
         # The transform gives the number of right answers modulo n.
         highest = np.maximum(total(size, place)[alike] - n + 1, 0)
         lowest = np.clip(expected[alike] - n / 2, 0, highest).round()[:, None]
