@@ -25,6 +25,11 @@ PAGES = {
     "trials": f"{STUDY}answers/?cohort=1",
     "a trial": f"{STUDY}trials/1/",
 }
+AS_A_WORKER = """
+from yoked.workflows import reports
+options = reports.ReportOptions(Study.objects.get())
+reports.page_of(options, reports.results_now(options))
+"""
 
 
 def seconds(work: Callable[[], object], times: int = 1) -> float:
@@ -74,6 +79,12 @@ def finished(port: int, link: str) -> float:
     return median(times)
 
 
+def time_page(admin: Browser, name: str, path: str) -> None:
+    first, later = (seconds(partial(admin.fetch, path), times) for times in (1, 3))
+    assert admin.path == path
+    print(f"  {name:13} {first:6.2f} s at first, then {later:6.2f} s", flush=True)
+
+
 def pages(folder: Path) -> None:
     with postgres() as server:
         database, port = server.new_database(), free_port()
@@ -92,9 +103,11 @@ def pages(folder: Path) -> None:
             login = {"username": "admin", "password": password, "next": "/admin/"}
             admin.fetch(admin.path, login | {"csrfmiddlewaretoken": admin.cookies["csrftoken"]})
             for name, path in PAGES.items():
-                first, later = (seconds(partial(admin.fetch, path), times) for times in (1, 3))
-                assert admin.path == path
-                print(f"  {name:13} {first:6.2f} s at first, then {later:6.2f} s", flush=True)
+                time_page(admin, name, path)
+            taken = seconds(partial(site.yoked, "shell", "-c", AS_A_WORKER))
+            print(f"Analysing and storing the report: {taken:.1f} s")
+            time_page(admin, "stored report", PAGES["report"])
+            assert "file=scores.csv" in admin.page
 
 
 if __name__ == "__main__":

@@ -45,6 +45,11 @@ class AnalysedCohort:
         return any(not copy.dimension and copy.cohorts[0] != self.name for copy in self.copies)
 
     @cached_property
+    def made_of(self) -> tuple[str, ...]:
+        """The cohorts whose trials it has. A pool of one group has that group's figures."""
+        return self.members or (self.name,)
+
+    @cached_property
     def people(self) -> bool:
         return self.kind == Kind.HUMAN
 

@@ -150,7 +150,7 @@ def _lines(
         )
         if not (items := of_model * of_group > 0).any():
             continue
-        members = group.members or (group.name,)
+        members = group.made_of
         if (key := (members, matching, items.tobytes())) not in people:
             at = own[group][items[item[own[group]]]]
             cells = _cells(measure.values[at], trials.row[at], item[at], unit, group)
@@ -213,7 +213,7 @@ def _shared_errors(
         model, group = by_name[line["a"]], by_name[line["b"]]
         people = samples.sample(group, portion, other=model)
         people = people.on_items_of(samples.sample(model, portion, other=group))
-        key = group.members or (group.name,), people.item_bits, id(people.family)
+        key = group.made_of, people.item_bits, id(people.family)
         if key not in ceilings:
             ceilings[key] = closeness.kappa_ceiling(people)
         note = line["note"].removeprefix(noted(line["simulated"])["note"])

@@ -184,7 +184,7 @@ def _adjust(lines: Sequence[Record], trials: Trials) -> None:
     """A family of Holm's is one factor's effects on one metric, overall or within one level: those
     of every cohort, or those of every model against people's. A pool of one cohort repeats that
     cohort's test, so the two count once."""
-    members = {cohort.name: cohort.members or (cohort.name,) for cohort in trials.cohorts}
+    members = {cohort.name: cohort.made_of for cohort in trials.cohorts}
     families: defaultdict[object, defaultdict[object, list[Record]]]
     families = defaultdict(lambda: defaultdict(list))
     for line in (line for line in lines if not math.isnan(line["p"])):

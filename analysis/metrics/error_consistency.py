@@ -60,8 +60,8 @@ def _between(accuracy: MetricSamples, overlapping: Sequence[Wanted]) -> PairMeas
         if not model.people
         and (scope.level == OVERALL or (other.people and scope.level == DIMENSION))
     ]
-    found = in_batches(wanted, partial(_paired, accuracy), partial(_kappas, accuracy))
-    return zip(wanted, found, strict=True)
+    steps = partial(_paired, accuracy), partial(_kappas, accuracy)
+    return in_batches(wanted, *steps, lambda asked, found: (asked, found))
 
 
 def _paired(

@@ -125,7 +125,7 @@ def _by_cohort(view: View) -> dict[AnalysedCohort, Record]:
     """Means over each cohort's members, and how many of them have each profile."""
     lines, found = records(monitoring(view.results.shared("respondents", *MONITORED))), {}
     for cohort in view.cohorts:
-        if own := [line for line in lines if line["cohort"] in (cohort.members or (cohort.name,))]:
+        if own := [line for line in lines if line["cohort"] in cohort.made_of]:
             means = {name: _mean(own, name) for name in (*_MEANS, "unparsed_rate")}
             reasons = [s for line in own for s in cells.sentences(line["note"]) if NO_PROFILE in s]
             profiles = Counter(line["profile"] for line in own if line["profile"])

@@ -231,7 +231,7 @@ class View:
         return {cohort: lines[cohort.name] for cohort in self.cohorts if cohort.name in lines}
 
     def size(self, group: AnalysedCohort) -> int:
-        names = group.members or (group.name,)
+        names = group.made_of
         return sum(t.n_respondents for t in self.overview.participation if t.cohort.name in names)
 
     def sized(self, cohort: AnalysedCohort) -> str:

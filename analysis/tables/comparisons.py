@@ -50,7 +50,9 @@ class ComparisonTable:
         wanted = [
             each
             for (scope, kind), own in self._overlapping.items()
-            if metric.compared and is_scored_in(metric, scope) and _wanted(metric, main, scope, kind)
+            if metric.compared
+            and is_scored_in(metric, scope)
+            and _wanted(metric, main, scope, kind)
             for each in own
         ]
 
@@ -131,7 +133,7 @@ def add_verdicts(
 
 def _adjust(family: Sequence[Record], cohorts: dict[str, AnalysedCohort]) -> None:
     # A pool of one cohort repeats that cohort's test, so the two count once.
-    keys = [(r["a"], cohorts[r["b"]].members or (r["b"],)) for r in family]
+    keys = [(r["a"], cohorts[r["b"]].made_of) for r in family]
     for column in ("p", "lowest_p", "p_equivalence", "lowest_p_equivalence"):
         tests = {key: record[column] for key, record in zip(keys, family, strict=True)}
         if any(map(math.isnan, tests.values())):  # there is no margin

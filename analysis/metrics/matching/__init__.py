@@ -1,7 +1,7 @@
 """Measure a metric for one cohort, or for two on their shared items."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -39,12 +39,7 @@ def measure_all(
     samples: MetricSamples, wanted: Sequence[Wanted], line: Callable[[Wanted, Measurement], T]
 ) -> list[T]:
     """The `line` of each one's `measure`, in far less time than one at a time."""
-
-    def lines(batch: list[list[Match]]) -> Iterable[T]:
-        asked = [(matches[0].scope, matches[0].cohorts) for matches in batch]
-        return map(line, asked, _measured(samples, batch))
-
-    return in_batches(wanted, partial(_matches, samples), lines)
+    return in_batches(wanted, partial(_matches, samples), partial(_measured, samples), line)
 
 
 def _matches(

@@ -102,7 +102,7 @@ class MetricSamples:
             end = End.RECORDED
         matching = self.matching(portion, cohort, other) if self._by_condition else None
         other = other if end and len(self._agreed(cohort, other)) else None
-        key = cohort.name, portion, end, other, matching
+        key = cohort.made_of, portion, end, other, matching
         if (found := self._samples.get(key)) is None:
             formula = self.formula(portion)
             whole = self._whole(cohort, formula, end, other, matching)
@@ -239,7 +239,7 @@ class MetricSamples:
         trials, recorded = self.trials, self._recorded(formula)
         known = self._at_ends if end else recorded.wholes
         rule = None if self.metric.formula or end else formula
-        key = (cohort, formula, end, other, matching) if end else (cohort.name, rule, matching)
+        key = (cohort, formula, end, other, matching) if end else (cohort.made_of, rule, matching)
         if key not in known:
             own, repeats = self._common.in_order[cohort]
             own = own[recorded.usable.take(own)]

@@ -20,7 +20,7 @@ def task_profiles(view: View) -> list[Table]:
     for names in cells.in_parts([name for name in view.scopes(DIMENSION) if name in present]):
         table = Table("profiles-by-dimension", "Profiles by dimension", ["Cohort", *names])
         for cohort in view.cohorts:
-            if members := [name for name in cohort.members or (cohort.name,) if name in cohorts]:
+            if members := [name for name in cohort.made_of if name in cohorts]:
                 cell = _of_people if cohort.people else _of_model
                 line = [cell(table, [r for m in members for r in found[m, n]]) for n in names]
                 table.rows.append(Row(cohort.name, cohort.simulated, line, row_style(cohort)))

@@ -166,7 +166,7 @@ def strip(
     own = view.own(metric, place)
 
     def of_members(cohort: AnalysedCohort) -> list[float]:
-        names = cohort.members or (cohort.name,)
+        names = cohort.made_of
         return [dot for name in names for dot in dots.get((place.level, place.scope, name), ())]
 
     def on_its_own(cohort: AnalysedCohort) -> Mark | None:
