@@ -18,7 +18,7 @@ from analysis.data.scopes import Scope
 from analysis.data.trials import Trials
 from analysis.data.unsettled import unsettled
 from analysis.metrics.metric import RULES, Formula
-from analysis.stats.estimators import Flags, Floats, Ints, counting, same
+from analysis.stats.estimators import Flags, Floats, Ints, same
 from analysis.stats.sample import Sample
 
 
@@ -44,21 +44,20 @@ class Whole:
         return found
 
     def _cut(self, portion: Portion, common: "Common") -> Sample:
-        at = self._in_strata(portion.strata, common)
         if portion.within or portion.above_chance:
-            at = at[common.selects(portion, self._positions.take(at))]
-        return self._sample if len(at) == self._sample.size else self._sample.take(at)
-
-    def _in_strata(self, strata: tuple[int, ...], common: "Common") -> Ints:
-        if len(strata) == common.n_strata:
-            return counting(self._sample.size)
+            return self._sample.where(common.selects(portion, self._positions))
+        if len(portion.strata) == common.n_strata:
+            return self._sample
         if not self._by_stratum:
             stratum = common.stratum.take(self._positions)
             order = stratum.argsort(kind="stable")
             starts = stratum.take(order).searchsorted(np.arange(common.n_strata + 1)).tolist()
             self._by_stratum = [order[start:end] for start, end in pairwise(starts)]
-        parts = [self._by_stratum[stratum] for stratum in strata] or [self._positions[:0]]
-        return parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts), kind="stable")
+        parts = [self._by_stratum[stratum] for stratum in portion.strata]
+        if len(parts) == 1:
+            return self._sample.take(parts[0])
+        in_any = np.concatenate(parts or [self._positions[:0]])
+        return self._sample.take(np.sort(in_any, kind="stable"))
 
 
 @dataclass(eq=False)
@@ -97,7 +96,6 @@ class Common:
         self.splits: dict[tuple[object, ...], bool] = {}
         self.agreed: dict[tuple[AnalysedCohort, AnalysedCohort], Ints] = {}
         self._latest: Recorded | None = None
-        self._made_by: object = None  # the function that gave its columns
 
     @classmethod
     def of(cls, trials: Trials) -> "Common":
@@ -117,16 +115,15 @@ class Common:
 
     def recorded(self, trials: Trials, formula: Formula) -> Recorded:
         """Only the latest values are kept, since metrics that share them follow one another."""
-        if self._latest and formula.columns is self._made_by and not formula.worst:
-            return self._latest
         columns = formula.columns(trials)
         usable = ~reduce(np.logical_or, map(np.isnan, columns))
         if formula.worst and (failed := self._failed_outright(trials, formula, usable)).any():
             pairs = zip(formula.worst, columns, strict=True)
             columns, usable = [np.where(failed, *pair) for pair in pairs], usable | failed
+        if not usable.any():
+            return Recorded(columns, usable)
         if not (self._latest and self._latest.equals(columns)):
             self._latest = Recorded(columns, usable)
-        self._made_by = None if formula.worst else formula.columns
         return self._latest
 
     def _failed_outright(self, trials: Trials, rule: Formula, usable: Flags) -> Flags:
