@@ -67,7 +67,8 @@ def frame(records: Iterable[Record], layout: Columns) -> "pd.DataFrame":
     lines = list(records)
 
     def column(name: str, kind: type) -> Any:
-        values = [*map(dict.get, lines, repeat(name), repeat(_BLANKS.get(kind, math.nan)))]
+        blank = _BLANKS.get(kind, math.nan)
+        values: list[Any] = [*map(dict.get, lines, repeat(name), repeat(blank))]
         return texts(values) if kind is str else np.array(values, dtype=kind)
 
     return pd.DataFrame({name: column(name, kind) for name, kind in layout.items()}, copy=False)

@@ -6,6 +6,7 @@ import math
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -225,6 +226,24 @@ def test_holm_adjusts_the_primary_metric_and_counts_a_pool_of_one_cohort_once():
     others = others[(others.pairing == "model-people") & (others.metric != "error_consistency")]
     assert others.p_adjusted.isna().all()
     assert others.note.str.contains("Exploratory").all()
+
+
+@pytest.mark.parametrize(("table", "column"), [("scores", "cohort"), ("comparisons", "b")])
+def test_a_pool_of_one_group_has_the_lines_that_the_group_has_among_others(table, column):
+    rows = crossed()
+    others = [person(f"p{n}", 0, "others", correct=True, dimension="a") for n in range(2)]
+
+    def lines(found, name):
+        own = found[(found[column] == name) & (found.get("a") != "others")]
+        return own.drop(columns=[column, "p_adjusted", "verdict"], errors="ignore")
+
+    alone, beside = (getattr(analyse(each), table) for each in (rows, rows + others))
+    pool, group = (
+        each.reset_index(drop=True)
+        for each in (lines(alone, "all-humans"), lines(beside, "people"))
+    )
+    assert len(pool) > 20
+    pd.testing.assert_frame_equal(pool, group)
 
 
 def test_every_row_with_a_simulated_cohort_says_so(demo):

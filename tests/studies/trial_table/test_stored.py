@@ -36,6 +36,12 @@ def test_any_answers_are_read_as_they_were_stored(answers):
     assert cells(trial_table(store_rows("study", rows))) == cells(rows)
 
 
+@pytest.mark.parametrize("count", [19, 20, 200, 221, 463])
+def test_any_number_of_trials_is_stored_whole_and_in_order(count):
+    rows = [person("a", n, answer=f"a{n}", rt_ms=n, correct=n % 3 == 0) for n in range(count)]
+    assert cells(trial_table(store_rows("study", rows))) == cells(rows)
+
+
 def test_the_table_is_the_same_however_it_is_cut(monkeypatch):
     rows = [
         *(person("a", n, answer=f"a{n}", rt_ms=10**n, position=9 - n) for n in range(5)),
