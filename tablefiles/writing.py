@@ -5,7 +5,7 @@ import io
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -18,6 +18,8 @@ from tablefiles.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+Written = Callable[[Any], str]
 
 NOTE_SUFFIX = ".unfinished"
 _RISKY = re.compile(r"'*[=+\-@\t\r]")
@@ -52,8 +54,9 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     return "".join(csv_lines(rows))
 
 
-def csv_of_columns(columns: "Iterable[pa.Array]") -> bytes:
-    """What `csv_lines` gives for the rows of these columns, of which there are at least two."""
+def csv_of_columns(columns: "Iterable[pa.Array]", written: Written | None = None) -> bytes:
+    """What `csv_lines` gives for the rows of these columns, of which there are at least two.
+    `written` spells the values that are not text in another way."""
     import pyarrow as pa
     from pyarrow import compute
 
@@ -61,7 +64,7 @@ def csv_of_columns(columns: "Iterable[pa.Array]") -> bytes:
     pieces: list[Any] = []
     between, count = "", 0
     for position, column in enumerate(columns):
-        cells, count = _csv_cells(column), len(column)
+        cells, count = _csv_cells(column, written or _value_text), len(column)
         between += "," if position else ""
         if isinstance(cells, str):
             between += cells
@@ -74,7 +77,7 @@ def csv_of_columns(columns: "Iterable[pa.Array]") -> bytes:
     return bytes(whole[0].as_buffer())
 
 
-def _csv_cells(column: "pa.Array") -> "pa.Array | str":
+def _csv_cells(column: "pa.Array", written: Written) -> "pa.Array | str":
     """Each row's cell, or the one that all share. Each distinct value is written once."""
     import pyarrow as pa
     from pyarrow import compute
@@ -89,12 +92,16 @@ def _csv_cells(column: "pa.Array") -> "pa.Array | str":
         special = compute.match_substring_regex(texts, r"""^['=+\-@\t]|[",\r\n]""")
         if special.true_count:
             lines = csv_lines([text] for text in texts.filter(special).to_pylist())
-            written = pa.array([line.removesuffix("\r\n") for line in lines], pa.string())
-            texts = compute.replace_with_mask(texts, special, written)
+            quoted = pa.array([line.removesuffix("\r\n") for line in lines], pa.string())
+            texts = compute.replace_with_mask(texts, special, quoted)
     else:
-        cells = map(_csv_cell, values.to_pylist())
-        texts = pa.array(["" if cell is None else str(cell) for cell in cells], pa.string())
+        cells = ["" if value is None else written(value) for value in values.to_pylist()]
+        texts = pa.array(cells, pa.string())
     return str(texts[0].as_py()) if len(texts) == 1 else texts.take(encoded.indices)
+
+
+def _value_text(value: object) -> str:
+    return "" if (cell := _csv_cell(value)) is None else str(cell)
 
 
 def _csv_cell(value: object) -> object:

@@ -138,7 +138,7 @@ class Report:
         """None if there is no such file."""
         if name not in self._rendered:
             if name in self._result_tables:
-                self._rendered[name] = table_csv(self._result_tables[name]).encode()
+                self._rendered[name] = table_csv(self._result_tables[name])
             elif name == STANDALONE:
                 self._rendered[name] = self.html().encode()
             elif name in self._downloads:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
-from tablefiles.cells import Number
-from tablefiles.writing import csv_lines, csv_text
+from tablefiles.writing import csv_of_columns, csv_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,6 +55,7 @@ COMPARISONS = columns(
 Record = dict[str, Any]
 
 SIMULATED_NOTE = "Simulated data."
+_ROWS_AT_ONCE = 50_000  # of a CSV file, since Arrow joins at most 2 GB of text
 _BLANKS: dict[type, object] = {str: "", bool: False}
 
 
@@ -97,30 +97,13 @@ def noted(simulated: bool, *notes: str) -> Record:
     return {"note": " ".join(filter(None, sentences)), "simulated": simulated}
 
 
-def table_csv(frame: "pd.DataFrame") -> str:
-    """Undefined is an empty cell. Write it with `newline=""`: lines already end in CR LF."""
-    rows = zip(*(_written(column) for _, column in frame.items()), strict=True)
-    return csv_text([frame.columns]) + "\r\n".join([*map(",".join, rows), ""])
+def table_csv(frame: "pd.DataFrame") -> bytes:
+    """Undefined is an empty cell."""
+    import pyarrow as pa
 
-
-def _written(column: "pd.Series[Any]") -> list[str]:
-    """As cells of CSV. Most values recur, and each is written once."""
-    import numpy as np
-
-    codes, distinct = column.factorize()
-    values: list[Any] = distinct.tolist()
-    if column.dtype.kind in "fib":
-        cells = [*map(number_text, values)]
-    else:
-        lines = csv_lines((_cell(value), None) for value in values)
-        cells = [line.removesuffix(",\r\n") for line in lines]
-    return np.array([*cells, ""], dtype=object)[codes].tolist()  # type: ignore[no-any-return]
-
-
-def _cell(value: str | float | None) -> str | None:
-    if isinstance(value, str):
-        return value
-    return None if value is None or math.isnan(value) else Number(number_text(value))
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).combine_chunks()
+    parts = (csv_of_columns(rows.columns, number_text) for rows in table.to_batches(_ROWS_AT_ONCE))
+    return b"".join([csv_text([frame.columns]).encode(), *parts])
 
 
 def number_text(value: float) -> str:

@@ -1,4 +1,7 @@
-"""What a report says of how a study was run: its steps, conditions and unfinished runs."""
+"""What a report says of how a study was run: its steps, conditions and unfinished runs.
+
+The code of model runs is slow to import, and a study of imported results does without it.
+"""
 
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
@@ -12,8 +15,6 @@ from analysis.wording import listed
 from items.models import ItemVersion
 from items.spec import Role, Stimulus
 from model_runs.judging.notes import report_notes
-from model_runs.prompts import format_line
-from model_runs.status import conditions_of, progress_of
 from participants.models import CohortRules, Enrolment, StudyRules
 from participants.recruitment.models import BonusScheme
 from studies.design import arms_of, protocol_in_arm
@@ -87,6 +88,8 @@ def _blocks(study: Study, items: Items) -> list[BlockFacts]:
 
 def _steps(rules: Rules, shown: Sequence[Stimulus]) -> list[StepFacts]:
     """One for each wording and format that respondents met."""
+    from model_runs.prompts import format_line
+
     examples = {(each.format, bool(each.hint)): each for each in shown}
     facts = []
     for step in rules.steps:
@@ -103,12 +106,13 @@ def _steps(rules: Rules, shown: Sequence[Stimulus]) -> list[StepFacts]:
 
 
 def _unfinished_runs(study: Study) -> list[str]:
-    here = [
-        f"The run of {run.cohort} is unfinished, with {progress.done:,} of {progress.total:,} "
-        "trials done."
-        for run in study.runs.select_related("cohort")
-        if (progress := progress_of(run)).done < progress.total
-    ]
+    here = []
+    for run in study.runs.select_related("cohort"):
+        from model_runs.status import progress_of
+
+        if (progress := progress_of(run)).done < progress.total:
+            done = f"{progress.done:,} of {progress.total:,} trials done"
+            here.append(f"The run of {run.cohort} is unfinished, with {done}.")
     return here + [
         f"The imported logs of {cohort} have no result for {counted(trials, 'trial')}, as when a "
         "request failed. Such trials count as missing, not as wrong."
@@ -190,6 +194,8 @@ def _conditions(study: Study) -> list[str]:
     if people and BonusScheme.objects.filter(study=study, promised__gt=0).exists():
         notes.append("People in Yoked were offered a bonus for their answers; models get none.")
     for run in study.runs.filter(cohort__in=cohorts).select_related("cohort"):
+        from model_runs.status import conditions_of
+
         if facts := conditions_of(run):
             notes.append(f"Run {run.cohort}: {'; '.join(facts)}.")
     for block in study.blocks.exclude(temperature=None):

@@ -96,6 +96,7 @@ class Common:
         self.splits: dict[tuple[object, ...], bool] = {}
         self.agreed: dict[tuple[AnalysedCohort, AnalysedCohort], Ints] = {}
         self._latest: Recorded | None = None
+        self._just_read: dict[object, Recorded] = {}  # by the function that gave its columns
 
     @classmethod
     def of(cls, trials: Trials) -> "Common":
@@ -115,6 +116,12 @@ class Common:
 
     def recorded(self, trials: Trials, formula: Formula) -> Recorded:
         """Only the latest values are kept, since metrics that share them follow one another."""
+        if (found := self._just_read.get(key := (formula.columns, formula.worst))) is None:
+            self._just_read = {key: (found := self._read(trials, formula))}
+        return found
+
+    def _read(self, trials: Trials, formula: Formula) -> Recorded:
+        """Another function may give the same values as the last one that had any."""
         columns = formula.columns(trials)
         usable = ~reduce(np.logical_or, map(np.isnan, columns))
         if formula.worst and (failed := self._failed_outright(trials, formula, usable)).any():

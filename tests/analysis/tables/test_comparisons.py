@@ -36,16 +36,16 @@ def demo():
 def test_the_published_columns_come_first_even_without_rows():
     results = analyse([])
     assert table_csv(results.scores).startswith(
-        "cohort,kind,level,scope,metric,estimate,ci_low,ci_high,n_respondents,n_items,n_trials,note,"
+        b"cohort,kind,level,scope,metric,estimate,ci_low,ci_high,n_respondents,n_items,n_trials,note,"
     )
     assert table_csv(results.comparisons).startswith(
-        "a,b,level,scope,metric,difference,ci_low,ci_high,p,p_adjusted,verdict,n_items,method,note,"
+        b"a,b,level,scope,metric,difference,ci_low,ci_high,p,p_adjusted,verdict,n_items,method,note,"
     )
 
 
 def test_csv_has_empty_cells_for_undefined_and_keeps_names_as_text():
     rows = [person("p", 1, "=1+1", correct=True), model(1, 'NA, "x"\r\n', correct=False)]
-    text = table_csv(analyse(rows).comparisons)
+    text = table_csv(analyse(rows).comparisons).decode()
     line = list(csv.DictReader(io.StringIO(text, newline="")))[1]
     assert (line["a"], line["b"]) == ('NA, "x"\r\n', "'=1+1")
     assert (line["difference"], line["ci_low"], line["p"], line["simulated"]) == ("-1", "", "", "0")
