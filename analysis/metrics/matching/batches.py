@@ -30,9 +30,8 @@ def in_batches(
     simulated: defaultdict[object, list[int]] = defaultdict(list)
     for place, (scope, cohorts) in enumerate(wanted):
         a, b = cohorts[0], cohorts[-1]
-        (simulated if a.simulated or b.simulated else real)[scope, a.made_of, b.made_of].append(
-            place
-        )
+        places = simulated if a.simulated or b.simulated else real
+        places[scope, a.made_of, b.made_of].append(place)
     found: dict[int, T] = {}
     for every in ([*real.values()], [*simulated.values()]):
         batch: list[Begun] = []

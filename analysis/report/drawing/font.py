@@ -50,7 +50,7 @@ def font_file(letters: Sequence[str]) -> bytes:
     builder.setupCharacterMap({ord(letter): name for name, letter in names.items()})
     builder.setupHorizontalMetrics({name: (own.width, own.left) for name, own in drawn.items()})
     builder.setupHorizontalHeader(ascent=ASCENT, descent=DESCENT)
-    builder.setupNameTable({"familyName": NAME, "styleName": "Regular", "psName": NAME}, mac=False)
+    builder.setupNameTable({"familyName": NAME, "styleName": "Regular", "psName": NAME})
     builder.setupPost(keepGlyphNames=False)
     file = io.BytesIO()
     with _LOCK:
