@@ -35,7 +35,8 @@ if TYPE_CHECKING:
 
 UNITS, NO_UNITS = 2**62, -1
 _SEPARATOR = "\x1f"
-_ROWS_IN_A_STATEMENT = (200, 20, 1)  # of few lengths, so that each is prepared only once
+_ROWS_IN_A_STATEMENT = (200, 50, 10, 1)  # of few lengths, so that each is prepared only once
+_MOST_VALUES = 999  # that every SQLite binds to one statement
 _CACHE_KILOBYTES = 32_000
 
 
@@ -210,7 +211,7 @@ def _insert_values(model: type[Model], columns: "pa.Table", shared: dict[str, An
     common, done = [*shared.values()], 0
     # With OR FAIL it keeps no journal to undo one statement, since the transaction is undone.
     with connection.cursor() as cursor:
-        for count in _ROWS_IN_A_STATEMENT:
+        for count in (n for n in _ROWS_IN_A_STATEMENT if len(common) + n * width <= _MOST_VALUES):
             starts = range(done, columns.num_rows - count + 1, count)
             if sets := [common + values[at * width : (at + count) * width] for at in starts]:
                 rows = _marks(count, len(common), width)

@@ -78,7 +78,8 @@ def read_trial_file(
     known = [*chain.from_iterable(names.values()), *mentioned_names(stated)]
     table = read_by_column(data, filename, known, options)
     question = stated.pop(QUESTION, None)
-    sources = _sources(table, names | {name: (name,) for name in _steps_in(table)}, stated)
+    steps = _steps_in(table, _sources(table, names, stated))
+    sources = _sources(table, names | {name: (name,) for name in steps}, stated)
     sources |= design_columns.found_by_name(table, stated)
     problems, notes = Problems(filename), [*table.notes]
     columns = _read_columns(table, sources, stated, options, confidence_scale, problems, notes)
@@ -175,10 +176,13 @@ def _with_step_ids(headings: Iterable[str]) -> list[str]:
     ]
 
 
-def _steps_in(table: FileTable) -> list[str]:
+def _steps_in(table: FileTable, others: Mapping[str, Source]) -> list[str]:
     """The columns of steps with an id. A lone one such as `gold_answer` is taken for a step's only
-    in a file that says what was offered, and grades only beside the reply that they are for."""
-    found = _with_step_ids(table.columns)
+    in a file that says what was offered, and grades only beside the reply that they are for.
+    One that `others` read as a usual column is no step's."""
+    usual = {each.name for each in table_columns()}
+    taken = {column for name in usual & others.keys() for column in others[name].columns}
+    found = _with_step_ids(column for column in table.columns if column not in taken)
     asked = {name: field for name in found if (field := column_named(name).field)}
     found = [name for name, field in asked.items() if field.measure in asked]
     sizes = Counter(asked[name].step_id for name in found)

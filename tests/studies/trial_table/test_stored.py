@@ -1,6 +1,7 @@
 """From the database to the trial table."""
 
 import pytest
+from django.db import connection
 
 from items.banks import specs_of
 from items.spec import ItemSpec, Stimulus
@@ -36,10 +37,26 @@ def test_any_answers_are_read_as_they_were_stored(answers):
     assert cells(trial_table(store_rows("study", rows))) == cells(rows)
 
 
-@pytest.mark.parametrize("count", [19, 20, 200, 221, 463])
+@pytest.mark.parametrize("count", [9, 50, 200, 261, 473])
 def test_any_number_of_trials_is_stored_whole_and_in_order(count):
     rows = [person("a", n, answer=f"a{n}", rt_ms=n, correct=n % 3 == 0) for n in range(count)]
     assert cells(trial_table(store_rows("study", rows))) == cells(rows)
+
+
+def test_an_import_binds_no_more_values_than_the_oldest_sqlite_takes():
+    rows = [
+        person(f"p{n % 2}", n, dimension=f"d{n}", function=f"f{n}", family=f"{n}", level=f"{n}")
+        for n in range(200)
+    ]
+    bound = []
+
+    def note(execute, sql, values, many, context):
+        bound.extend(map(len, values) if many else ())
+        return execute(sql, values, many, context)
+
+    with connection.execute_wrapper(note):
+        assert len(trial_table(store_rows("study", rows))) == 200
+    assert max(bound, default=0) <= 999
 
 
 def test_the_table_is_the_same_however_it_is_cut(monkeypatch):

@@ -143,6 +143,13 @@ def test_a_steps_columns_are_read_however_they_are_spelt(spell, header, line, re
     assert vars(results.rows[0]).items() >= read_as.items()
 
 
+@pytest.mark.parametrize("header", ["later_answer,later_correct", "Later Answer,Later Correct"])
+def test_a_column_that_is_read_as_the_answer_makes_no_step(header):
+    results = read(header, "B,1", mapping={"answer": header.partition(",")[0]})
+    assert results.rows[0] == TrialRow("p0", Kind.HUMAN, "people", "q1", answer="B")
+    assert results.notes[0].startswith("Columns not used") and header[-7:] in results.notes[0]
+
+
 def test_two_spellings_of_a_steps_column_are_refused():
     with pytest.raises(InputError, match="could each be the second_answer"):
         read("second_answer,Second Answer,second_confidence", "A,B,0.7")
