@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.models.signals import post_migrate
@@ -76,6 +77,14 @@ def forget_counts_of_emptied_tables(app_config, **signal):
     their rows in no fixed order, so the triggers may count some after the counts are emptied."""
     if app_config.label == "changes" and has_triggers():
         forget_deleted_owners()
+
+
+@pytest.fixture(autouse=True)
+def nobody_is_erased():
+    """The ledger's file outlasts the database, and would keep names out of later imports."""
+    ledger = settings.ERASURE_LEDGER
+    yield
+    ledger.unlink(missing_ok=True)
 
 
 @pytest.fixture

@@ -25,9 +25,8 @@ from tests.support.rules import set_rules
 pytestmark = pytest.mark.django_db
 
 
-@pytest.fixture(autouse=True)
-def ledger(settings, tmp_path):
-    settings.ERASURE_LEDGER = tmp_path / "erased.txt"
+@pytest.fixture
+def ledger(settings):
     return settings.ERASURE_LEDGER
 
 

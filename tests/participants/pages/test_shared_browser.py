@@ -25,8 +25,7 @@ STALE, SIGN_OUT = "That page was out of date", "Sign out of this browser"
 
 
 @pytest.fixture
-def study(settings, tmp_path):
-    settings.ERASURE_LEDGER = tmp_path / "erased.txt"
+def study():
     return make_study([text_item()])
 
 

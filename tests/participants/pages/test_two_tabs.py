@@ -198,8 +198,7 @@ class Laboratory(SharedBrowser):
 @pytest.mark.parametrize(
     ("room", "seed"), [(Classroom, 1), (Classroom, 2), (Classroom, 3), (Laboratory, 4)]
 )
-def test_no_act_lands_on_the_wrong_person(room, seed, settings, tmp_path):
-    settings.ERASURE_LEDGER = tmp_path / "erased.txt"
+def test_no_act_lands_on_the_wrong_person(room, seed):
     study = set_rules(make_study(sums(3), "answer-only"), demographics="Your town?", sitting_size=2)
     machine = room(study, random.Random(seed))
     while machine.done.total() < 180:

@@ -28,8 +28,7 @@ CODE = r"(?:[2-9A-Z]{4}-){3}[2-9A-Z]{4}"
 
 
 @pytest.fixture
-def study(settings, tmp_path):
-    settings.ERASURE_LEDGER = tmp_path / "erased.txt"
+def study():
     return make_study(sums(2), "answer-only")
 
 

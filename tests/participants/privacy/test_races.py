@@ -28,8 +28,7 @@ HEADER = "respondent,kind,cohort,item,repeat,answer\n"
 
 
 @pytest.fixture(autouse=True)
-def no_scrubbing(settings, tmp_path, monkeypatch):
-    settings.ERASURE_LEDGER = tmp_path / "erased.txt"
+def no_scrubbing(monkeypatch):
     monkeypatch.setattr("participants.privacy.scrubbing.SMALL_BYTES", -1)
 
 

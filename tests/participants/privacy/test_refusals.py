@@ -20,11 +20,6 @@ pytestmark = pytest.mark.django_db
 YES, NO = Permissions(True, True), Permissions(False, False)
 
 
-@pytest.fixture(autouse=True)
-def own_ledger(settings, tmp_path):
-    settings.ERASURE_LEDGER = tmp_path / "erased.txt"
-
-
 @pytest.fixture
 def study():
     study = make_study([text_item()])

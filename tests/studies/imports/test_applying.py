@@ -42,10 +42,9 @@ SECOND = [
 
 
 @pytest.fixture(autouse=True)
-def small_steps(monkeypatch, settings, tmp_path):
+def small_steps(monkeypatch):
     monkeypatch.setattr(store, "ROWS_AT_ONCE", 2)
     monkeypatch.setattr(staging, "ROWS_AT_ONCE", 2)
-    settings.ERASURE_LEDGER = tmp_path / "erased.txt"
 
 
 @pytest.fixture(params=["first import", "later import"])

@@ -32,8 +32,7 @@ def zenodo(monkeypatch):
 
 
 @pytest.fixture
-def study(db, settings, tmp_path):
-    settings.ERASURE_LEDGER = tmp_path / "erased.txt"
+def study(db):
     study = make_study(protocol="answer-only")
     for name in ("Stays", "Goes"):
         answering.person(study, name, france="B")

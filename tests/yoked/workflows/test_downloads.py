@@ -21,8 +21,7 @@ pytestmark = pytest.mark.usefixtures("db", "no_pdfs")
 
 
 @pytest.fixture
-def study(settings, tmp_path):
-    settings.ERASURE_LEDGER = tmp_path / "erased.txt"
+def study():
     study = make_study([text_item()], "answer-only")
     for name in ("Stays", "Goes"):
         answering.person(study, name, ocean=f"{name} typed this")

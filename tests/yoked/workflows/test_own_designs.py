@@ -425,8 +425,7 @@ SLIDER = """{kind = "scale", id = "warm", text = "Warm?", low = 0, high = 100, \
 labels = {10 = "Cool", 50 = "Mild", 100 = "Hot"}}"""
 
 
-def test_a_bonus_the_review_and_an_erasure_follow_each_persons_arm(load, settings, tmp_path):
-    settings.ERASURE_LEDGER = tmp_path / "erased.txt"
+def test_a_bonus_the_review_and_an_erasure_follow_each_persons_arm(load):
     steps = (ANSWER, '{kind = "confidence"}', RATED, '{kind = "text", id = "why", text = "Why?"}')
     study = load(own(*steps) + WITH_BONUS + FRANCE + 'role = "attention"\n', "--open")
     for _ in range(2):
