@@ -54,9 +54,13 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     return "".join(csv_lines(rows))
 
 
-def csv_of_columns(columns: "Iterable[pa.Array]", written: Written | None = None) -> bytes:
+def _value_text(value: object) -> str:
+    return "" if (cell := _csv_cell(value)) is None else str(cell)
+
+
+def csv_of_columns(columns: "Iterable[pa.Array]", written: Written = _value_text) -> bytes:
     """What `csv_lines` gives for the rows of these columns, of which there are at least two.
-    `written` spells the values that are not text in another way."""
+    `written` spells the values that are not text."""
     import pyarrow as pa
     from pyarrow import compute
 
@@ -64,7 +68,7 @@ def csv_of_columns(columns: "Iterable[pa.Array]", written: Written | None = None
     pieces: list[Any] = []
     between, count = "", 0
     for position, column in enumerate(columns):
-        cells, count = _csv_cells(column, written or _value_text), len(column)
+        cells, count = _csv_cells(column, written), len(column)
         between += "," if position else ""
         if isinstance(cells, str):
             between += cells
@@ -98,10 +102,6 @@ def _csv_cells(column: "pa.Array", written: Written) -> "pa.Array | str":
         cells = ["" if value is None else written(value) for value in values.to_pylist()]
         texts = pa.array(cells, pa.string())
     return str(texts[0].as_py()) if len(texts) == 1 else texts.take(encoded.indices)
-
-
-def _value_text(value: object) -> str:
-    return "" if (cell := _csv_cell(value)) is None else str(cell)
 
 
 def _csv_cell(value: object) -> object:

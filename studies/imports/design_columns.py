@@ -1,26 +1,29 @@
-"""Find and check a file's factors, outcomes, scales, advice and options' probabilities."""
+"""Find and check a file's steps, factors, outcomes, scales, advice and options' probabilities."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from items.spec import Scoring
 from studies.imports.results import FileResults, ImportOptions
-from studies.protocol.fields import probability_of
+from studies.protocol.fields import SPREAD, probability_of
 from studies.trial_table.columns import (
     DESIGN_COLUMNS,
     FACTOR,
     MAX_LEVELS,
     OUTCOME,
+    column_named,
+    find_column,
     label_name,
     scale_limits,
+    table_columns,
 )
 from studies.trial_table.table import TrialTable
 from tablefiles.cells import CellError, FileRow, Problems, case_notes, shown
 from tablefiles.errors import InputError, option
-from tablefiles.mapping import Source
+from tablefiles.mapping import Source, columns_named
 from tablefiles.numbers import NumberReader
 from tablefiles.table import FileTable
 from tablefiles.wording import counted
@@ -32,7 +35,7 @@ MAX_SUM = 1.05
 """Of a trial's probabilities, which may have been rounded."""
 
 
-def our_name(heading: str) -> str:
+def _our_name(heading: str) -> str:
     """The trial table's name for a column such as "Factor cue" or "P_a", or "" for any other."""
     plain = label_name(heading)
     for prefix in (FACTOR, OUTCOME):
@@ -47,7 +50,7 @@ def full_mapping(options: ImportOptions) -> dict[str, str]:
     mapping = dict(options.mapping)
     for prefix, headings in ((FACTOR, options.factors), (OUTCOME, options.outcomes)):
         for heading in headings:
-            name = our_name(heading)
+            name = _our_name(heading)
             name = name if name.startswith(prefix) else prefix + label_name(heading)
             if name == prefix:
                 raise InputError(f"{option(prefix[:-1])} takes a column, not {shown(heading)}.")
@@ -104,8 +107,8 @@ def check_confidence_scale(
 
 def split_mapping(mapping: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
     """What it says of these columns, under our names for them, and the rest."""
-    own = {name: source for field, source in mapping.items() if (name := our_name(field))}
-    return own, {field: source for field, source in mapping.items() if not our_name(field)}
+    own = {name: source for field, source in mapping.items() if (name := _our_name(field))}
+    return own, {field: source for field, source in mapping.items() if not _our_name(field)}
 
 
 def found_by_name(table: FileTable, stated: Mapping[str, str]) -> dict[str, Source]:
@@ -113,7 +116,7 @@ def found_by_name(table: FileTable, stated: Mapping[str, str]) -> dict[str, Sour
     headings: defaultdict[str, list[str]] = defaultdict(list)
     taken = {source for field, source in stated.items() if not field.startswith((FACTOR, OUTCOME))}
     for heading in table.columns:
-        if (name := our_name(heading)) and heading not in taken:
+        if (name := _our_name(heading)) and heading not in taken:
             headings[name].append(heading)
     found = {}
     for name, (heading, *others) in headings.items():
@@ -127,6 +130,30 @@ def found_by_name(table: FileTable, stated: Mapping[str, str]) -> dict[str, Sour
             )
         found[name] = Source(table, name, heading)
     return found
+
+
+def with_step_ids(headings: Iterable[str]) -> list[str]:
+    """As the trial table spells them."""
+    names = dict.fromkeys(_our_name(each) or label_name(each) for each in headings)
+    return [
+        name
+        for name in names
+        if name == SPREAD or ((column := find_column(name)) and column.step_id)
+    ]
+
+
+def steps_in(table: FileTable, others: Mapping[str, Source]) -> list[str]:
+    """The columns of steps with an id. A lone one such as `gold_answer` is taken for a step's only
+    in a file that says what was offered, and grades only beside the reply that they are for.
+    One that `others` read as a usual column is no step's."""
+    usual = {each.name for each in table_columns()}
+    taken = {column for name in usual & others.keys() for column in others[name].columns}
+    found = with_step_ids(column for column in table.columns if column not in taken)
+    asked = {name: field for name in found if (field := column_named(name).field)}
+    found = [name for name, field in asked.items() if field.measure in asked]
+    sizes = Counter(asked[name].step_id for name in found)
+    offered = columns_named(table.columns, ["offered"])
+    return [name for name in found if sizes[asked[name].step_id] > 1 or offered]
 
 
 def notes_on_levels(results: FileResults, options: ImportOptions) -> list[str]:
@@ -161,7 +188,7 @@ def left_out(
     The probabilities of one step stand or fall together."""
     import numpy as np
 
-    own = [name for name in faults if our_name(name)]
+    own = [name for name in faults if _our_name(name)]
     out = {
         name: [f"The column {name} is left out, because of {faults[name].first}"]
         for name in own

@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING
 
 from studies.imports import design_columns
 from studies.imports.results import File, FileFormat, FileResults, ImportOptions, Question
-from studies.protocol.fields import CONFIDENCE, SPREAD
+from studies.protocol.fields import CONFIDENCE
 from studies.trial_table.columns import (
     FACTOR,
     OUTCOME,
     column_named,
-    find_column,
-    label_name,
     table_columns,
 )
 from studies.trial_table.passages import ItemText, passages
@@ -74,11 +72,12 @@ def read_trial_file(
 
     names = {each.name: (each.name, *each.synonyms) for each in table_columns()}
     of_design, others = design_columns.split_mapping(mapping or {})
-    stated = stated_mapping(others, [*names, *_with_step_ids(others), QUESTION]) | of_design
+    with_ids = design_columns.with_step_ids(others)
+    stated = stated_mapping(others, [*names, *with_ids, QUESTION]) | of_design
     known = [*chain.from_iterable(names.values()), *mentioned_names(stated)]
     table = read_by_column(data, filename, known, options)
     question = stated.pop(QUESTION, None)
-    steps = _steps_in(table, _sources(table, names, stated))
+    steps = design_columns.steps_in(table, _sources(table, names, stated))
     sources = _sources(table, names | {name: (name,) for name in steps}, stated)
     sources |= design_columns.found_by_name(table, stated)
     problems, notes = Problems(filename), [*table.notes]
@@ -164,30 +163,6 @@ def _with_passages(
     if found:
         trials = trials.with_columns(passage=[found.get(item) for item in items])
     return trials, sources if contexts else []
-
-
-def _with_step_ids(headings: Iterable[str]) -> list[str]:
-    """As the trial table spells them."""
-    names = dict.fromkeys(design_columns.our_name(each) or label_name(each) for each in headings)
-    return [
-        name
-        for name in names
-        if name == SPREAD or ((column := find_column(name)) and column.step_id)
-    ]
-
-
-def _steps_in(table: FileTable, others: Mapping[str, Source]) -> list[str]:
-    """The columns of steps with an id. A lone one such as `gold_answer` is taken for a step's only
-    in a file that says what was offered, and grades only beside the reply that they are for.
-    One that `others` read as a usual column is no step's."""
-    usual = {each.name for each in table_columns()}
-    taken = {column for name in usual & others.keys() for column in others[name].columns}
-    found = _with_step_ids(column for column in table.columns if column not in taken)
-    asked = {name: field for name in found if (field := column_named(name).field)}
-    found = [name for name, field in asked.items() if field.measure in asked]
-    sizes = Counter(asked[name].step_id for name in found)
-    offered = columns_named(table.columns, ["offered"])
-    return [name for name in found if sizes[asked[name].step_id] > 1 or offered]
 
 
 def _sources(
