@@ -24,6 +24,16 @@ def begin(page, study):
     press(page, "Start")
 
 
+def continue_offline_and_close(page):
+    """The tab's requests fail to the end. Chromium's own offline mode ends just before a tab
+    does, which lets a last retry through."""
+    page.evaluate("() => { fetch = () => Promise.reject(new TypeError('Failed to fetch')); }")
+    page.get_by_role("button", name="Continue").click()
+    expect(page.locator("#status")).to_contain_text("No connection")
+    page.close()
+    assert stored() == []
+
+
 def stored():
     return list(Reply.objects.order_by("pk").values_list("measure", "value"))
 
@@ -155,13 +165,8 @@ def test_an_answer_outlives_its_tab_and_a_lost_reply(new_page):
     page, study = new_page(), make_study([number_item()])
     begin(page, study)
     page.get_by_role("textbox").fill("18")
-    page.context.set_offline(True)
-    page.get_by_role("button", name="Continue").click()
-    expect(page.locator("#status")).to_contain_text("No connection")
-    context = page.context
-    page.close()
-    context.set_offline(False)
-    page = context.new_page()
+    continue_offline_and_close(page)
+    page = page.context.new_page()
     page.goto(link_of(study))
     expect(page.get_by_text("How confident are you")).to_be_visible()
 
@@ -325,14 +330,9 @@ def test_under_a_time_limit_neither_an_offline_answer_nor_a_lost_page_costs_the_
     page = new_page(**PHONE)
     begin(page, study)
     page.get_by_role("textbox").fill("1")
-    page.context.set_offline(True)
-    page.get_by_role("button", name="Continue").click()
-    expect(page.locator("#status")).to_contain_text("No connection")
-    context = page.context
-    page.close()
+    continue_offline_and_close(page)
     an_hour_passes()
-    context.set_offline(False)
-    page = context.new_page()
+    page = page.context.new_page()
     page.goto(link_of(study))
     for number in (2, 3):
         expect(page.get_by_role("heading", name=f"Question {number} of 3")).to_be_visible()
@@ -343,7 +343,7 @@ def test_under_a_time_limit_neither_an_offline_answer_nor_a_lost_page_costs_the_
         press(page)
     marks = [(row.answer, row.maybe_late) for row in trial_rows(study)]
     assert marks == [("1", True), ("2", None), ("3", True)]
-    assert timing.SENDING_COOKIE not in [cookie["name"] for cookie in context.cookies()]
+    assert timing.SENDING_COOKIE not in [cookie["name"] for cookie in page.context.cookies()]
 
 
 def test_typing_an_answer_and_opting_out_clear_each_other(new_page):
