@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
+import hypothesis
 import pytest
 from django.conf import settings
 from django.core.management import call_command
@@ -17,6 +18,7 @@ from django.dispatch import receiver
 from benchmarks import servers
 from studies.changes.counts import forget_deleted_owners
 from studies.changes.triggers import has_triggers
+from tests.support.chance import seeded_bytes, wait_out_midnight
 from tests.support.chat_server import ChatServer
 
 YOKED = str(Path(sys.executable).with_name("yoked"))
@@ -25,10 +27,20 @@ DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
 # to set up. The longest start first, so that none is left running alone at the end.
 LONG_GROUPS = ("pytorch", "browser/", "yoked/ops/", "released/", "items/battery/", "published/")
 
+# To search for new examples: --hypothesis-profile default
+hypothesis.settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("repeatable")
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
     parser.addoption("--database-only", action="store_true", help="only tests that use a database")
+    parser.addoption("--chance-seed", default="0", help="draw other study seeds, codes and tokens")
 
 
 def pytest_xdist_auto_num_workers():
@@ -77,6 +89,22 @@ def forget_counts_of_emptied_tables(app_config, **signal):
     their rows in no fixed order, so the triggers may count some after the counts are emptied."""
     if app_config.label == "changes" and has_triggers():
         forget_deleted_owners()
+
+
+@pytest.fixture(autouse=True)
+def same_draws_in_every_run(request):
+    """Study seeds, names, codes and tokens come from `secrets`, and decide orders and arms."""
+    test = request.node.nodeid.removesuffix(f"@{group_of(request.node)}")  # which xdist adds
+    seed = request.config.getoption("--chance-seed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("random._urandom", seeded_bytes(f"{seed}/{test}"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def within_one_day():
+    """Many tests take today's date, and expect the product to find the same."""
+    wait_out_midnight()
 
 
 @pytest.fixture(autouse=True)
