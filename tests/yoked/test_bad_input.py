@@ -160,7 +160,7 @@ def test_no_form_of_a_participants_gives_a_server_error():
     for _ in range(400):
         page = person.page
         fields = dict(rng.sample(list(page.choices.values()), len(page.choices)))
-        fields |= dict.fromkeys({"answer", "confidence", "continuation"} - {*fields}, "1")
+        fields |= {name: fields.get(name, "1") for name in ("answer", "confidence", "continuation")}
         names = [*fields, *page.hidden, "opt_out", "expired", "pasted", "code", "decline"]
         spoilt = {rng.choice(names): rng.choice(sendable) for _ in range(rng.randrange(3))}
         assert person.submit(**fields | spoilt).status < 500

@@ -116,6 +116,7 @@ def test_logs_hold_no_value_link_or_code():
         )
         record = logging.LogRecord("x", 40, "", 0, message, (), (IntegrityError, error, None))
     text = DiscreetFormatter().format(record)
+    text = re.sub(r'File ".*", line \d+', "", text)  # the checkout's path may hold any letters
     assert "IntegrityError: duplicate key" in text and "/join/" in text
     assert not re.search("5f00aa|bb|0b9f|ABCD|203|hunter2", text.partition("ERROR")[2])
 

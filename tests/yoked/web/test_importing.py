@@ -176,7 +176,8 @@ def large(monkeypatch):
 def once_done(page, waiting):
     """Watch a task as its page does, and return the page that shows its outcome."""
     assert "Waiting for a worker" in waiting.text
-    assert "Ada" not in str(list(Job.objects.values()))
+    # As a whole word, since a ticket's signature may hold any three letters.
+    assert not re.search(r"\bAda\b|Byron", str(list(Job.objects.values())))
     work_on_due_jobs()
     watched = page.client.get(re.findall(r'data-refresh="([^"]+)"', waiting.text)[-1])
     assert "HX-Redirect" in watched or "HX-Refresh" in watched
