@@ -117,11 +117,14 @@ class PerRow(Statistic):
     def per_row(self, values: Floats, weight: Floats, row: Ints) -> Floats:
         return self.figures(values, weight, row)
 
-    def without(self, values: Floats, weight: Floats, row: Ints, group: Ints) -> Floats:
+    def with_and_without(
+        self, values: Floats, weight: Floats, row: Ints, group: Ints
+    ) -> tuple[Floats, Floats]:
         kept = ((row == owner) & (group != gone) for gone, owner in enumerate(owners(row, group)))
-        return np.array(
-            [self.figures(values[k], weight[k], 0 * row[k])[0] if k.any() else np.nan for k in kept]
+        without = (
+            self.figures(values[k], weight[k], 0 * row[k])[0] if k.any() else np.nan for k in kept
         )
+        return self.figures(values, weight, row), np.array([*without])
 
 
 def brier_part(name: str) -> PerRow:

@@ -58,7 +58,10 @@ def _run_starts(group: Ints) -> Ints | None:
     """Where each group starts, if they are long, in order and numbered with no gaps."""
     if len(group) <= _LONG or len(group) <= 20 * group.item(-1):
         return None
-    starts = np.append(0, np.flatnonzero(group[1:] != group[:-1]) + 1)
+    changes = group[1:] != group[:-1]
+    if np.count_nonzero(changes) != group.item(-1):
+        return None
+    starts = np.append(0, changes.nonzero()[0] + 1)
     return starts if np.array_equal(group[starts], np.arange(len(starts))) else None
 
 
@@ -105,6 +108,8 @@ def ranks(ids: Ints) -> tuple[Ints, Ints]:
 def ties_of(numbers: Floats, block: Ints) -> tuple[Ints, Ints]:
     """Number the sets of equal numbers, by block and from the lowest up. Gives the block of each
     set, and the set of each number."""
+    if one_each(block):
+        return block, block
     found, distinct = pd.factorize(numbers)  # by hashing, which is quicker than sorting them all
     level = distinct.argsort().argsort().take(found)
     keys, tie = ranks(block * len(distinct) + level)
@@ -128,14 +133,14 @@ class Statistic(ABC):
     def per_row(self, values: Floats, weight: Floats, row: Ints) -> Floats: ...
 
     @abstractmethod
-    def without(self, values: Floats, weight: Floats, row: Ints, group: Ints) -> Floats:
-        """For each group, its row's statistic with that group left out."""
-
     def with_and_without(
         self, values: Floats, weight: Floats, row: Ints, group: Ints
     ) -> tuple[Floats, Floats]:
-        """`per_row` and `without`, which a statistic may work out together."""
-        return self.per_row(values, weight, row), self.without(values, weight, row, group)
+        """`per_row` and `without`, which have much of their work in common."""
+
+    def without(self, values: Floats, weight: Floats, row: Ints, group: Ints) -> Floats:
+        """For each group, its row's statistic with that group left out."""
+        return self.with_and_without(values, weight, row, group)[1]
 
     def without_one(self, values: Floats, count: Floats, row: Ints) -> Floats:
         """Each line of `values` stands for `count` trials. For each line, its row's statistic with
@@ -163,9 +168,6 @@ class FromSums(Statistic):
 
     def per_row(self, values: Floats, weight: Floats, row: Ints) -> Floats:
         return self.formula(totals(self.terms(values) * weight, row))
-
-    def without(self, values: Floats, weight: Floats, row: Ints, group: Ints) -> Floats:
-        return self.with_and_without(values, weight, row, group)[1]
 
     def with_and_without(
         self, values: Floats, weight: Floats, row: Ints, group: Ints
@@ -313,9 +315,6 @@ class Auroc(TwoClass):
         right = values[:, 0] * weight
         pairs = total(right, row) * total(weight - right, row)
         return ratio(total(_ordered_pairs(values, weight, row), row) / 2, pairs)
-
-    def without(self, values: Floats, weight: Floats, row: Ints, group: Ints) -> Floats:
-        return self.with_and_without(values, weight, row, group)[1]
 
     def with_and_without(
         self, values: Floats, weight: Floats, row: Ints, group: Ints

@@ -165,10 +165,12 @@ class MRatio(Statistic):
     def per_row(self, values: Floats, weight: Floats, row: Ints) -> Floats:
         return np.array([each.m_ratio for each in fit_rows(values, weight, row)])
 
-    def without(self, values: Floats, weight: Floats, row: Ints, group: Ints) -> Floats:
-        ratios = np.full(group.max() + 1, np.nan)
-        for own in _members(row):
-            if math.isnan(fit(count_trials(values[own], weight[own])).meta_d):
+    def with_and_without(
+        self, values: Floats, weight: Floats, row: Ints, group: Ints
+    ) -> tuple[Floats, Floats]:
+        ratios, fits = np.full(group.max() + 1, np.nan), fit_rows(values, weight, row)
+        for own, whole in zip(_members(row), fits, strict=True):
+            if math.isnan(whole.meta_d):
                 continue
             cell, width = _cells(values[own], weight[own])
             groups, local = np.unique(group[own], return_inverse=True)
@@ -176,7 +178,7 @@ class MRatio(Statistic):
             gone = gone.reshape(len(groups), -1)
             tables, table = np.unique(gone.sum(axis=0) - gone, axis=0, return_inverse=True)
             ratios[groups] = np.array([_refit(counts) for counts in tables])[table]
-        return ratios
+        return np.array([each.m_ratio for each in fits]), ratios
 
     def support(self, values: Floats, weight: Floats, row: Ints) -> Floats:
         errors = total((values[:, 0] != values[:, 1]) * weight, row)

@@ -17,6 +17,7 @@ from analysis.stats.estimators import (
     Statistic,
     TwoClass,
     before,
+    counting,
     owners,
     ratio,
     ties_of,
@@ -38,6 +39,10 @@ class _Ties:
         self.start = before(self.size, self.block)
         self.wrong_before = before(self.wrong, self.block)
 
+    def by_block(self) -> Floats:
+        """The weight of all its trials, and that of its wrong ones."""
+        return totals(np.array([self.size, self.wrong]), self.block)
+
 
 class Gamma(TwoClass):
     """Goodman and Kruskal's (C - D) / (C + D), over pairs of a right and a wrong trial."""
@@ -47,13 +52,16 @@ class Gamma(TwoClass):
     def per_row(self, values: Floats, weight: Floats, row: Ints) -> Floats:
         return _gamma(totals(_untied_pairs(values, weight, row), row) / 2)
 
-    def without(self, values: Floats, weight: Floats, row: Ints, group: Ints) -> Floats:
+    def with_and_without(
+        self, values: Floats, weight: Floats, row: Ints, group: Ints
+    ) -> tuple[Floats, Floats]:
         pairs = _untied_pairs(values, weight, row)
-        left = totals(pairs, row).take(owners(row, group), axis=1) / 2 - totals(pairs, group)
+        whole = totals(pairs, row) / 2
+        left = whole.take(owners(row, group), axis=1) - totals(pairs, group)
         # A pair with both trials in the group has just been taken away twice.
         if left.shape[1] < len(values):
             left += totals(_untied_pairs(values, weight, group), group) / 2
-        return _gamma(left)
+        return _gamma(whole), _gamma(left)
 
     def support(self, values: Floats, weight: Floats, row: Ints) -> Floats:
         """Trials away from the row's usual confidence can be scarcer than either class."""
@@ -98,17 +106,21 @@ class Aurc(Statistic):
     """
 
     def per_row(self, values: Floats, weight: Floats, row: Ints) -> Floats:
-        ties = _Ties(values, weight, row)
-        risks = _risks_in_tie(ties.start, ties.size, ties.wrong_before, ties.wrong)
-        return ratio(total(risks, ties.block), total(weight, row))
+        return self._area(_Ties(values, weight, row))
 
-    def without(self, values: Floats, weight: Floats, row: Ints, group: Ints) -> Floats:
+    def with_and_without(
+        self, values: Floats, weight: Floats, row: Ints, group: Ints
+    ) -> tuple[Floats, Floats]:
         ties, cuts = _Ties(values, weight, row), _Ties(values, weight, group)
-        return self._after(ties, cuts, owners(row, group))
+        return self._area(ties), self._after(ties, cuts, owners(row, group))
 
     def without_one(self, values: Floats, count: Floats, row: Ints) -> Floats:
-        cuts = _Ties(values, np.ones(len(row)), np.arange(len(row)))
+        cuts = _Ties(values, np.ones(len(row)), counting(len(row)))
         return self._after(_Ties(values, count, row), cuts, row)
+
+    def _area(self, ties: _Ties) -> Floats:
+        risks = _risks_in_tie(ties.start, ties.size, ties.wrong_before, ties.wrong)
+        return ratio(total(risks, ties.block), total(ties.size, ties.block))
 
     def _after(self, ties: _Ties, cuts: _Ties, owner: Ints) -> Floats:
         """A group cuts the curve of its `owner` at the ties that it is in. Between cuts the curve
@@ -122,7 +134,7 @@ class Aurc(Statistic):
         )
         bounds = ties.block.searchsorted(np.arange(owner.max() + 2))
         first = np.append(True, cuts.block[1:] != cuts.block[:-1])
-        gone, gone_wrong = total(cuts.size, cuts.block), total(cuts.wrong, cuts.block)
+        gone, gone_wrong = cuts.by_block()
         # One stretch of ties leads up to each cut, and one follows each group's last.
         previous = np.where(first, bounds[owner[cuts.block]], np.roll(tie, 1) + 1)
         between = _shifted_risks(
@@ -140,13 +152,12 @@ class Aurc(Statistic):
 class ExcessAurc(Aurc):
     """AURC minus its value with every error last, which depends on accuracy alone."""
 
-    def per_row(self, values: Floats, weight: Floats, row: Ints) -> Floats:
-        sums = totals(np.array([weight, (1 - values[:, 0]) * weight]), row)
-        return super().per_row(values, weight, row) - _best_aurc(*sums)
+    def _area(self, ties: _Ties) -> Floats:
+        return super()._area(ties) - _best_aurc(*ties.by_block())
 
     def _after(self, ties: _Ties, cuts: _Ties, owner: Ints) -> Floats:
-        whole, gone = (totals(np.array([own.size, own.wrong]), own.block) for own in (ties, cuts))
-        return super()._after(ties, cuts, owner) - _best_aurc(*(whole[:, owner] - gone))
+        left = ties.by_block().take(owner, axis=1) - cuts.by_block()
+        return super()._after(ties, cuts, owner) - _best_aurc(*left)
 
 
 def _best_aurc(n: Floats, wrong: Floats) -> Floats:
