@@ -4,10 +4,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
+from scipy.special import expit, logit
 
 from analysis.ability.rasch import Answers, fit_rasch
 from analysis.stats.estimators import ROUNDING, Flags, Floats, Ints, falling_root
+from analysis.stats.interval import critical_t
 
 RARE = 0.1
 """An answer is rare if a person of the same ability gives it at most this often."""
@@ -69,7 +70,7 @@ class PeopleScale:
         if not variance > 0:
             return Placement(ability)
         df = variance**2 / (of_items**2 / (units - 1) + of_people**2 / (n - 1))
-        reach = float(stdtrit(df, 0.975) * np.sqrt(variance))
+        reach = critical_t(df) * float(np.sqrt(variance))
         return Placement(ability, ability - reach, ability + reach)
 
     def chances(self, item: Ints, ability: float) -> Floats:

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtri, stdtrit
+from scipy.special import fdtri
 
 from analysis.stats.estimators import ROUNDING, Floats, Ints, ratio, totals
+from analysis.stats.interval import critical_t
 
 MIN_RESPONDENTS = 5
 MIN_FOR_INTERVAL = 10
@@ -66,7 +67,7 @@ def kappa(right: Floats, units: Ints) -> Coefficient:
     se = math.sqrt((k - 1) * without.var())
     if not (se > ROUNDING and value > ROUNDING - 1):
         return Coefficient(value, reason="No interval: the results do not vary.")
-    centre, half = math.atanh(value), float(stdtrit(k - 1, 0.975)) * se / (1 - value**2)
+    centre, half = math.atanh(value), critical_t(k - 1) * se / (1 - value**2)
     return Coefficient(value, math.tanh(centre - half), math.tanh(centre + half))
 
 

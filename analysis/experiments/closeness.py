@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit, xlogy
+from scipy.special import xlogy
 
 from analysis.experiments.contrast import Spread, crossed
 from analysis.metrics.error_consistency import MIN_SHARED, PairedErrors
@@ -119,7 +119,7 @@ def _with_interval(
         return Closeness(value, note=interval.HANGS_ON_ONE)
     if variance < interval.MIN_VARIANCE or (is_correlation and abs(value) > 1 - ROUNDING):
         return Closeness(value, note=interval.NO_VARIATION)
-    half = float(stdtrit(df, 0.975)) * math.sqrt(variance)
+    half = interval.critical_t(df) * math.sqrt(variance)
     if not is_correlation:
         return Closeness(value, max(value - half, 0.0), min(value + half, FARTHEST))
     centre, half = math.atanh(value), half / (1 - value**2)

@@ -46,7 +46,7 @@ class Estimate:
     @property
     def half_width(self) -> float:
         """Of the 95% interval."""
-        return math.nan if math.isnan(self.se) else _critical_t(self.df) * self.se
+        return math.nan if math.isnan(self.se) else critical_t(self.df) * self.se
 
     @property
     def p(self) -> float:
@@ -54,7 +54,8 @@ class Estimate:
 
 
 @lru_cache(maxsize=1024)
-def _critical_t(df: float) -> float:
+def critical_t(df: float) -> float:
+    """How many standard errors a 95% interval reaches either way."""
     return float(stdtrit(df, 0.975))
 
 

@@ -7,7 +7,6 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.scopes import overall
@@ -18,7 +17,7 @@ from analysis.metrics.matching.samples import End, MetricSamples
 from analysis.metrics.metric import Measurement, Metric
 from analysis.stats import paired
 from analysis.stats.estimators import Floats, nested_weights, total
-from analysis.stats.interval import ALPHA, MIN_VARIANCE
+from analysis.stats.interval import ALPHA, MIN_VARIANCE, critical_t
 from analysis.stats.person_scores import crawford_howell, games_howell, welch_anova
 from analysis.stats.sample import FULL_RUN, MIN_PEOPLE, Sample
 from analysis.tables.columns import Record, columns, frame, noted
@@ -121,7 +120,7 @@ def _fixed_limits(a: Floats, b: Floats) -> Record:
     spreads = [(side.var(ddof=1) / len(side), len(side) - 1) for side in (a, b) if len(side) > 1]
     variance = sum(part for part, _ in spreads)
     df = variance**2 / sum(part**2 / df for part, df in spreads)
-    centre, half_width = a.mean() - b.mean(), stdtrit(df, 0.975) * math.sqrt(variance)
+    centre, half_width = a.mean() - b.mean(), critical_t(df) * math.sqrt(variance)
     return {"fixed_ci_low": centre - half_width, "fixed_ci_high": centre + half_width}
 
 
