@@ -4,12 +4,11 @@ import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
 
 from analysis.ability.tables import ability_tables
 from analysis.breakdowns.ideal import ideal_observer
@@ -54,6 +53,9 @@ from analysis.tables.sensitivity import count_flagged, sensitivity
 from analysis.tables.standing import group_tests
 from studies.trial_table.table import TrialRow
 from tablefiles.writing import zipped
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 OTHER_TABLES = (
     "effects",
@@ -186,7 +188,9 @@ class Results:
 
 
 @cache
-def _overview_json() -> TypeAdapter[Overview]:
+def _overview_json() -> "TypeAdapter[Overview]":
+    from pydantic import TypeAdapter  # slow to import, and only kept results need it
+
     return TypeAdapter(Overview)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from studies.imports.formats import FORMATS, read_files
+from studies.imports.formats import known_formats, read_files
 from studies.imports.results import File, FileResults, ImportOptions
 from studies.trial_table.columns import FACTOR
 from tablefiles.cells import loose, shown, storable
@@ -26,8 +26,8 @@ def read_frame(frame: pd.DataFrame, options: ImportOptions) -> FileResults:
     """Errors and notes name a row by its label in the index."""
     content = _as_arrow_file(frame, options.factors)
     header = ",".join(map(str, (*frame.columns, *frame.index.names))).encode(errors="replace")
-    has_counts = FORMATS["counts"].detect(File(NAME, lambda: io.BytesIO(header)))
-    format = FORMATS[options.format or ("counts" if has_counts else "trials")]
+    has_counts = known_formats()["counts"].detect(File(NAME, lambda: io.BytesIO(header)))
+    format = known_formats()[options.format or ("counts" if has_counts else "trials")]
     file = File(NAME, lambda: io.BytesIO(content))
     try:
         results = read_files(format, [file], options)

@@ -4,12 +4,10 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
-
-from pydantic import TypeAdapter
 
 from items.spec import LETTERS
 from studies.protocol.conditions import When, checked_measure
@@ -224,8 +222,12 @@ class Protocol:
         return hashlib.sha256(json.dumps(self.definition(), sort_keys=True).encode()).hexdigest()
 
 
-_PROTOCOL = TypeAdapter(Protocol)
-
-
 def read_protocol(definition: dict[str, Any]) -> Protocol:
-    return _PROTOCOL.validate_python(definition)
+    return _protocol_reader()(definition)
+
+
+@cache
+def _protocol_reader() -> Callable[[dict[str, Any]], Protocol]:
+    from pydantic import TypeAdapter  # slow to import, and most commands read no protocol
+
+    return TypeAdapter(Protocol).validate_python

@@ -20,7 +20,6 @@ from studies.jobs.work import Work
 from studies.models import Study
 from tablefiles.errors import InputError
 from yoked.models import Installation
-from yoked.ops.backups.archive import read_manifest, take_backup
 from yoked.ops.data_dir import delete_temporary_files
 from yoked.workflows.access.invitations import delete_expired_links
 
@@ -56,6 +55,8 @@ def daily_backups() -> list[Path]:
 
 
 def back_up_if_due() -> None:
+    from yoked.ops.backups.archive import take_backup  # every command loads this module
+
     if settings.BACKUP_DIR and not _awaiting_restore():
         today = settings.BACKUP_DIR / f"daily-{timezone.localdate()}.zip"
         if not today.exists():
@@ -95,6 +96,8 @@ def delete_expired_backups() -> None:
 def _awaiting_restore() -> bool:
     """Whether this site is empty and has never had a backup, as after the loss of a database. A
     backup of it would take the place of the one that it needs."""
+    from yoked.ops.backups.archive import read_manifest
+
     if Study.objects.exists() or Bank.objects.exists():
         return False
     with suppress(InputError, IndexError):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, get_type_hints
 
 from items.files.choices import AnswerOptions
-from studies.imports.formats import FORMATS
+from studies.imports.formats import known_formats
 from studies.imports.results import MATCHES, ImportOptions
 from tablefiles.errors import InputError, option
 
@@ -32,7 +32,6 @@ class ReadingOptions(TypedDict, total=False):
 OPTION_TYPES = get_type_hints(ReadingOptions)
 LISTS = {"factors": "factor", "outcomes": "outcome"}
 """The options that name several columns, and the flag that names one."""
-_CHOICES = {"format": FORMATS, "match": MATCHES}
 
 
 def import_options(options: Mapping[str, Any]) -> ImportOptions:
@@ -50,6 +49,7 @@ def import_options(options: Mapping[str, Any]) -> ImportOptions:
 
 
 def _fault(name: str, value: object) -> str:
+    choices = {"format": known_formats(), "match": MATCHES}
     if name not in OPTION_TYPES:
         return f"is not an option. Use: {', '.join(OPTION_TYPES)}."
     if name == "map":
@@ -64,6 +64,6 @@ def _fault(name: str, value: object) -> str:
             return f"takes a number, not {value!r}."
     elif not isinstance(value, str):
         return f"takes text, not {value!r}."
-    elif name in _CHOICES and value not in _CHOICES[name]:
-        return f"is one of {', '.join(_CHOICES[name])}, not “{value}”."
+    elif name in choices and value not in choices[name]:
+        return f"is one of {', '.join(choices[name])}, not “{value}”."
     return ""

@@ -16,7 +16,7 @@ from analysis import exports
 from analysis.exports import WIDE_VALUES, Selection
 from items.files.choices import AnswerOptions
 from items.models import SLUG_LENGTH
-from studies.imports import formats as result_formats
+from studies.imports.formats import known_formats
 from studies.imports.results import ImportOptions
 from tablefiles.errors import InputError, option
 from tablefiles.limits import MAX_NAME_LENGTH
@@ -210,7 +210,7 @@ class ResultImportForm(ReadingForm):
     )
     format = forms.ChoiceField(
         required=False,
-        choices={"": "Detect"} | {name: f.title for name, f in result_formats.FORMATS.items()},
+        choices=lambda: {"": "Detect"} | {name: f.title for name, f in known_formats().items()},
     )
     match = forms.ChoiceField(
         label="Match items by",

@@ -14,7 +14,6 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.db import transaction
 from django.http import Http404
-from pydantic import TypeAdapter
 
 from analysis.data.inputs import MODEL_FAMILY, AnalysisInputs, Outside
 from analysis.database.kept_results import Interrupted, find_kept, keep, make_room, unchanged
@@ -219,6 +218,8 @@ def rendered(
     kept: KeptResults, render: Callable[["Report"], T], choice: Choice = NO_CHOICE
 ) -> T | None:
     """Something made from kept results. None if they were dropped before it was ready."""
+    from pydantic import TypeAdapter
+
     from analysis.report.page import Report
     from analysis.results import Results
 

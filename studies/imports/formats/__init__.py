@@ -6,7 +6,7 @@ To add a format, add a module to this folder that defines `FORMAT`.
 import glob
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path, PurePosixPath
 from pkgutil import iter_modules
@@ -22,13 +22,12 @@ _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".ev
 _DOCUMENTS = {"[Content_Types].xml", "mimetype"}  # members of a zip archive that is no folder
 
 
-def _defined_formats() -> dict[str, FileFormat]:
+@cache
+def known_formats() -> dict[str, FileFormat]:
+    """By name, in the order in which they are tried. Their readers are slow to import."""
     modules = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
     found = [module.FORMAT for module in (trial_file, *modules) if hasattr(module, "FORMAT")]
     return {each.name: each for each in sorted(found, key=lambda each: -each.priority)}
-
-
-FORMATS = _defined_formats()
 
 
 def read_results(path: Path, options: ImportOptions, filename: str = "") -> FileResults:
@@ -44,7 +43,7 @@ def read_results(path: Path, options: ImportOptions, filename: str = "") -> File
     if not detected and file.members is not None and not file.members & _DOCUMENTS:
         with file.open() as stream:
             return _read_folder(name, _files_in(Archive(stream, name)), options)
-    format, files = FORMATS[options.format or detected or trial_file.FORMAT.name], [file]
+    format, files = known_formats()[options.format or detected or trial_file.FORMAT.name], [file]
     if format.companion and not filename:
         beside = sorted(path.parent.glob(f"*{glob.escape(format.companion(name))}"))
         files += [_file(each, each.name) for each in beside if each.is_file() and each != path]
@@ -53,7 +52,7 @@ def read_results(path: Path, options: ImportOptions, filename: str = "") -> File
 
 def _detect(file: File) -> str:
     """The format's name, or "" for none that is known."""
-    return next((name for name, format in FORMATS.items() if format.detect(file)), "")
+    return next((name for name, format in known_formats().items() if format.detect(file)), "")
 
 
 def read_files(format: FileFormat, files: Sequence[File], options: ImportOptions) -> FileResults:
@@ -87,18 +86,19 @@ def _read_folder(name: str, files: list[File], options: ImportOptions) -> FileRe
     for file in files:
         if file.path.suffix.lower() in _SUFFIXES:
             found[_detect(file)].append(file)
-    names = [each for each in FORMATS if each in found]
+    formats = known_formats()
+    names = [each for each in formats if each in found]
     if len(names) > 1 and not options.format:
         raise InputError(
             f"{name} holds results in several formats: {', '.join(names)}. "
             f"Import one at a time, as with {option('format', names[0])}."
         )
-    format = FORMATS.get(options.format or next(iter(names), ""))
+    format = formats.get(options.format or next(iter(names), ""))
     chosen = (found[format.name] or found[""]) if format else []
     if not format or not chosen:
         raise InputError(
             f"{name} holds no results that can be recognised. Name one file in it, "
-            f"or say what the files are with {option('format')}, one of: {', '.join(FORMATS)}."
+            f"or say what the files are with {option('format')}, one of: {', '.join(formats)}."
         )
     if format.companion:
         endings = {(file.path.parent, format.companion(file.name)) for file in chosen}

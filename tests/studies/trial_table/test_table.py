@@ -203,7 +203,7 @@ def test_a_file_format_is_one_definition(command, monkeypatch, tmp_path, no_pdfs
         )
 
     toy = FileFormat("tally", "a tally sheet", lambda file: file.shows(r"\ATALLY"), read_tallies)
-    monkeypatch.setitem(formats.FORMATS, toy.name, toy)
+    monkeypatch.setitem(formats.known_formats(), toy.name, toy)
     (tmp_path / "marks.txt").write_text("TALLY\nann ++-+\nbo +--+\n")
     for added in (8, 0):
         said = command("import-results", tmp_path / "marks.txt", "--study", "study")

@@ -70,7 +70,8 @@ def test_a_command_imports_only_what_it_uses(yoked, folder):
     unused = {"scipy", "rich", "celery", "rest_framework.serializers"}
     assert not {*unused, "numpy", "pandas", "pydantic"} & imported("--help")
     assert not unused & imported("import-results", "trials.csv", "--study", "light")
-    assert not unused & imported("export", "light", "--out", "light.csv")
+    assert not {*unused, "pydantic"} & imported("export", "light", "--out", "light.csv")
+    assert not {*unused - {"scipy"}, "pydantic"} & imported("analyze", "light", "--out", "light")
     assert not unused & imported("export", "light", "--out", "light.parquet", "--wide")
 
 

@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 
 import yoked
 from analysis.results import analyse as analyse_rows
-from studies.imports.formats import FORMATS
+from studies.imports.formats import known_formats
 from studies.imports.trial_file import read_trial_file
 from studies.models import Study
 from tests.conftest import YOKED
@@ -214,7 +214,7 @@ SAMPLES = {
 
 
 def test_each_format_has_a_sample():
-    assert set(FORMATS) <= set(SAMPLES)
+    assert set(known_formats()) <= set(SAMPLES)
 
 
 @pytest.mark.parametrize("name", SAMPLES)
