@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.data.cohorts import split_rows
+from analysis.data.scopes import nested_weights
 from analysis.data.trials import NO_FUNCTION, tabulate
 from analysis.metrics.metric import RULES
 from analysis.stats.agreement import MIN_POINTS, pearson, spearman
-from analysis.stats.estimators import Floats, Ints, nested_weights, ratio
+from analysis.stats.arrays import Floats, Ints, ratio
 from analysis.wording import listed
 from items.spec import Scoring
 from studies.trial_table.table import TrialRow

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from analysis.ability.placing import FALSE_ALARMS, PeopleScale, false_alarm_rates
 from analysis.ability.rasch import Answers, fit_rasch
-from analysis.stats.estimators import Floats, Ints
+from analysis.stats.arrays import Floats, Ints
 
 REVERSED = 0.1
 """The share of items on which the third kind of model is at the far end from people."""

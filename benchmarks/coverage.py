@@ -15,18 +15,17 @@ from operator import attrgetter
 
 import numpy as np
 
+from analysis.data.scopes import nested_weights
 from analysis.stats import jackknife, paired, sparse
+from analysis.stats.arrays import Floats, Ints
 from analysis.stats.estimators import (
     Auroc,
     Boundary,
     Calibration,
     Delta,
-    Floats,
-    Ints,
     Mean,
     MeanWhenRight,
     Statistic,
-    nested_weights,
 )
 from analysis.stats.interval import Estimate
 from analysis.stats.ranking import Aurc, Gamma

@@ -12,7 +12,8 @@ from scipy.special import ndtr
 from analysis.breakdowns import coefficients, levels, totals
 from analysis.stats import jackknife
 from analysis.stats.agreement import fisher_interval, pearson
-from analysis.stats.estimators import Auroc, Delta, Floats, Mean
+from analysis.stats.arrays import Floats
+from analysis.stats.estimators import Auroc, Delta, Mean
 from analysis.stats.sample import Sample
 from benchmarks.coverage_studies import FUNCTION_OF_ITEM, N_ITEMS, draw
 

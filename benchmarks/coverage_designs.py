@@ -20,7 +20,8 @@ from scipy.special import ndtr
 from analysis.experiments import closeness, contrast
 from analysis.experiments.closeness import Cells, Closeness
 from analysis.stats import jackknife, paired, sparse
-from analysis.stats.estimators import Auroc, Floats, Ints, Mean, Statistic, ranks
+from analysis.stats.arrays import Floats, Ints, ranks
+from analysis.stats.estimators import Auroc, Mean, Statistic
 from analysis.stats.sample import Sample, on_shared_items, work_out
 from benchmarks.coverage import TARGET
 

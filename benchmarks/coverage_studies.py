@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from analysis.stats.estimators import Floats, Ints
+from analysis.stats.arrays import Floats, Ints
 from items.battery.functions import FUNCTIONS
 
 BATTERY = [function for function in FUNCTIONS.values() if function.human_items]

@@ -16,7 +16,7 @@ from importlib.metadata import version
 import numpy as np
 
 from analysis.stats import meta_d
-from analysis.stats.estimators import Floats
+from analysis.stats.arrays import Floats
 
 SIZES = ((153, 2), (153, 4), (400, 4), (1000, 6))  # trials, confidence levels
 COLUMNS = ("Trials", "Levels", "Yoked, ms", "metadpy, ms", "Times faster", "Largest gap", "Failed")

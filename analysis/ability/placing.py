@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from analysis.ability.rasch import Answers, fit_rasch
-from analysis.stats.estimators import ROUNDING, Flags, Floats, Ints, falling_root
+from analysis.stats.arrays import ROUNDING, Flags, Floats, Ints
 from analysis.stats.interval import critical_t
+from analysis.stats.roots import falling_root
 
 RARE = 0.1
 """An answer is rare if a person of the same ability gives it at most this often."""

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, log_expit, logit, softmax
 
-from analysis.stats.estimators import Floats, Ints
+from analysis.stats.arrays import Floats, Ints
 
 NODES = np.linspace(-5, 5, 51)
 """The abilities that are integrated over, in standard deviations."""

@@ -22,7 +22,7 @@ from analysis.ability.rasch import Answers
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.participation import Focus
 from analysis.data.trials import Trials
-from analysis.stats.estimators import Flags, Floats, Ints, ratio, total
+from analysis.stats.arrays import Flags, Floats, Ints, ratio, total
 from analysis.tables.columns import Record, frame, noted
 from tablefiles.wording import counted
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtri
 
-from analysis.stats.estimators import ROUNDING, Floats, Ints, ratio, totals
+from analysis.stats.arrays import ROUNDING, Floats, Ints, ratio, totals
 from analysis.stats.interval import critical_t
 
 MIN_RESPONDENTS = 5

@@ -12,7 +12,7 @@ import pandas as pd
 from analysis.breakdowns.levels import MAX_VALUES, item_labels, natural_order
 from analysis.data.inputs import ItemFacts
 from analysis.data.trials import Trials
-from analysis.stats.estimators import ROUNDING, Flags, Floats, Ints, ratio, total
+from analysis.stats.arrays import ROUNDING, Flags, Floats, Ints, ratio, total
 from analysis.tables.columns import Record, columns, frame, noted
 from analysis.wording import listed
 from tablefiles.wording import counted

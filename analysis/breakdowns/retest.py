@@ -16,7 +16,7 @@ from analysis.data.scopes import overall
 from analysis.data.trials import Trials
 from analysis.metrics import METRICS, metric_named
 from analysis.metrics.matching.samples import MetricSamples
-from analysis.stats.estimators import Floats, Ints, ratio, total
+from analysis.stats.arrays import Floats, Ints, ratio, total
 from analysis.tables.columns import Record, columns, frame, noted
 from analysis.tables.scores import respondent_figures
 from tablefiles.wording import counted

@@ -13,7 +13,7 @@ from analysis.data.scopes import DIMENSION, OVERALL
 from analysis.data.trials import Trials
 from analysis.metrics import METRICS
 from analysis.stats.agreement import DECIMALS
-from analysis.stats.estimators import Floats
+from analysis.stats.arrays import Floats
 from analysis.tables.columns import Record, columns, frame, records
 
 SCALING = columns(

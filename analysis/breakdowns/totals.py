@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.data.participation import Population
-from analysis.data.scopes import DIMENSION, FUNCTION
+from analysis.data.scopes import DIMENSION, FUNCTION, nested_weights
 from analysis.data.trials import Stratum
 from analysis.metrics.performance import SCORE
 from analysis.stats.agreement import MIN_POINTS, pearson
-from analysis.stats.estimators import nested_weights
 from analysis.tables.columns import Record, columns, frame, noted
 from analysis.tables.correlations import correlation
 from analysis.wording import listed

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.stats.estimators import Flags, Ints
+from analysis.stats.arrays import Flags, Ints
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Status
 

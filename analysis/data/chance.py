@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from analysis.stats.estimators import Flags, Floats, Ints, total
+from analysis.stats.arrays import Flags, Floats, Ints, total
 from items.spec import Grader
 from studies.trial_table.table import TrialTable
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.stats.estimators import Flags, Ints
+from analysis.stats.arrays import Flags, Ints
 from studies.trial_table.table import TrialTable
 from tablefiles.wording import counted
 

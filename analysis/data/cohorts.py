@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.data.inputs import Plan, rules_of
-from analysis.stats.estimators import Ints
+from analysis.stats.arrays import Ints
 from analysis.tables.columns import columns, frame
 from items.spec import Role
 from studies.trial_table.copies import Copy, copies_among

@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.trials import Trials
-from analysis.stats.estimators import Flags, Ints, ranks
+from analysis.stats.arrays import Flags, Ints, ranks
 from analysis.wording import joined
 from studies.trial_table.columns import ARM, FACTOR
 

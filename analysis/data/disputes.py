@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.stats.estimators import Flags, Floats, Ints
+from analysis.stats.arrays import Flags, Floats, Ints
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Origin, Status
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.data.trials import Trials
-from analysis.stats.estimators import Flags, Floats, Ints, ranks, ratio
+from analysis.stats.arrays import Flags, Floats, Ints, ranks, ratio
 from items.spec import LETTERS
 from studies.protocol.fields import SPREAD, measure_name, probability_of
 

@@ -11,7 +11,7 @@ import pandas as pd
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.scopes import OVERALL
 from analysis.data.trials import Trials
-from analysis.stats.estimators import ranks
+from analysis.stats.arrays import ranks
 from studies.trial_table.table import TrialTable
 from studies.trial_table.values import Status
 

@@ -1,5 +1,6 @@
 """A scope selects trials: all of them, or those of one dimension, function, level or cell."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.data.trials import Trials
-from analysis.stats.estimators import Flags, Ints
+from analysis.stats.arrays import Flags, Ints
 
 OVERALL, DIMENSION, FUNCTION = "overall", "dimension", "function"
 FACTOR, CELL = "factor", "cell"  # a factor's level, and a level each of two factors
@@ -58,3 +59,18 @@ def scopes_of(trials: Trials) -> list[Scope]:
         found = scopes_by(trials, level, list(label), labels[trials.item_stratum[trials.item]])
         scopes += [scope for scope in found if scope.name]
     return scopes
+
+
+def nested_weights(paths: Sequence[tuple[str, ...]]) -> list[float]:
+    """Split a weight of 1 equally at each level: among dimensions, then a dimension's functions."""
+    branches: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
+    for path in paths:
+        for depth, name in enumerate(path):
+            branches[path[:depth]].add(name)
+    weights = []
+    for path in paths:
+        weight = 1.0
+        for depth in range(len(path)):
+            weight /= len(branches[path[:depth]])
+        weights.append(weight)
+    return weights

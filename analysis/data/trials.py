@@ -14,7 +14,7 @@ from analysis.data.clusters import Clusters, clusters
 from analysis.data.cohorts import AnalysedCohort, pools
 from analysis.data.disputes import disputed
 from analysis.data.inputs import ItemFacts
-from analysis.stats.estimators import Flags, Floats, Ints, ranks, same
+from analysis.stats.arrays import Flags, Floats, Ints, ranks, same
 from items.spec import KEYLESS, Scoring
 from studies.rewards import prospective_reward
 from studies.trial_table.columns import FACTOR, scale_limits

@@ -12,7 +12,7 @@ import numpy as np
 
 from analysis.data import disputes
 from analysis.data.trials import PATHS, Trials, prospects
-from analysis.stats.estimators import Flags, Floats, Ints
+from analysis.stats.arrays import Flags, Floats, Ints
 from studies.trial_table.values import Status
 from tablefiles.wording import counted
 

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from analysis.data.disputes import CREDIT_DIGITS, VERDICTS, credit_of, disputed, graded_answers
-from analysis.stats.estimators import Flags
+from analysis.stats.arrays import Flags
 from studies.imports.plan import is_recorded
 from studies.protocol.fields import ANSWER, Response
 from studies.protocol.kinds import mark_reply

@@ -24,7 +24,7 @@ from analysis.metrics.matching.notes import FROM_COUNTS
 from analysis.metrics.matching.samples import MetricSamples
 from analysis.metrics.measures import own_ratings
 from analysis.metrics.performance import ACCURACY
-from analysis.stats.estimators import Flags, Floats, Ints, ranks, totals
+from analysis.stats.arrays import Flags, Floats, Ints, ranks, totals
 from analysis.tables.columns import Record, frame, noted, records
 from tablefiles.wording import counted
 

@@ -17,7 +17,7 @@ from analysis.experiments.contrast import Spread, crossed
 from analysis.metrics.error_consistency import MIN_SHARED, PairedErrors
 from analysis.stats import interval
 from analysis.stats.agreement import DECIMALS, MIN_POINTS
-from analysis.stats.estimators import ROUNDING, Flags, Floats, Ints, ranks, ratio, total, totals
+from analysis.stats.arrays import ROUNDING, Flags, Floats, Ints, ranks, ratio, total, totals
 from analysis.stats.sample import MIN_PEOPLE, Sample
 
 MIN_UNITS = 30

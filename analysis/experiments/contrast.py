@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.stats import families, interval, jackknife, paired, sparse
-from analysis.stats.estimators import ROUNDING, Floats, Ints, Mean, owners
+from analysis.stats.arrays import ROUNDING, Floats, Ints, owners
+from analysis.stats.estimators import Mean
 from analysis.stats.interval import Estimate
 from analysis.stats.sample import MIN_PEOPLE, Sample, Sides
 

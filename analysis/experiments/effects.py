@@ -21,7 +21,7 @@ from analysis.metrics.matching.match import POOLED
 from analysis.metrics.matching.notes import items_of
 from analysis.metrics.matching.samples import MetricSamples
 from analysis.metrics.metric import Compared, Measurement, Metric, Wanted
-from analysis.stats.estimators import Ints
+from analysis.stats.arrays import Ints
 from analysis.stats.interval import ALPHA, holm
 from analysis.tables.columns import Record, frame
 from analysis.tables.comparisons import withheld_note

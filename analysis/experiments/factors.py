@@ -12,7 +12,7 @@ import numpy as np
 from analysis.data.conditions import varies_within
 from analysis.data.scopes import CELL, FACTOR, Scope, scopes_by
 from analysis.data.trials import Trials
-from analysis.stats.estimators import Ints, ranks
+from analysis.stats.arrays import Ints, ranks
 from studies.trial_table import columns
 
 MAX_CONTRASTED = 8

@@ -7,7 +7,8 @@ import numpy as np
 from analysis.data.options import of_tokens, on_option, option_named, probabilities
 from analysis.data.trials import Trials
 from analysis.metrics.metric import Formula, Metric
-from analysis.stats.estimators import ROUNDING, Floats, Mean, ratio
+from analysis.stats.arrays import ROUNDING, Floats, ratio
+from analysis.stats.estimators import Mean
 from studies.trial_table.values import Status
 
 SECOND_ANSWERS = "second answers"

@@ -6,7 +6,8 @@ import numpy as np
 
 from analysis.data.trials import Trials
 from analysis.metrics.metric import Compared, Formula, Metric
-from analysis.stats.estimators import SCRIPT_LABEL, AttributionF1, Floats, Mean, ScriptF1
+from analysis.stats.arrays import Floats
+from analysis.stats.estimators import SCRIPT_LABEL, AttributionF1, Mean, ScriptF1
 
 
 def _attributions(trials: Trials) -> list[Floats]:

@@ -6,8 +6,9 @@ import numpy as np
 
 from analysis.data.trials import Trials
 from analysis.metrics.metric import Compared, Formula, Metric
+from analysis.stats.arrays import Floats
 from analysis.stats.calibration import brier_part, ece_floor, meta_d_part
-from analysis.stats.estimators import Auroc, Ece, Floats, Mean
+from analysis.stats.estimators import Auroc, Ece, Mean
 from analysis.stats.meta_d import MRatio
 from analysis.stats.ranking import Aurc, ExcessAurc, Gamma
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from analysis.data.trials import Trials
 from analysis.metrics.metric import Compared, Formula, Metric
-from analysis.stats.estimators import Delta, Floats, FreeReport, FreeReportFigure, Mean
+from analysis.stats.arrays import Floats
+from analysis.stats.estimators import Delta, FreeReport, FreeReportFigure, Mean
 from studies.trial_table.values import Status
 
 ON_DOUBT = "acting on doubt"

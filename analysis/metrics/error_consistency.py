@@ -25,7 +25,7 @@ from analysis.metrics.metric import (
 )
 from analysis.stats import jackknife, sparse
 from analysis.stats.agreement import ErrorConsistency, with_runs
-from analysis.stats.estimators import total
+from analysis.stats.arrays import total
 from analysis.stats.interval import Estimate
 from analysis.stats.sample import Sample, scorable_sides, work_out
 

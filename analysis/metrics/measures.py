@@ -11,7 +11,8 @@ import numpy as np
 from analysis.data.options import of_tokens, on_option, option_named, probabilities
 from analysis.data.trials import Trials, rating_limits
 from analysis.metrics.metric import Compared, Formula, Metric
-from analysis.stats.estimators import Auroc, Floats, Mean
+from analysis.stats.arrays import Floats
+from analysis.stats.estimators import Auroc, Mean
 from items.spec import RATINGS
 from studies.trial_table.columns import OUTCOME, label_name
 

@@ -12,14 +12,8 @@ from analysis.data.inputs import Plan
 from analysis.data.scopes import Scope
 from analysis.data.trials import Trials
 from analysis.data.unsettled import Cause
-from analysis.stats.estimators import (
-    Boundary,
-    Calibration,
-    Floats,
-    Mean,
-    MeanWhenRight,
-    Statistic,
-)
+from analysis.stats.arrays import Floats
+from analysis.stats.estimators import Boundary, Calibration, Mean, MeanWhenRight, Statistic
 from analysis.stats.interval import Estimate
 from analysis.stats.sample import Sides
 from items.spec import Scoring

@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.inputs import Plan
-from analysis.data.scopes import DIMENSION, OVERALL, Scope, overall, scopes_by
+from analysis.data.scopes import DIMENSION, OVERALL, Scope, nested_weights, overall, scopes_by
 from analysis.data.trials import Stratum, Trials
 from analysis.metrics import error_consistency
 from analysis.metrics.matching import NO_INTERVAL, measure
@@ -23,7 +23,8 @@ from analysis.metrics.metric import (
     Measurement,
     Metric,
 )
-from analysis.stats.estimators import Mean, nested_weights, same
+from analysis.stats.arrays import same
+from analysis.stats.estimators import Mean
 from analysis.stats.interval import Estimate
 from analysis.wording import listed
 from items.spec import Scoring

@@ -17,7 +17,7 @@ from analysis.metrics.metric import Measurement
 from analysis.power.design import Variances
 from analysis.power.precision import Basis
 from analysis.stats import families, jackknife, sparse
-from analysis.stats.estimators import Ints
+from analysis.stats.arrays import Ints
 from analysis.stats.sample import Sides
 from analysis.wording import listed
 from studies.trial_table.table import TrialRow

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from scipy.special import stdtrit
 
+from analysis.data.scopes import nested_weights
 from analysis.power.design import (
     ASSUMED,
     MAX_ITEMS,
@@ -18,7 +19,6 @@ from analysis.power.design import (
     PowerDesign,
     Variances,
 )
-from analysis.stats.estimators import nested_weights
 from analysis.stats.interval import ALPHA
 from analysis.stats.sparse import is_handful
 

@@ -36,7 +36,7 @@ from analysis.report.drawing.colours import (
     VIOLET,
     WHITE,
 )
-from analysis.stats.estimators import Floats
+from analysis.stats.arrays import Floats
 from analysis.tables.curves import COVERAGE
 
 LABEL_WIDTH = 25  # in letters

@@ -16,7 +16,7 @@ from analysis.metrics.metric import Metric
 from analysis.report.choice import NO_CHOICE, Choice, Offered
 from analysis.report.document import Place, StudyFacts
 from analysis.results import Results
-from analysis.stats.estimators import ROUNDING
+from analysis.stats.arrays import ROUNDING
 from analysis.tables.columns import Record
 from analysis.wording import capitalised
 from items.spec import Scoring

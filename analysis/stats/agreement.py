@@ -11,7 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from analysis.stats.estimators import Floats, FromSums, ratio, total
+from analysis.stats.arrays import Floats, ratio, total
+from analysis.stats.estimators import FromSums
 from analysis.stats.sample import Sample
 from analysis.stats.sample.tally import tallied
 

@@ -9,16 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analysis.stats import meta_d
-from analysis.stats.estimators import (
-    ECE_BINS,
-    Floats,
-    Ints,
-    Statistic,
-    bins_of,
-    owners,
-    ranks,
-    total,
-)
+from analysis.stats.arrays import Floats, Ints, owners, ranks, total
+from analysis.stats.estimators import ECE_BINS, Statistic, bins_of
 
 _POINTS = 10 * ECE_BINS
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.stats.estimators import Floats, Ints, owners, ranks, total
+from analysis.stats.arrays import Floats, Ints, owners, ranks, total
 from analysis.stats.sample import Sample, Sides
 from analysis.stats.sample.stack import Stretches, effective_number
 

@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from scipy.special import stdtr, stdtrit
 
-from analysis.stats.estimators import ROUNDING, Ece
+from analysis.stats.arrays import ROUNDING
+from analysis.stats.estimators import Ece
 from analysis.stats.sample import MIN_PEOPLE, Sides
 
 MIN_CLASS = 5

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.stats import families, interval, paired
-from analysis.stats.estimators import Floats, total
+from analysis.stats.arrays import Floats, total
 from analysis.stats.interval import Estimate
 from analysis.stats.sample import MIN_PEOPLE, Sample, Sides
 

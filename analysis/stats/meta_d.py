@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtri
 
-from analysis.stats.estimators import ROUNDING, Floats, Ints, Statistic, total
+from analysis.stats.arrays import ROUNDING, Floats, Ints, total
+from analysis.stats.estimators import Statistic
 
 MIN_TRIALS = 100
 SAFE_TRIALS = 400

@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from analysis.stats.estimators import ROUNDING, Floats, Ints, Mean, owners, ranks, ratio, total
+from analysis.stats.arrays import ROUNDING, Floats, Ints, owners, ranks, ratio, total
+from analysis.stats.estimators import Mean
 from analysis.stats.sample import MIN_PEOPLE, Sample, Sides, scorable_sides
 from analysis.stats.sample.layout import Layout
 from analysis.stats.sample.stack import MIN_SUPPORT, Stack

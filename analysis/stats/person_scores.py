@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import fdtrc, nctdtr, ndtr, stdtr
 
-from analysis.stats.estimators import Floats, falling_root
+from analysis.stats.arrays import Floats
 from analysis.stats.interval import MIN_VARIANCE
+from analysis.stats.roots import falling_root
 from analysis.stats.sample import MIN_PEOPLE
 
 

@@ -10,12 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import digamma
 
-from analysis.stats.estimators import (
+from analysis.stats.arrays import (
     ROUNDING,
     Floats,
     Ints,
-    Statistic,
-    TwoClass,
     before,
     counting,
     owners,
@@ -24,6 +22,7 @@ from analysis.stats.estimators import (
     total,
     totals,
 )
+from analysis.stats.estimators import Statistic, TwoClass
 
 SLACK = 1e-6
 """Positions are running sums of fractional weights, so whole ones can fall just short."""

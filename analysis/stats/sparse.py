@@ -12,7 +12,8 @@ from statistics import median
 import numpy as np
 
 from analysis.stats import families, interval
-from analysis.stats.estimators import Floats, Ints, Mean, total
+from analysis.stats.arrays import Floats, Ints, total
+from analysis.stats.estimators import Mean
 from analysis.stats.interval import Estimate
 from analysis.stats.jackknife import Variance
 from analysis.stats.paired import Mirror

@@ -15,7 +15,7 @@ from analysis.data.trials import Trials
 from analysis.metrics import METRICS, metric_named
 from analysis.metrics.matching.samples import MetricSamples
 from analysis.stats.agreement import MIN_POINTS, fisher_interval, pearson, spearman, spearman_brown
-from analysis.stats.estimators import Flags, Floats, ratio
+from analysis.stats.arrays import Flags, Floats, ratio
 from analysis.tables.columns import Record, columns, frame, noted, records
 from analysis.tables.scores import respondent_figures
 from analysis.wording import listed

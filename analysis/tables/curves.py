@@ -5,7 +5,8 @@ import pandas as pd
 
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.trials import Trials
-from analysis.stats.estimators import ECE_BINS, Floats, Ints, ratio, total
+from analysis.stats.arrays import Floats, Ints, ratio, total
+from analysis.stats.estimators import ECE_BINS
 from analysis.stats.ranking import risk_coverage
 from analysis.stats.sparse import FEW_ITEMS_EACH
 from analysis.tables.columns import Record, columns, frame

@@ -11,20 +11,11 @@ from scipy.special import stdtr
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.inputs import ItemFacts
 from analysis.data.participation import Population
-from analysis.data.scopes import Scope
+from analysis.data.scopes import Scope, nested_weights
 from analysis.data.trials import Trials
 from analysis.metrics.metric import RULES
 from analysis.metrics.performance import ACCURACY, SCORE
-from analysis.stats.estimators import (
-    ROUNDING,
-    Flags,
-    Floats,
-    Ints,
-    nested_weights,
-    ranks,
-    ratio,
-    total,
-)
+from analysis.stats.arrays import ROUNDING, Flags, Floats, Ints, ranks, ratio, total
 from analysis.tables.columns import columns, frame, noted
 from items.spec import Scoring
 

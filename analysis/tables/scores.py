@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.inputs import Plan
-from analysis.data.scopes import CELL, FACTOR, Scope, overall
+from analysis.data.scopes import CELL, FACTOR, Scope, nested_weights, overall
 from analysis.data.trials import Trials
 from analysis.metrics.matching import measure, measure_all
 from analysis.metrics.matching.samples import MetricSamples
 from analysis.metrics.matching.wholes import Portion
 from analysis.metrics.metric import AT_CHANCE, Compared, Measurement, Metric, Wanted
-from analysis.stats.estimators import Flags, Floats, Ints, nested_weights, ratio, total
+from analysis.stats.arrays import Flags, Floats, Ints, ratio, total
 from analysis.stats.sample import Sample, work_out
 from analysis.tables.columns import SCORES, Record, columns, frame, noted, texts
 from analysis.tables.recorder import Recorder

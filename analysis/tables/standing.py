@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from analysis.data.cohorts import AnalysedCohort
-from analysis.data.scopes import overall
+from analysis.data.scopes import nested_weights, overall
 from analysis.data.trials import Trials
 from analysis.data.unsettled import Cause, in_words, remedies
 from analysis.metrics.matching.match import JACKKNIFE, POOLED
 from analysis.metrics.matching.samples import End, MetricSamples
 from analysis.metrics.metric import Measurement, Metric
 from analysis.stats import paired
-from analysis.stats.estimators import Floats, nested_weights, total
+from analysis.stats.arrays import Floats, total
 from analysis.stats.interval import ALPHA, MIN_VARIANCE, critical_t
 from analysis.stats.person_scores import crawford_howell, games_howell, welch_anova
 from analysis.stats.sample import FULL_RUN, MIN_PEOPLE, Sample

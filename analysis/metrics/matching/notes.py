@@ -12,7 +12,8 @@ from analysis.metrics.matching.match import DESCRIPTIVE, JACKKNIFE, POOLED, UNEQ
 from analysis.metrics.matching.samples import MetricSamples
 from analysis.metrics.metric import Measurement
 from analysis.stats import families, jackknife, meta_d, paired
-from analysis.stats.estimators import Ints, Mean, Statistic, ranks
+from analysis.stats.arrays import Ints, ranks
+from analysis.stats.estimators import Mean, Statistic
 from analysis.stats.ranking import Gamma
 from analysis.stats.sample import Sample, Sides
 from analysis.wording import listed

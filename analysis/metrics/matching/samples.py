@@ -10,17 +10,13 @@ import numpy as np
 from analysis.data.cohorts import AnalysedCohort
 from analysis.data.conditions import Matching
 from analysis.data.disputes import agreed
-from analysis.data.scopes import OVERALL, Scope
+from analysis.data.scopes import OVERALL, Scope, nested_weights
 from analysis.data.trials import Trials
 from analysis.data.unsettled import COUNTED, Cause, awaiting
 from analysis.metrics.matching.wholes import Common, Portion, Recorded, Whole
 from analysis.metrics.metric import RULES, SELF_KNOWLEDGE, Formula, Metric
-from analysis.stats.estimators import (
-    Floats,
-    Ints,
-    extremes,
-    nested_weights,
-)
+from analysis.stats.arrays import Floats, Ints
+from analysis.stats.estimators import extremes
 from analysis.stats.sample import Sample, as_bits, sample_order
 from analysis.stats.sample.tally import tallied
 from studies.trial_table.columns import FACTOR

@@ -18,7 +18,7 @@ from analysis.data.scopes import Scope
 from analysis.data.trials import Trials
 from analysis.data.unsettled import unsettled
 from analysis.metrics.metric import RULES, Formula
-from analysis.stats.estimators import Flags, Floats, Ints, same
+from analysis.stats.arrays import Flags, Floats, Ints, same
 from analysis.stats.sample import Sample
 
 

@@ -25,7 +25,7 @@ from analysis.report.differences.verdicts import (
 )
 from analysis.report.document import MAX_SENTENCES, stressed
 from analysis.report.view import View
-from analysis.stats.estimators import ROUNDING
+from analysis.stats.arrays import ROUNDING
 from analysis.tables.columns import Record
 from analysis.wording import capitalised, joined
 from tablefiles.wording import counted

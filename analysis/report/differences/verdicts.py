@@ -10,7 +10,7 @@ from analysis.metrics.metric import Metric
 from analysis.report.cells import number, withheld
 from analysis.report.drawing import LegendEntry, Style, marker
 from analysis.report.drawing.colours import BLUE, GREEN, ORANGE, QUIET
-from analysis.stats.estimators import ROUNDING
+from analysis.stats.arrays import ROUNDING
 from analysis.stats.interval import Verdict
 from analysis.tables.columns import Record
 

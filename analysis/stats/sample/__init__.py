@@ -7,7 +7,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from analysis.stats.estimators import Flags, Floats, Ints, Statistic, owners
+from analysis.stats.arrays import Flags, Floats, Ints, owners
+from analysis.stats.estimators import Statistic
 from analysis.stats.sample.layout import Layout
 from analysis.stats.sample.stack import Stack, Terms
 

@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from analysis.stats.estimators import Flags, Floats, Ints, Statistic, counting, ranks
+from analysis.stats.arrays import Flags, Floats, Ints, counting, ranks
+from analysis.stats.estimators import Statistic
 
 
 class Layout:

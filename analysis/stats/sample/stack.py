@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.stats.estimators import (
+from analysis.stats.arrays import (
     ROUNDING,
     Flags,
     Floats,

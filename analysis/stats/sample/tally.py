@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.stats.estimators import ROUNDING, Flags, Floats, Ints, Statistic
+from analysis.stats.arrays import ROUNDING, Flags, Floats, Ints
+from analysis.stats.estimators import Statistic
 from analysis.stats.sample import Sample
 from analysis.stats.sample.stack import MIN_SUPPORT, Stretches, Terms
 

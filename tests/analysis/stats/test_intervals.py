@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from analysis.data.scopes import nested_weights
 from analysis.stats import estimators, jackknife, paired, sparse
 from analysis.stats.agreement import pearson, spearman
-from analysis.stats.estimators import nested_weights
 from analysis.stats.interval import Estimate, holm
 from analysis.stats.sample import Sample
 from tests.support.shared import ROOT, cases
