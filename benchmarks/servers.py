@@ -1,6 +1,7 @@
 """Throwaway servers on loopback, for benchmarks and for the tests of faults."""
 
 import os
+import random
 import shutil
 import signal
 import socket
@@ -8,7 +9,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,11 +24,25 @@ slug = "study"
 blocks = [{{items = "{items}", file = "{file}", protocol = "confidence-keep"}}]
 cohorts = [{{name = "people"{more}}}]
 """
+PORTS = range(20_000, 32_768)  # below those that the system gives to whoever asks for any port
+
+_reservations: list[socket.socket] = []
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """A port that stays free while its server starts or restarts. Until this process ends, it holds
+    the same number for UDP, which tells others who call this that the port is taken."""
+    for port in random.SystemRandom().sample(PORTS, 100):
+        reservation = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            reservation.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            reservation.close()
+        else:
+            _reservations.append(reservation)
+            return port
+    raise OSError(f"No free port was found from {PORTS[0]} to {PORTS[-1]}.")
 
 
 def wait_for(ready: Callable[[], object], seconds: float = 120) -> None:
@@ -40,6 +56,17 @@ def wait_for(ready: Callable[[], object], seconds: float = 120) -> None:
 def listening(port: int) -> bool:
     with socket.socket() as client:
         return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def answers_http(port: int) -> bool:
+    """Gunicorn listens for some seconds before a worker has loaded the site."""
+    with closing(HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
+        try:
+            connection.request("GET", "/alive")
+            connection.getresponse().read()
+        except (OSError, HTTPException):
+            return False
+    return True
 
 
 def postgres_programs() -> Path | None:
@@ -172,7 +199,7 @@ class Site:
 
     def start_web(self, port: int, workers: int = 1) -> "subprocess.Popen[bytes]":
         web = self.start("web", YOKED_BIND=f"127.0.0.1:{port}", WEB_CONCURRENCY=str(workers))
-        wait_for(lambda: web.poll() is not None or listening(port))
+        wait_for(lambda: web.poll() is not None or answers_http(port))
         if web.poll() is not None:
             raise RuntimeError(self.log.read_text())
         return web
