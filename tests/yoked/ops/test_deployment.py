@@ -167,8 +167,11 @@ def test_a_strangers_large_request_is_refused_by_its_headers(server, tmp_path):
         ):
             assert status_before_the_body(port, path, headers) == 413
         token = site.yoked("shell", "--no-imports", "-c", NEW_TOKEN).strip()
-        assert post("/api/none/", b"x" * 2**21, {"Authorization": f"Bearer {token}"})[0] == 404
-        if server == "built-in":
+        of_staff = {"Authorization": f"Bearer {token}"}
+        if server == "gunicorn":  # it closes without reading a body that the view leaves unread
+            assert status_before_the_body(port, "/api/none/", of_staff) == 404
+        else:
+            assert post("/api/none/", b"x" * 2**21, of_staff)[0] == 404
             assert status_before_the_body(port, "/", {"Expect": "100-continue"}) == 413
             for body in (b"x" * 2**24, iter([b"x" * 2**20] * 16)):  # the second goes in chunks
                 status, text = post("/admin/login/", body, {})

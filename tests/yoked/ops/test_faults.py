@@ -31,6 +31,7 @@ class Crowd:
 
     def __init__(self, site, ports, link, number):
         self.site, self.allowed, self.failures, self.stop = site, 0, 0, Event()
+        self.reloading = False  # whether those who have no step left reload their page
         self.people = [Participant(ports, link, n, scripts=n % 3 > 0) for n in range(number)]
 
     def take_part(self, person):
@@ -40,6 +41,8 @@ class Crowd:
                     person.arrive()
                 elif len(person.acknowledged) < self.allowed:
                     person.go_on()
+                elif self.reloading:
+                    person.arrive()
                 else:
                     time.sleep(0.02)
             except Failed:
@@ -60,8 +63,10 @@ class Crowd:
         """Begins with steps under way, and lasts until some have failed."""
 
         def some_failed():
-            self.allowed = until
+            # While one of two servers works, the steps that are left may all get through.
+            self.allowed, self.reloading = until, True
             wait_for(lambda: self.failures > before + 5, 60)
+            self.reloading = False
 
         self.allowed = until - 1  # so that a step is left, however long the fault takes to begin
         wait_for(lambda: any(len(person.acknowledged) >= at for person in self.people), 60)
@@ -107,7 +112,8 @@ def test_two_web_processes_on_postgresql_through_every_fault(postgres, broker, t
         site.start("worker"), site.start("beat")
         with answering(site, ports, link, 9) as crowd:
             crowd.reach(3)
-            wait_for(lambda: sum("is full" in each.page for each in crowd.people) == 3)
+            wait_for(lambda: all(each.name or "is full" in each.page for each in crowd.people))
+            assert sum("is full" in each.page for each in crowd.people) == 3
             assert (len(crowd.joined), crowd.failures) == (6, 0)
             wait_for(lambda: list(backups.glob("daily-*.zip")))
 
