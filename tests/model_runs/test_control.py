@@ -3,6 +3,7 @@
 import signal
 import time
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 from django.db import connection
@@ -12,12 +13,12 @@ from model_runs.chat.limits import Allowance
 from model_runs.models import Call, HeldTrial, Run, Share
 from model_runs.providers import find_provider
 from studies.jobs.models import Claim
-from studies.jobs.work import work_on
+from studies.jobs.work import LOOK_SECONDS, work_on
 from studies.models import Cohort
 from tablefiles.errors import InputError
 from tests.model_runs.conftest import rows
 from tests.support.builders import make_study, sums
-from tests.support.chat_server import Gate, sensible
+from tests.support.chat_server import Gate
 from tests.support.jobs import work_on_due_jobs
 from yoked.workflows.runs import plan_run, start_run
 
@@ -112,10 +113,10 @@ def test_stopping_stores_the_calls_under_way(spawn, command, chat, how):
         assert any("Finishing the work" in line for line in process.stderr)
     else:
         command("runs", "study", f"--{how}", "m")
-        lease = Claim.objects.get().expires_at
-        for _ in range(2):  # by its second renewal, the worker has seen the change
-            wait_for(lambda last=lease: Claim.objects.get().expires_at > last)
-            lease = Claim.objects.get().expires_at
+        # Two renewals this far apart show that the worker is due to look at its job again.
+        for apart in (0, LOOK_SECONDS):
+            later = Claim.objects.get().expires_at + timedelta(seconds=apart)
+            wait_for(lambda later=later: Claim.objects.get().expires_at > later)
     gate.open.set()
     _, errors = process.communicate(timeout=60)
     assert process.returncode == 1
@@ -130,8 +131,11 @@ def test_stopping_stores_the_calls_under_way(spawn, command, chat, how):
 
 def test_two_commands_at_once_share_the_work_and_the_limit(spawn, chat):
     make_study(sums(60))
-    chat.script = lambda request: time.sleep(0.03) or sensible(request)
+    gate = Gate(free=0)
+    chat.script = lambda request: time.sleep(0.03) or gate(request)
     processes = [spawn(*RUN, "--concurrency", 4) for _ in range(2)]
+    wait_for(lambda: Claim.objects.count() == 2)
+    gate.open.set()
     for process in processes:
         out, errors = process.communicate(timeout=120)
         assert "60 of 60 trials" in out, errors

@@ -25,6 +25,7 @@ from yoked.workflows.runs import change_run, pause_run, plan_run, start_run
 def run(transactional_db, chat, monkeypatch):
     monkeypatch.setattr("model_runs.chat.sending.TICK_SECONDS", 0.01)
     monkeypatch.setattr("studies.jobs.work.LOOK_SECONDS", 0)
+    monkeypatch.setattr("studies.jobs.work.LEASE_SECONDS", 600)  # a late heartbeat is no worker
     return plan_run(None, make_study(sums(9), "answer-only"), "mock", "m", concurrency=2)
 
 
@@ -74,7 +75,8 @@ def test_trouble_at_the_provider_is_named_with_its_start(
     run, chat, monkeypatch, fault, phase, said
 ):
     monkeypatch.setattr("model_runs.chat.pacing.LONGEST_BACKOFF", 0.02)
-    monkeypatch.setattr("model_runs.chat.pacing.TRIES_BEFORE_ANY_SUCCESS", AlwaysMore())
+    for tries in ("TRIES_BEFORE_ANY_SUCCESS", "TRIES"):  # a fault may arrive after a success
+        monkeypatch.setattr(f"model_runs.chat.pacing.{tries}", AlwaysMore())
     chat.script, started = lambda request: fault, timezone.now() - timedelta(seconds=1)
     with at_work(run):
         first, tries = reaches(phase), len(chat.requests)

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from copy import deepcopy
 from email.parser import BytesParser
 from email.policy import HTTP
 from urllib.parse import parse_qsl, urlsplit
@@ -24,6 +25,10 @@ class BatchServer(ChatServer):
 
     def finish(self, status="completed", answered=None):
         """End the batch that is open. Requests past the first `answered` are left undone."""
+        with self.lock:
+            self._finish(status, answered)
+
+    def _finish(self, status, answered):
         (batch,) = self.open_batches()
         outputs, errors = [], []
         for number, line in enumerate(self.lines_of(batch)):
@@ -136,5 +141,6 @@ class _BatchHandler(_Handler):
         if isinstance(fault, Raw):
             return self._send(fault)
         query = dict(parse_qsl(address.query))
-        reply = self.server.answer(self.command, route, query, self._headers(), body)
+        with self.server.lock:  # a test may finish a batch from another thread
+            reply = deepcopy(self.server.answer(self.command, route, query, self._headers(), body))
         return self._send(Raw(0) if fault == "lost" else reply)

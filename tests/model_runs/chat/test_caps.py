@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 from rest_framework.test import APIClient
 
+from benchmarks.servers import free_port, wait_for
 from items.banks import store_items
 from items.models import Bank
 from model_runs.chat.limits import usage_of
@@ -46,7 +47,13 @@ def judged_study(chat, answers):
 
 @pytest.mark.parametrize("max_tokens", [None, 10])
 def test_three_workers_together_spend_the_cap_and_no_more(transactional_db, chat, max_tokens):
-    chat.script = lambda request: time.sleep(0.02) or sensible(request)
+    def script(request):
+        if max_tokens:
+            wait_for(lambda: chat.most_at_once > 1, 60)
+        time.sleep(0.02)
+        return sensible(request)
+
+    chat.script = script
     run = capped_run(max_cost=2, max_tokens=max_tokens)
 
     def worker():
@@ -124,8 +131,8 @@ def test_a_request_that_times_out_counts_against_the_cap(db, chat, fault):
     assert re.fullmatch(r"3 calls.*0.60, and 2 call.* no reply .*cost 0.40\)", usage_of(run))
 
 
-def test_a_server_that_is_not_there_costs_nothing(db, chat):
-    chat.stop()
+def test_a_server_that_is_not_there_costs_nothing(db, chat, monkeypatch):
+    monkeypatch.setenv("YOKED_PROVIDER_MOCK_URL", f"http://127.0.0.1:{free_port()}/v1")
     assert usage_of(finished(capped_run(1, max_cost=1))) == "0 calls, 0 tokens, cost 0.00"
 
 
