@@ -88,7 +88,7 @@ def test_from_an_empty_site_to_a_release_without_a_terminal(admin_page, new_page
         press(person)
     expect(person.get_by_role("heading", name="Thank you")).to_be_visible()
     page.bring_to_front()
-    expect(page.get_by_text("1 finished")).to_be_visible(timeout=30_000)  # it refreshes itself
+    expect(page.get_by_text("1 finished")).to_be_visible()  # it refreshes itself
 
     assert not due_jobs()
     follow(page, "Manage the runs")
@@ -96,11 +96,11 @@ def test_from_an_empty_site_to_a_release_without_a_terminal(admin_page, new_page
     expect(page.get_by_text("Starting")).to_be_visible()
     side_bar(page, "Overview")
     work_on_due_jobs()
-    expect(page.get_by_text("2 of 2 trials")).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("2 of 2 trials")).to_be_visible()
 
     follow(page, "Open the results")
     work_on_due_jobs()
-    expect(page.get_by_role("main")).to_contain_text("some-model", timeout=30_000)
+    expect(page.get_by_role("main")).to_contain_text("some-model")
     side_bar(page, "Export and publish")
     text = downloaded(page, "button", "Download the table").read_text("utf-8")
     rows = list(csv.DictReader(io.StringIO(text)))
@@ -120,7 +120,7 @@ def test_the_api_docs_work_without_another_host(new_page):
     page, hosts = new_page(), set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
     page.goto("/api/docs/")
-    expect(page.get_by_text("/api/v1/banks/").first).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("/api/v1/banks/").first).to_be_visible()
     assert hosts - {None} == {"localhost"}
 
 

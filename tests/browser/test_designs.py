@@ -145,7 +145,7 @@ def test_a_page_waits_for_its_image_and_a_slider_has_no_start(command, new_page,
     press(page)
     expect(page.locator("form[data-step]")).to_have_attribute("inert", "")
     page.unroute("**/media/*")
-    expect(page.locator("form[data-step]")).not_to_have_attribute("inert", "", timeout=20_000)
+    expect(page.locator("form[data-step]")).not_to_have_attribute("inert", "")
     assert trial_table(find_study("colours")).values("rating") == [50]
 
 

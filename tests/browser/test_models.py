@@ -55,5 +55,5 @@ def test_from_no_provider_to_finished_runs(admin_page, chat, monkeypatch):
     page.get_by_role("button", name="Start model-37").click()
     expect(page.get_by_role("button", name="Pause all 2")).to_be_visible()
     work_on_due_jobs()
-    expect(page.get_by_text("9 of 9", exact=True)).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("9 of 9", exact=True)).to_be_visible()
     expect(page.locator(".badge", has_text="Finished")).to_have_count(2)

@@ -194,7 +194,7 @@ def test_incident_2_while_the_write_fails_the_page_says_so_and_shows_no_code(new
         expect(page.locator("#status")).to_contain_text("could not save")
         expect(page.locator(".code")).to_have_count(0)
         assert stored() == []
-    expect(page.locator(".code")).to_be_visible(timeout=30_000)
+    expect(page.locator(".code")).to_be_visible()
     assert stored() == [("answer", "B")]
 
 
@@ -309,7 +309,7 @@ def test_the_page_moves_on_when_time_is_up_and_counts_disclosed_events(new_page)
     page = new_page()
     begin(page, study)
     page.evaluate("dispatchEvent(new Event('blur')); document.dispatchEvent(new Event('paste'))")
-    expect(page.get_by_role("heading", name="Time ran out")).to_be_visible(timeout=30_000)
+    expect(page.get_by_role("heading", name="Time ran out")).to_be_visible()
     assert Reply.objects.get().status == "timed_out"
     assert dict(StepEvent.objects.values_list("kind", "count")) == {"left_tab": 1, "pasted": 1}
 

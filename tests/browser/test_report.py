@@ -18,6 +18,7 @@ UNFOLD = "document.querySelectorAll('details:not(.menu, .account)').forEach(d =>
 
 def check(page):
     """Wide and light, and then on a phone in the dark."""
+    page.wait_for_load_state()
     for width, scheme, rules in ((1280, "light", RULES), (390, "dark", ["color-contrast"])):
         page.set_viewport_size(SCREEN | {"width": width})
         page.emulate_media(color_scheme=scheme)
