@@ -20,6 +20,9 @@ ITEMS = (
     "1;Which is the capital of France?;Berlin;Paris;Rome;2\n"
     "2;Which city is on the Seine?;Paris;Oslo;Lima;1\n"
 )
+LOG_NEW_LABEL = """addEventListener("click", ({ target }) => {
+    new MutationObserver(() => console.log(target.innerText)).observe(target, { childList: true });
+}, { once: true })"""
 
 
 def downloaded(page, role, name):
@@ -74,8 +77,9 @@ def test_from_an_empty_site_to_a_release_without_a_terminal(admin_page, new_page
     expect(page.locator(".checklist .check")).to_have_count(0)
     press(page, "Open the study")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page.get_by_role("button", name="Copy", exact=True).click()
-    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    page.evaluate(LOG_NEW_LABEL)  # "Copied" lasts only until the panel refreshes itself
+    with page.expect_console_message(lambda message: message.text == "Copied"):
+        page.get_by_role("button", name="Copy", exact=True).click()
 
     person = new_page()
     person.goto(page.evaluate("navigator.clipboard.readText()"))
@@ -202,6 +206,18 @@ def test_a_double_click_does_it_once(admin_page):
             return sent;
         }""")
     assert sent == [True, False]
+
+
+def test_a_panel_that_refreshes_itself_loses_no_click(admin_page):
+    page, study = admin_page, make_study()
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+    page.goto(study_url(study))
+    page.get_by_role("link", name="See everyone").hover()
+    page.mouse.down()
+    page.evaluate("refresh()")
+    page.mouse.up()
+    expect(page).to_have_url(study_url(study, "people"))
 
 
 def test_the_side_bar_folds_on_a_phone_without_scripts(new_page, admin_page):

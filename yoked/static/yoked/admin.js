@@ -137,7 +137,9 @@ async function refresh() {
       if (response.headers.has("HX-Redirect")) return location.assign(response.headers.get("HX-Redirect"));
       if (response.headers.has("HX-Refresh")) return location.reload();
       const html = await response.text();
-      const inUse = unsavedForms(panel).length || panel.querySelector(":is(input, textarea, select):not([readonly]):focus");
+      // A click is lost if what it began on is replaced before it ends.
+      const inUse = panel.matches(":active") || unsavedForms(panel).length
+        || panel.querySelector(":is(input, textarea, select):not([readonly]):focus");
       if (!response.ok || !panel.isConnected || inUse || lastSeen.get(url) === html) continue;
       lastSeen.set(url, html);
       redraw(panel, html);
