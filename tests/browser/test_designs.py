@@ -68,10 +68,9 @@ def test_false_belief(command, new_page, analysed):
     assert cells[::2] == cells[1::2] and len(set(cells)) == 4
 
 
-def test_ratings(command, new_page, analysed, tmp_path):
+def test_ratings(command, new_page, analysed):
     command("load-study", "word-senses", "--open")
     page = begin(new_page, "word-senses")
-    page.screenshot(path=tmp_path / "scale.png", full_page=True)
     for _ in range(12):
         expect(page.get_by_text(re.compile("two meanings of “[a-z]+”"))).to_be_visible()
         page.keyboard.press("0")
@@ -86,7 +85,7 @@ def test_ratings(command, new_page, analysed, tmp_path):
 
 
 @pytest.mark.parametrize("scripts", [True, False], ids=["with-scripts", "without-scripts"])
-def test_advice(command, new_page, analysed, tmp_path, scripts):
+def test_advice(command, new_page, analysed, scripts):
     command("load-study", "advice", "--open")
     page = begin(new_page, "advice", scripts)
     for _ in range(2):
@@ -97,7 +96,6 @@ def test_advice(command, new_page, analysed, tmp_path, scripts):
         press(page)
         advised = re.search(r"chose: \((.)\)", page.locator("main > .note").inner_text())[1]
         page.get_by_role("textbox").nth("ABCD".index(advised)).fill("100")
-        page.screenshot(path=tmp_path / "advice.png", full_page=True)
         press(page)
         page.get_by_role("radio", name="Fully").check()
         press(page)
@@ -140,7 +138,6 @@ def test_a_page_waits_for_its_image_and_a_slider_has_no_start(command, new_page,
     expect(page.get_by_role("textbox")).to_have_value("")
     page.get_by_role("slider").click()
     expect(page.get_by_role("textbox")).to_have_value("50")
-    page.screenshot(path=tmp_path / "slider.png", full_page=True)
     page.route("**/media/*", lambda route: route.abort())
     press(page)
     expect(page.locator("form[data-step]")).to_have_attribute("inert", "")

@@ -220,6 +220,8 @@ def test_the_keyboard_alone_is_enough(new_page, confidence):
 def test_numbers_of_two_digits_tick_their_own_condition(new_page):
     item = choice_item(conditions=tuple(f"Fact {number}." for number in range(1, 13)))
     page = new_page()
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)  # so that each digit follows the last at once
     begin(page, make_study([item], "conditions-used"))
     page.get_by_label("Paris").check()
     press(page)
@@ -326,6 +328,8 @@ def test_under_a_time_limit_neither_an_offline_answer_nor_a_lost_page_costs_the_
         an_hour_passes()
         route.abort()
 
+    # A request that ends as the hour passes would count as a delay in later tests too.
+    monkeypatch.setattr(timing, "_delays", timing._Delays())
     study = set_rules(make_study(sums(3), "answer-only"), seconds_per_question=60)
     page = new_page(**PHONE)
     begin(page, study)

@@ -8,7 +8,7 @@ from tests.model_runs.variants.variant_writer import build_variants
 from tests.support.builders import sums
 
 
-def test_reviewing_variants(admin_page, command, chat, tmp_path):
+def test_reviewing_variants(admin_page, command, chat):
     page = admin_page
     store_items("plain", sums(3))
     build_variants(command, chat, script=doubting)
@@ -16,7 +16,6 @@ def test_reviewing_variants(admin_page, command, chat, tmp_path):
     page.get_by_role("link", name="Varied", exact=True).click()
     page.get_by_role("link", name="Variants (6 to review)").click()
     page.get_by_role("radiogroup", name="sum-0~too-hard").get_by_label("Rejected").check()
-    page.screenshot(path=tmp_path / "variants.png", full_page=True)
     page.get_by_role("button", name="Save decisions").click()
     expect(page.get_by_text("1 decision saved")).to_be_visible()
 
