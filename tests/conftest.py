@@ -14,6 +14,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.models.signals import post_migrate
 from django.dispatch import receiver
+from hypothesis.internal.constants_ast import Constants
 
 from benchmarks import servers
 from studies.changes.counts import forget_deleted_owners
@@ -98,6 +99,17 @@ def same_draws_in_every_run(request):
     seed = request.config.getoption("--chance-seed")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("random._urandom", seeded_bytes(f"{seed}/{test}"))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def same_examples_in_every_run():
+    """Hypothesis would also draw on the constants of each module that earlier tests imported."""
+    with pytest.MonkeyPatch.context() as patch:
+        if hypothesis.settings().derandomize:
+            patch.setattr(
+                "hypothesis.internal.conjecture.providers._get_local_constants", Constants
+            )
         yield
 
 
