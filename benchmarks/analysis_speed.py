@@ -1,7 +1,7 @@
 """Time and memory of importing, analysing and exporting a simulated study of the published size.
 
-    python -m benchmarks.analysis_speed [--peer CHECKOUT] [--models N] [--items N] [--families]
-        [--only STEP] [--rounds N]
+    python -m benchmarks.analysis_speed [--peer CHECKOUT] [--people N] [--models N] [--items N]
+        [--families] [--only STEP] [--rounds N]
 
 The peer is another checkout of Yoked with its own `.venv`. It gets the same file in the same run,
 and its figures and its export are compared with ours. In each round both have a new SQLite
@@ -47,12 +47,12 @@ def measured(*command: str | Path) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def write_trials(file: Path, models: int, items: int, families: bool) -> None:
+def write_trials(file: Path, people: int, models: int, items: int, families: bool) -> None:
     from items.battery.functions import FUNCTIONS
     from studies.trial_table.table import TrialTable
     from tests.analysis.made_up import battery
 
-    rows = battery(n_models=models, model_items=-(-items // len(FUNCTIONS)))
+    rows = battery(people, models, model_items=-(-items // len(FUNCTIONS)))
     for row in rows if families else ():
         row.family = f"{row.function}-{int(row.item.rpartition('-')[2]) // FAMILY_SIZE}"
     # The published set asks each item once; repeats would add to its size.
@@ -115,8 +115,9 @@ def compare_exports(ours: Path, peers: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--people", type=int, default=12, help="in each of three groups")
     parser.add_argument("--models", type=int, default=18)
-    parser.add_argument("--items", type=int, default=14_381)
+    parser.add_argument("--items", type=int, default=14_381, help="0 for only the people's")
     parser.add_argument("--families", action="store_true", help="items come in related pairs")
     parser.add_argument("--only", choices=STEPS, action="append", help="besides the import")
     parser.add_argument("--rounds", type=int, default=3)
@@ -128,7 +129,7 @@ def main() -> None:
     with TemporaryDirectory() as name:
         folder, trials = Path(name), Path(name, "trials.csv")
         if not (child := os.fork()):
-            write_trials(trials, options.models, options.items, options.families)
+            write_trials(trials, options.people, options.models, options.items, options.families)
             os._exit(0)
         os.waitpid(child, 0)
         with trials.open("rb") as lines:
