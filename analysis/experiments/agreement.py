@@ -140,7 +140,8 @@ def _lines(
     usable, n_items = in_scope & ~np.isnan(measure.values[:, 0]), len(trials.item_names)
     own = {cohort: at[usable[at]] for cohort, at in trials.cohorts.items()}
     units = np.arange(n_items) if trials.item_family is None else trials.item_family
-    people: dict[object, tuple[Cells, Closeness]] = {}
+    # By group, for the latest model's items only, since each model may lack others
+    people: dict[object, tuple[object, Cells, Closeness]] = {}
     found: dict[object, Record] = {}  # a pool of one group has that group's figures
     for model, group in pairs:
         matching = conditions.between(trials, model, group)
@@ -150,13 +151,13 @@ def _lines(
         )
         if not (items := of_model * of_group > 0).any():
             continue
-        members = group.made_of
-        if (key := (members, matching, items.tobytes())) not in people:
+        members, key = group.made_of, (matching, items.tobytes())
+        if members not in people or people[members][0] != key:
             at = own[group][items[item[own[group]]]]
             cells = _cells(measure.values[at], trials.row[at], item[at], unit, group)
-            people[key] = cells, measure.ceiling(cells)
+            people[members] = key, cells, measure.ceiling(cells)
         if (model, members) not in found:
-            (cells, ceiling), at = people[key], own[model][items[item[own[model]]]]
+            (_, cells, ceiling), at = people[members], own[model][items[item[own[model]]]]
             between = measure.between(_means(measure.values[at], item[at])[1], cells)
             both = np.concatenate([trials.cohorts[model], trials.cohorts[group]])
             both = both[in_scope[both]]

@@ -1,5 +1,6 @@
 """The columns of result tables, and their rows as data frames, records and CSV."""
 
+import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
@@ -101,9 +102,12 @@ def table_csv(frame: "pd.DataFrame") -> bytes:
     """Undefined is an empty cell."""
     import pyarrow as pa
 
-    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).combine_chunks()
-    parts = (csv_of_columns(rows.columns, number_text) for rows in table.to_batches(_ROWS_AT_ONCE))
-    return b"".join([csv_text([frame.columns]).encode(), *parts])
+    table, file = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1), io.BytesIO()
+    file.write(csv_text([frame.columns]).encode())
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        rows = table.slice(start, _ROWS_AT_ONCE)
+        file.write(csv_of_columns((each.combine_chunks() for each in rows.columns), number_text))
+    return file.getvalue()
 
 
 def number_text(value: float) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from analysis.data.scopes import DIMENSION, OVERALL
 from analysis.stats.agreement import DECIMALS
-from analysis.tables.columns import Record, columns, frame, noted, records
+from analysis.tables.columns import Record, columns, frame, noted
 from tablefiles.wording import counted
 
 MONITORING = columns(
@@ -95,10 +95,13 @@ def monitoring_lines(respondents: pd.DataFrame) -> list[Record]:
 
 def _by_respondent(rows: pd.DataFrame) -> dict[tuple[Any, ...], _Scopes]:
     found: dict[tuple[Any, ...], _Scopes] = {}
-    for row in records(rows[[*WHO, "scope", "metric", *_Figure._fields]]):
-        scopes = found.setdefault(tuple(row[name] for name in WHO), {})
-        figure = _Figure(*(row[name] for name in _Figure._fields))
-        scopes.setdefault(row["scope"], defaultdict(_Figure))[row["metric"]] = figure
+    who, places, figures = (
+        zip(*(rows[name].to_numpy().tolist() for name in names), strict=True)
+        for names in (WHO, ("scope", "metric"), _Figure._fields)
+    )
+    for own, (scope, metric), figure in zip(who, places, figures, strict=True):
+        scopes = found.setdefault(own, {})
+        scopes.setdefault(scope, defaultdict(_Figure))[metric] = _Figure(*figure)
     return found
 
 
