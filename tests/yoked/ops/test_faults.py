@@ -31,7 +31,6 @@ class Crowd:
 
     def __init__(self, site, ports, link, number):
         self.site, self.allowed, self.failures, self.stop = site, 0, 0, Event()
-        self.reloading = False  # whether those who have no step left reload their page
         self.people = [Participant(ports, link, n, scripts=n % 3 > 0) for n in range(number)]
 
     def take_part(self, person):
@@ -41,8 +40,6 @@ class Crowd:
                     person.arrive()
                 elif len(person.acknowledged) < self.allowed:
                     person.go_on()
-                elif self.reloading:
-                    person.arrive()
                 else:
                     time.sleep(0.02)
             except Failed:
@@ -63,10 +60,8 @@ class Crowd:
         """Begins with steps under way, and lasts until some have failed."""
 
         def some_failed():
-            # While one of two servers works, the steps that are left may all get through.
-            self.allowed, self.reloading = until, True
+            self.allowed = until
             wait_for(lambda: self.failures > before + 5, 60)
-            self.reloading = False
 
         self.allowed = until - 1  # so that a step is left, however long the fault takes to begin
         wait_for(lambda: any(len(person.acknowledged) >= at for person in self.people), 60)
@@ -122,7 +117,10 @@ def test_two_web_processes_on_postgresql_through_every_fault(postgres, broker, t
             assert crowd.failures == 0
             with crowd.fault(11, 20) as some_failed:
                 site.kill(first)
+                survivor, ports[1] = ports[1], ports[0]  # or by chance no step might fail
                 some_failed()
+                ports[1] = survivor
+                crowd.reach(20)
                 site.start_web(ports[0])
             with crowd.fault(22, 3 * ITEMS - 1) as some_failed:
                 postgres.crash()
